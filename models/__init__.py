@@ -1,0 +1,1 @@
+"""Numerics on arrays: no Qt, no I/O."""

@@ -1,0 +1,19 @@
+"""Array types shared by all layers."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
+
+
+def read_only(array: _Array) -> _Array:
+    """A view that cannot be written, for handing to another thread."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

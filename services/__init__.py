@@ -1,0 +1,1 @@
+"""Price sources, the engine, the store, notifiers and commands: no Qt."""

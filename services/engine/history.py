@@ -1,0 +1,114 @@
+"""What the engine recorded for each bar."""
+
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Floats, Ints, read_only
+from services.prices import Prices
+
+
+class Standing(IntEnum):
+    """Why an asset has, or lacks, a score in a bar."""
+
+    SCORED = 0
+    WARMING_UP = 1
+    """Too few good bars so far, or since a halt."""
+    MISSING = 2
+    FROZEN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """One row per bar. Tables are (bars, assets), with NaN where an asset sat out."""
+
+    assets: tuple[str, ...]
+    """In the order of their names."""
+    interval_ms: int
+    times: Ints
+    closes: Floats
+    """As sealed: later corrections do not change them."""
+    returns: Floats
+    """Log returns; NaN across holes, outages, frozen prices and redenominations."""
+    predicted: Floats
+    """The return that the asset's neighbours implied."""
+    standing: Ints
+    score: Floats
+    """The KL score: the larger of the two directions."""
+    terms: Floats
+    """(bars, 3, assets): the signed terms that add up to the score."""
+    usual_score: Floats
+    """The asset's typical score before this bar. `score / usual_score` says how unusual a score is."""
+    evidence: Floats
+    """The alarm's evidence of a break, as log-odds."""
+    alarm: Floats
+    """The evidence on a fixed scale: 0 is calm, 1 the alert line, 2 the top."""
+    market: Floats
+    """(bars,) the size of the whole market's move, in units of its usual size."""
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, bars: slice) -> "History":
+        return replace(self, **{name: table[bars] for name, table in self.tables().items()})
+
+    def tables(self) -> dict[str, Any]:
+        """Every per-bar array, by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+
+    @property
+    def prices(self) -> Prices:
+        return Prices(self.times, self.assets, self.closes, self.interval_ms)
+
+    def bar_at(self, time_ms: int) -> int:
+        """The row of the last bar that opens at or before `time_ms`, or the first row."""
+        return max(int(np.searchsorted(self.times, time_ms, side="right")) - 1, 0)
+
+
+def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> History:
+    """Writable rows in which nothing is scored. Fixes the type of each table."""
+
+    def table(*shape: int, dtype: type = np.float32) -> Floats:
+        return np.full((bars, *shape), np.nan, dtype)
+
+    count = len(assets)
+    return History(
+        assets,
+        interval_ms,
+        times=np.zeros(bars, np.int64),
+        closes=table(count, dtype=np.float64),
+        returns=table(count),
+        predicted=table(count),
+        standing=np.full((bars, count), Standing.MISSING, np.int8),
+        score=table(count),
+        terms=table(3, count),
+        usual_score=table(count),
+        evidence=table(count),
+        alarm=table(count),
+        market=table(),
+    )
+
+
+class Recorder:
+    """Holds the newest bars. Rows are written once, so a frozen view needs no copy."""
+
+    def __init__(self, assets: tuple[str, ...], interval_ms: int, keep_bars: int) -> None:
+        self.keep_bars = keep_bars
+        self.rows = blank_history(assets, interval_ms, 0)
+        self.length = 0
+
+    def make_room(self, bars: int) -> None:
+        """Leave `bars` blank rows after the first `length`, dropping rows that are no longer kept."""
+        if self.length + bars <= len(self.rows):
+            return
+        kept = self.frozen()
+        self.length = len(kept)
+        self.rows = blank_history(kept.assets, kept.interval_ms, self.length * 5 // 4 + bars + 64)
+        for name, table in kept.tables().items():
+            getattr(self.rows, name)[: self.length] = table
+
+    def frozen(self) -> History:
+        kept = self.rows[max(self.length - self.keep_bars, 0) : self.length]
+        return replace(kept, **{name: read_only(table) for name, table in kept.tables().items()})
