@@ -1,0 +1,1 @@
+"""Price files as traders have them. `reader.read_files` is the way in."""
