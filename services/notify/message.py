@@ -1,0 +1,52 @@
+"""The words of a notification."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from services.alerts import Alert, Severity
+from services.times import to_datetime
+
+# Escaping may double the text, and Discord takes 2,000 characters.
+_BODY_CHARACTERS = 850
+_LINE_CHARACTERS = 300
+_ORIGIN_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Message:
+    """Plain text throughout."""
+
+    title: str
+    body: str
+    severity: Severity
+    alerts: tuple[Alert, ...] = ()
+
+
+TEST_MESSAGE = Message("lassowatch: test", "Alerts will arrive here.", Severity.INFO)
+
+
+def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Message:
+    """One message for any number of alerts, the gravest first."""
+    ranked = sorted(alerts, key=lambda alert: (-alert.severity, -alert.time_ms))
+    lines: list[str] = []
+    for alert in ranked:
+        when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
+        line = _shorten(f"{alert.severity.name.title()}, {when}: {alert.reason}", _LINE_CHARACTERS)
+        if sum(map(len, lines)) + len(line) > _BODY_CHARACTERS:
+            lines.append(_rest(ranked[len(lines) :]))
+            break
+        lines.append(line)
+    first = ranked[0]
+    subject = f"{len(ranked)} alerts" if len(ranked) > 1 else f"{first.asset or ''} {first.kind}"
+    title = f"{_shorten(origin, _ORIGIN_CHARACTERS)}: {'still open, ' * reminder}{_shorten(subject, 40)}"
+    return Message(title, "\n".join(lines), first.severity, tuple(alerts))
+
+
+def _rest(alerts: Sequence[Alert]) -> str:
+    assets = ", ".join(dict.fromkeys(alert.asset for alert in alerts if alert.asset))
+    return _shorten(f"and {len(alerts)} more{': ' if assets else ''}{assets}", 100)
+
+
+def _shorten(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"

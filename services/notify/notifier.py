@@ -1,0 +1,162 @@
+"""Routes alerts to the user's channels, without ever making the caller wait."""
+
+import logging
+import time
+from collections.abc import Iterable, Sequence
+from threading import RLock
+
+from services.alerts import Alert
+from services.errors import UserError
+from services.notify.channels import DESKTOP, Channel, Service, load_channels, save_channels
+from services.notify.desktop import ShowNotice, has_desktop, show_notice
+from services.notify.failure import DeliveryError
+from services.notify.message import TEST_MESSAGE, Message
+from services.notify.outbox import Delivery, DeliveryState, Outbox, Pace, Parcel, Settled
+
+__all__ = ["Delivery", "DeliveryState", "Notifier"]
+
+log = logging.getLogger(__name__)
+
+
+class Notifier:
+    """One for the whole program. Every method is thread-safe, and only `test` and `recall` block.
+
+    A monitor stores ``plan(news)`` together with the alerts, then calls `send`, and deletes what is
+    handed to its `settled`. After a restart it sends what is still stored.
+    """
+
+    def __init__(self, desktop: ShowNotice | None = None, pace: Pace | None = None) -> None:
+        """`desktop` shows desktop notices in place of the system's own command."""
+        self._desktop = desktop
+        self._pace = pace or Pace()
+        self._lock = RLock()
+        self._outboxes: dict[str, Outbox] = {}
+        self._file_problem = ""
+        self._reminded_s: dict[Delivery, float] = {}
+        self._adopt([DESKTOP])
+        self._reload()
+
+    def plan(self, alerts: Sequence[Alert]) -> list[Delivery]:
+        """Which channel is owed which alert. Give it only news, without muted assets."""
+        if alerts:
+            self._reload()
+        return [
+            Delivery(channel.id, alert)
+            for channel in self._reachable()
+            for alert in alerts
+            if channel.wants(alert.severity)
+        ]
+
+    def send(self, deliveries: Sequence[Delivery], origin: str, settled: Settled) -> None:
+        """Queue them, as one message for each channel. Give all of a bar's deliveries in one call.
+
+        `origin` names the source in the title, such as "Binance 5m". `settled` gets each delivery once it
+        has arrived or been given up, from any thread.
+        """
+        with self._lock:
+            channels = {channel.id for channel in self._reachable()}
+            for channel in channels:
+                parcels = [
+                    Parcel(each.alert, origin, settled) for each in deliveries if each.channel == channel
+                ]
+                self._outboxes[channel].put(parcels)
+        if unowed := [each for each in deliveries if each.channel not in channels and not self._file_problem]:
+            settled(unowed)
+
+    def remind(self, still_open: Sequence[Alert], origin: str) -> None:
+        """Repeat these where a channel's reminder is due. Call it at least once a minute.
+
+        Give the newest alert of each incident that is open, and neither acknowledged nor muted.
+        """
+        now_s = time.monotonic()
+        with self._lock:
+            before, self._reminded_s = self._reminded_s, {}
+            for channel in self._reachable():
+                due = []
+                for alert in still_open if channel.remind_hours > 0 else ():
+                    last_s = before.get(Delivery(channel.id, alert), now_s)
+                    if channel.wants(alert.severity) and now_s - last_s >= channel.remind_hours * 3_600:
+                        due.append(Parcel(alert, origin, None))
+                        last_s = now_s
+                    self._reminded_s[Delivery(channel.id, alert)] = last_s
+                self._outboxes[channel.id].put(due)
+
+    def recall(self, settled: Settled, wait_s: float = 2.0) -> None:
+        """For a monitor that stops: let messages on their way arrive, then drop its queue, unsettled."""
+        deadline_s = time.monotonic() + wait_s
+        for outbox in self._outboxes.values():
+            outbox.wait(max(0.0, deadline_s - time.monotonic()))
+            outbox.take_back(lambda parcel: parcel.settled in (settled, None))
+
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(outbox.channel for outbox in self._outboxes.values())
+
+    def configure(self, channels: Sequence[Channel]) -> None:
+        """Save these and use them from now on. Raises `UserError`."""
+        save_channels(channels)
+        self._reload()
+
+    def states(self) -> dict[str, DeliveryState]:
+        """By channel id."""
+        return {channel: outbox.state() for channel, outbox in self._outboxes.items()}
+
+    def problem(self) -> str:
+        """What the user must know about deliveries now; empty while all is well."""
+        failing = [
+            f"Notifications to {outbox.channel.name}: {state.summary()}."
+            for outbox in self._outboxes.values()
+            if outbox.channel.enabled and (state := outbox.state()).error
+        ]
+        return " ".join([self._file_problem, *failing]).strip()
+
+    def test(self, channel: Channel) -> None:
+        """Send a test at once, and wait for the answer. Raises `UserError`."""
+        try:
+            self._deliver(channel, TEST_MESSAGE)
+        except DeliveryError as error:
+            raise UserError(f"The test did not reach {channel.name}: {error}.") from None
+
+    def _reachable(self) -> list[Channel]:
+        return [
+            channel
+            for channel in self.channels()
+            if channel.enabled and (channel.service is not Service.DESKTOP or self._desktop or has_desktop())
+        ]
+
+    def _reload(self) -> None:
+        """The `notify` command may have changed the file while we run."""
+        try:
+            channels = load_channels()
+        except UserError as error:
+            if str(error) != self._file_problem:
+                log.warning("%s", error)
+            self._file_problem = str(error)
+        else:
+            self._file_problem = ""
+            self._adopt(channels)
+
+    def _adopt(self, channels: Iterable[Channel]) -> None:
+        with self._lock:
+            before, outboxes = self._outboxes, {}
+            for channel in channels:
+                outboxes[channel.id] = before.get(channel.id) or Outbox(channel, self._deliver, self._pace)
+                outboxes[channel.id].channel = channel
+            # Replaced whole, so that readers need no lock.
+            self._outboxes = outboxes
+        for outbox in before.values():
+            if outbox.channel.id not in outboxes or not outbox.channel.enabled:
+                outbox.settle(outbox.take_back(lambda _: True))
+
+    def _deliver(self, channel: Channel, message: Message) -> None:
+        try:
+            if channel.service is Service.DESKTOP:
+                (self._desktop or show_notice)(message, channel.sound)
+            else:
+                from services.notify.web import post
+
+                post(channel, message)
+        except DeliveryError:
+            raise
+        except Exception as error:
+            # Only the kind: a library's message may quote the address.
+            raise DeliveryError(f"unexpected {type(error).__name__}") from None

@@ -1,0 +1,178 @@
+"""One channel's queue and thread, so that a slow service delays nobody else."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from threading import Condition, Thread
+
+from services.alerts import Alert
+from services.notify.channels import Channel
+from services.notify.failure import DeliveryError
+from services.notify.message import Message, compose
+from services.times import to_datetime
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """In seconds."""
+
+    retries: tuple[float, ...] = (5, 15, 60, 120, 300)
+    """The waits after each failure in a row; the last one repeats."""
+    throttled: float = 30
+    between: float = 3
+    """Telegram takes 20 messages a minute in a group. What comes meanwhile joins the next message."""
+    give_up: float = 24 * 3_600
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """An alert that one channel is owed."""
+
+    channel: str
+    """The channel's id."""
+    alert: Alert
+
+
+Settled = Callable[[Sequence[Delivery]], None]
+
+
+@dataclass(frozen=True)
+class DeliveryState:
+    waiting: int = 0
+    """Alerts not yet delivered."""
+    delivered_ms: int | None = None
+    """When the last message arrived."""
+    error: str = ""
+    """Why the last attempt failed; empty once one succeeds."""
+    given_up: int = 0
+
+    def summary(self) -> str:
+        parts = []
+        if self.error:
+            parts.append(f"{'Retrying' if self.waiting else 'Failed'}: {self.error}")
+        elif self.delivered_ms is not None:
+            parts.append(f"Delivered {to_datetime(self.delivered_ms):%d %b %H:%M} UTC")
+        if self.waiting:
+            parts.append(f"{self.waiting} waiting")
+        if self.given_up:
+            parts.append(f"{self.given_up} not delivered")
+        return "; ".join(parts) or "Nothing sent yet"
+
+
+@dataclass(frozen=True)
+class Parcel:
+    alert: Alert
+    origin: str
+    settled: Settled | None
+    """None for a reminder."""
+    queued_s: float = field(default_factory=time.monotonic, compare=False)
+
+
+class Outbox:
+    """Thread-safe. Its thread runs only while there is something to send."""
+
+    def __init__(self, channel: Channel, deliver: Callable[[Channel, Message], None], pace: Pace) -> None:
+        self.channel = channel
+        self._deliver = deliver
+        self._pace = pace
+        self._changed = Condition()
+        self._queue: dict[Parcel, None] = {}
+        self._state = DeliveryState()
+        self._thread: Thread | None = None
+        self._sending = False
+        self._failures = 0
+        self._next_try_s = 0.0
+
+    def state(self) -> DeliveryState:
+        with self._changed:
+            return replace(self._state, waiting=len(self._queue))
+
+    def put(self, parcels: Sequence[Parcel]) -> None:
+        with self._changed:
+            self._queue.update(dict.fromkeys(parcels))
+            if self._queue and self._thread is None:
+                # A daemon, so that a service that hangs cannot keep the program from ending.
+                self._thread = Thread(target=self._run, name="notify", daemon=True)
+                self._thread.start()
+
+    def take_back(self, chosen: Callable[[Parcel], bool]) -> list[Parcel]:
+        with self._changed:
+            taken = [parcel for parcel in self._queue if chosen(parcel)]
+            for parcel in taken:
+                del self._queue[parcel]
+            self._changed.notify_all()
+            return taken
+
+    def wait(self, timeout_s: float) -> None:
+        """Until nothing is on its way or about to be. A retry is not waited for."""
+        with self._changed:
+            if not self._failures:
+                self._next_try_s = 0.0
+                self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: not self._sending and (not self._queue or self._failures > 0), timeout_s
+            )
+
+    def settle(self, parcels: Sequence[Parcel]) -> None:
+        for settled in {parcel.settled for parcel in parcels if parcel.settled}:
+            try:
+                settled(
+                    [Delivery(self.channel.id, each.alert) for each in parcels if each.settled == settled]
+                )
+            except Exception:
+                log.exception("A notification could not be recorded")
+
+    def _run(self) -> None:
+        while parcels := self._next_parcels():
+            error = self._attempt(parcels)
+            over = [parcel for parcel in parcels if self._is_over(parcel, error)]
+            self.settle(over)
+            self._record(over, error)
+
+    def _next_parcels(self) -> list[Parcel]:
+        """All that can share one message, once it is time. Empty where the thread should end."""
+        with self._changed:
+            while self._queue and (left_s := self._next_try_s - time.monotonic()) > 0:
+                self._changed.wait(left_s)
+            if not self._queue:
+                self._thread = None
+                return []
+            self._sending = True
+            first = next(iter(self._queue))
+            return [
+                each for each in self._queue if (each.origin, each.settled) == (first.origin, first.settled)
+            ]
+
+    def _attempt(self, parcels: list[Parcel]) -> DeliveryError | None:
+        first = parcels[0]
+        try:
+            message = compose([each.alert for each in parcels], first.origin, reminder=first.settled is None)
+            self._deliver(self.channel, message)
+        except DeliveryError as error:
+            return error
+        return None
+
+    def _is_over(self, parcel: Parcel, error: DeliveryError | None) -> bool:
+        return error is None or error.lasting or time.monotonic() - parcel.queued_s > self._pace.give_up
+
+    def _record(self, over: list[Parcel], error: DeliveryError | None) -> None:
+        with self._changed:
+            for parcel in over:
+                self._queue.pop(parcel, None)
+            if error is None:
+                self._failures, wait_s = 0, self._pace.between
+                self._state = replace(self._state, delivered_ms=int(time.time() * 1000), error="")
+            else:
+                log.warning("Could not notify %s: %s", self.channel.name, error)
+                wait_s = self._pace.retries[min(self._failures, len(self._pace.retries) - 1)]
+                wait_s = max(wait_s, self._pace.throttled * error.throttled)
+                self._failures += 1
+                self._state = replace(
+                    self._state, error=str(error), given_up=self._state.given_up + len(over)
+                )
+            self._next_try_s = time.monotonic() + wait_s
+            self._sending = False
+            self._changed.notify_all()

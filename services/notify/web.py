@@ -1,0 +1,101 @@
+"""One attempt to deliver a message to a chat service or webhook, through Apprise."""
+
+import json
+import logging
+import re
+import threading
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import apprise
+
+from services.errors import UserError
+from services.notify.channels import DISCORD_URL, TELEGRAM_TOKEN, Channel, Service
+from services.notify.failure import DeliveryError
+from services.notify.message import Message
+
+# Generous, because a message that arrives after we gave up would be sent twice.
+TIMEOUT_S = 20.0
+_ASSET = apprise.AppriseAsset(app_id="lassowatch", app_desc="lassowatch", image_url_mask="")
+
+
+_attempt = threading.local()
+
+
+class _StatusCatcher(logging.Handler):
+    """Apprise tells the HTTP status only to its log. Keep the number, and none of the text."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if found := re.search(r"error=(\d{3})\b", record.getMessage()):
+            _attempt.status = int(found[1])
+
+
+# Both libraries log addresses, which hold the tokens.
+logging.getLogger("urllib3").propagate = False
+logging.getLogger("apprise").propagate = False
+logging.getLogger("apprise").setLevel(logging.WARNING)
+logging.getLogger("apprise").addHandler(_StatusCatcher())
+
+
+def post(channel: Channel, message: Message) -> None:
+    """Blocks. Raises `DeliveryError`, whose text never holds the address."""
+    plugin = _plugin(channel)
+    if channel.service is Service.WEBHOOK:
+        plugin.payload_extras["alerts"] = [json.loads(alert.json_line()) for alert in message.alerts]
+    _attempt.status = None
+    delivered = plugin.notify(
+        title=_literal(message.title, channel.service),
+        body=_literal(message.body, channel.service),
+        notify_type=("info", "info", "warning", "failure")[message.severity],
+        body_format=apprise.NotifyFormat.TEXT,
+    )
+    if not delivered:
+        raise DeliveryError.from_status(_attempt.status)
+
+
+def find_telegram_chat(token: str) -> str:
+    """The id of the person who has written to the bot. Blocks."""
+    if chat := _plugin(Channel("", Service.TELEGRAM, token)).detect_bot_owner():
+        return str(chat)
+    raise UserError("Telegram named no chat. Check the token, send your bot any message, and try again.")
+
+
+def _plugin(channel: Channel) -> Any:
+    plugin: Any = apprise.Apprise.instantiate(_apprise_url(channel), asset=_ASSET)
+    if plugin is None:
+        raise DeliveryError("the address is not valid", lasting=True)
+    plugin.socket_connect_timeout = plugin.socket_read_timeout = TIMEOUT_S
+    # A redirected POST becomes a GET, so a hotel's login page would count as delivery.
+    plugin.redirects = False
+    if channel.service is Service.WEBHOOK:
+        _aim_at(plugin, channel.address)
+    return plugin
+
+
+def _apprise_url(channel: Channel) -> str:
+    if token := TELEGRAM_TOKEN.fullmatch(channel.address):
+        return f"tgram://{token[1]}/{channel.chat}"
+    if hook := DISCORD_URL.fullmatch(channel.address):
+        return f"discord://{hook['id']}/{hook['token']}?avatar=no&thread={hook['thread'] or ''}"
+    if channel.service is Service.SLACK:
+        return f"{channel.address}?image=no&footer=no"
+    return "json://localhost"
+
+
+def _aim_at(plugin: Any, address: str) -> None:
+    """Set directly: parsed as an Apprise URL, a signed path or query would be reread as options."""
+    parts = urlsplit(address)
+    plugin.secure = parts.scheme == "https"
+    plugin.host = parts.netloc.rpartition("@")[2]
+    plugin.fullpath = parts.path + (f"?{parts.query}" if parts.query else "")
+    if parts.username:
+        plugin.user, plugin.password = unquote(parts.username), unquote(parts.password or "")
+
+
+def _literal(text: str, service: Service) -> str:
+    """Apprise escapes Telegram's and Slack's markup, but not Discord's, and nobody's mentions."""
+    if service is Service.WEBHOOK:
+        return text
+    if service is Service.DISCORD:
+        text = re.sub(r"[\\*_~`|<>\[\]#]", r"\\\g<0>", text)
+    return text.replace("@", "@\u200b")
