@@ -1,6 +1,10 @@
 """What the user chose to watch. Imports nothing heavy, so that the window and `--help` start at once."""
 
+from pathlib import Path
+from urllib.parse import urlsplit
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class DemoSource(Struct, frozen=True, tag="demo"):
@@ -17,6 +21,10 @@ class FileSource(Struct, frozen=True, tag="files"):
     timezone: str | None = None
     """For times written without a zone; None means UTC."""
 
+    def absolute(self) -> "FileSource":
+        """The same files, from whichever folder the program is started in."""
+        return replace(self, paths=tuple(str(Path(path).expanduser().resolve()) for path in self.paths))
+
 
 class ExchangeSource(Struct, frozen=True, tag="exchange"):
     exchange: str
@@ -32,3 +40,19 @@ class ExchangeSource(Struct, frozen=True, tag="exchange"):
 
 
 Source = DemoSource | FileSource | ExchangeSource
+
+
+def title(source: Source) -> str:
+    """A few words for a title bar or a message. Plain text: it holds names that the user chose."""
+    match source:
+        case DemoSource():
+            return "Demo: simulated prices"
+        case FileSource(paths=paths):
+            first = Path(paths[0]).name or paths[0]
+            return first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
+        case ExchangeSource():
+            coins = f"{len(source.symbols)} coins" if source.symbols else f"top {source.top}"
+            words = f"{source.exchange} {source.interval}, {coins}"
+            words += f" in {source.quote}" if source.quote else ""
+            # The host alone, as an address can hold a password.
+            return words + (f", through {urlsplit(source.url).hostname or 'a mirror'}" if source.url else "")
