@@ -1,0 +1,1 @@
+"""What every panel builds on: appearance, session, background tasks, plots and tables."""

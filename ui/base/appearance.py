@@ -1,0 +1,122 @@
+"""The theme and time zone in force, for the whole application. GUI thread only."""
+
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Literal, cast
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+from services.times import DAY_MS, MINUTE_MS, to_datetime
+from ui.base.theme import DARK, LIGHT, Role, Theme
+
+ART = Path(__file__).parent / "art"
+ThemeChoice = Literal["system", "light", "dark"]
+
+_PALETTE_ROLES: dict[Role, tuple[str, ...]] = {
+    "surface": ("Window", "Base", "HighlightedText"),
+    "raised": ("AlternateBase", "Button", "ToolTipBase"),
+    "border": ("Mid", "Midlight", "Dark", "Light"),
+    "text": ("WindowText", "Text", "ButtonText", "ToolTipText"),
+    "faint": ("PlaceholderText",),
+    "accent": ("Highlight", "Link", "Accent"),
+}
+_TONES: tuple[Role, ...] = ("text", "muted", "faint", "accent", "second", "good", "warning", "danger", "past")
+
+
+class Appearance(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.choice: ThemeChoice = "system"
+        self.theme = DARK
+        self.utc = False
+        app = cast(QApplication, QApplication.instance())
+        app.setStyle("Fusion")
+        font = app.font()
+        font.setPixelSize(12)
+        app.setFont(font)
+        app.styleHints().colorSchemeChanged.connect(self._follow_choice)
+        self._dress(self._chosen_theme())
+
+    def choose_theme(self, choice: ThemeChoice) -> None:
+        self.choice = choice
+        self._follow_choice()
+
+    def choose_utc(self, utc: bool) -> None:
+        self.utc = utc
+        self.changed.emit()
+
+    def _chosen_theme(self) -> Theme:
+        if self.choice == "system":
+            return LIGHT if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light else DARK
+        return LIGHT if self.choice == "light" else DARK
+
+    def _follow_choice(self) -> None:
+        if (chosen := self._chosen_theme()) is not self.theme:
+            self._dress(chosen)
+            self.changed.emit()
+
+    def _dress(self, chosen: Theme) -> None:
+        self.theme = chosen
+        app = cast(QApplication, QApplication.instance())
+        app.setPalette(_palette(chosen))
+        app.setStyleSheet(_style_sheet(chosen))
+
+
+@cache
+def appearance() -> Appearance:
+    """The first call dresses the application."""
+    return Appearance()
+
+
+def colour(role: Role, opacity: float = 1.0) -> QColor:
+    return appearance().theme.colour(role, opacity)
+
+
+def zoned(time_ms: int) -> datetime:
+    """The time in the zone that the user chose."""
+    moment = to_datetime(time_ms)
+    # Windows knows no local time before 1970.
+    return moment if appearance().utc or time_ms < DAY_MS else moment.astimezone()
+
+
+def time_text(time_ms: int, interval_ms: int = MINUTE_MS, year: bool = True) -> str:
+    """Such as ``8 Nov 2022 06:00``. Daily bars are named by their date in UTC, wherever the user is."""
+    daily = interval_ms >= DAY_MS
+    moment = to_datetime(time_ms) if daily else zoned(time_ms)
+    date = f"{moment.day} {moment:%b %Y}" if year or daily else f"{moment.day} {moment:%b}"
+    if daily:
+        return date
+    return f"{date} {moment:%H:%M:%S}" if interval_ms < MINUTE_MS else f"{date} {moment:%H:%M}"
+
+
+def _palette(theme: Theme) -> QPalette:
+    palette = QPalette()
+    for role, names in _PALETTE_ROLES.items():
+        for name in names:
+            palette.setColor(QPalette.ColorRole[name], theme.colour(role))
+    for name in _PALETTE_ROLES["text"]:
+        palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[name], theme.colour("faint"))
+    return palette
+
+
+def _style_sheet(theme: Theme) -> str:
+    def wash(role: Role, opacity: float) -> str:
+        return theme.colour(role, opacity).name(QColor.NameFormat.HexArgb)
+
+    sheet = Template((ART / "style.qss").read_text(encoding="utf-8")).substitute(
+        {str(role): value for role, value in theme.roles.items()},
+        art=ART.as_posix(),
+        accent_wash=wash("accent", 0.2),
+        solid=LIGHT.roles["accent"],
+    )
+    for tone in _TONES:
+        sheet += f'QLabel[tone="{tone}"] {{ color: {theme.roles[tone]}; }}\n'
+        washed = ", ".join(f'*[look="{look}"][tone="{tone}"]' for look in ("pill", "note", "banner"))
+        sheet += f"{washed} {{ background: {wash(tone, 0.15)}; }}\n"
+    return sheet + '*[look="banner"] { border-radius: 6px; }'

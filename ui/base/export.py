@@ -1,0 +1,83 @@
+"""Saving plots as pictures and tables as CSV."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QBuffer, QPoint, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QFileDialog, QGraphicsView, QMessageBox, QWidget
+
+from ui.base.appearance import colour
+
+PNG_SCALE = 2
+
+
+def save_png(plot: QWidget, path: Path) -> None:
+    image = QImage(plot.size() * PNG_SCALE, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(PNG_SCALE)
+    with QPainter(image) as painter:
+        _paint(plot, painter)
+    encoded = QBuffer()
+    image.save(encoded, "PNG")  # type: ignore[call-overload]
+    path.write_bytes(encoded.data().data())
+
+
+def save_svg(plot: QWidget, path: Path) -> None:
+    encoded = QBuffer()
+    drawing = QSvgGenerator()
+    drawing.setOutputDevice(encoded)
+    drawing.setResolution(plot.logicalDpiX())
+    drawing.setSize(plot.size())
+    drawing.setViewBox(plot.rect())
+    drawing.setTitle(plot.accessibleName())
+    with QPainter(drawing) as painter:
+        _paint(plot, painter)
+    path.write_bytes(encoded.data().data())
+
+
+def save_csv(cells: Iterable[Iterable[Any]], path: Path) -> None:
+    from services.tables import spreadsheet_text
+
+    # The byte order mark makes Excel read UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(
+            [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in cells
+        )
+
+
+def ask_and_save(parent: QWidget, name: str, suffix: str, save: Callable[[Path], None]) -> None:
+    dialog = QFileDialog(parent, f"Export {name}", filter=f"{suffix.upper()} files (*.{suffix})")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(re.sub(r"\W+", "-", name.lower()) + f".{suffix}")
+    dialog.fileSelected.connect(lambda chosen: _save_or_explain(parent, save, Path(chosen)))
+    dialog.open()
+
+
+def tell(parent: QWidget, title: str, text: str) -> QMessageBox:
+    """A message that does not block the caller."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, QMessageBox.StandardButton.Ok, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+    return box
+
+
+def _save_or_explain(parent: QWidget, save: Callable[[Path], None], path: Path) -> None:
+    try:
+        save(path)
+    except OSError as error:
+        tell(parent, "Not exported", f"{path} could not be written: {error.strerror}.")
+
+
+def _paint(plot: QWidget, painter: QPainter) -> None:
+    painter.fillRect(plot.rect(), colour("surface"))
+    if isinstance(plot, QGraphicsView):
+        plot.render(painter, QRectF(plot.rect()), plot.rect())
+    else:
+        plot.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)

@@ -1,0 +1,198 @@
+"""The frame of every panel: title, hint, named states, export, and drawing only when needed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QStackedLayout, QToolButton, QWidget
+
+from services.sources.feed import FeedState
+from ui.base.appearance import appearance
+from ui.base.export import ask_and_save, save_csv, save_png, save_svg
+from ui.base.plots import Plot
+from ui.base.session import Session
+from ui.base.tables import Table
+from ui.base.tasks import Task
+from ui.base.widgets import Label, Line, button, column, icon_button, row
+
+Showing = Literal["content", "empty", "loading", "failed"]
+_PROGRESS_STEPS = 1_000
+
+
+class Notice(QWidget):
+    """What stands in a panel's place when it has nothing to draw."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.headline = Label(look="strong", wrap=True)
+        self.detail = Label(tone="muted", wrap=True)
+        self.detail.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.progress = QProgressBar(textVisible=False, maximum=_PROGRESS_STEPS)
+        self.progress.setFixedWidth(160)
+        self.action: Callable[[], object] | None = None
+        self.button = button("", lambda: self.action and self.action())
+        for label in (self.headline, self.detail):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        parts = (self.headline, self.detail, row(None, self.progress, None), row(None, self.button, None))
+        self.setLayout(column(None, *parts, None, spacing=8, margins=(20, 0, 20, 8)))
+
+
+class Panel(QFrame):
+    """Lay widgets out with ``self.body.setLayout(...)``, put small controls in `tools`, and write `draw`.
+
+    `draw` runs only while the panel is visible and the session has a history, and only after `inputs`,
+    the theme or the time zone changed, or `redraw` was called. It ends in one of the `show_...` methods.
+    Every visible `Plot` and `Table` in the body is offered for export.
+    """
+
+    def __init__(self, session: Session, title: str, hint: str) -> None:
+        super().__init__()
+        self.setProperty("look", "panel")
+        self.setAccessibleName(title)
+        self.session = session
+        self.title = Label(title, "title")
+        self.hint = Line(hint, "small", "muted")
+        self.tools = row()
+        self.body = QWidget()
+        self.notice = Notice()
+        self.showing: Showing = "content"
+        self.header = QFrame()
+        self.header.setProperty("look", "panel")
+        self.header.setLayout(row(self.title, None, self.tools, self._export_button(), margins=(10, 6, 6, 2)))
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.body)
+        self._pages.addWidget(self.notice)
+        below = column(self.hint, self._pages, spacing=4, margins=(10, 0, 10, 6))
+        below.setStretch(1, 1)
+        self._layout = column(self.header, below, spacing=0)
+        self._layout.setStretch(1, 1)
+        self.setLayout(self._layout)
+        self._drawn: tuple[object, ...] | None = None
+        self._soon = QTimer(self, singleShot=True)
+        self._soon.timeout.connect(self._draw_if_changed)
+        session.changed.connect(self._schedule)
+        appearance().changed.connect(self.redraw)
+
+    def inputs(self) -> tuple[object, ...]:
+        """All that `draw` depends on, compared with ``==``."""
+        return self.session.history, self.session.view, self.session.selection
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Draw again soon, such as after a change of one of the panel's own controls."""
+        self._drawn = None
+        self._schedule()
+
+    def show_content(self) -> None:
+        self.showing = "content"
+        self._pages.setCurrentWidget(self.body)
+
+    def show_empty(self, headline: str, detail: str = "") -> None:
+        self._show_notice("empty", headline, detail)
+
+    def show_loading(self, headline: str, share: float | None = None) -> None:
+        """Fits `Task.progressed`."""
+        self._show_notice("loading", headline, "", share)
+
+    def show_failed(self, detail: str, headline: str = "This could not be worked out") -> None:
+        """Fits the `failed` of `Task.start`."""
+        self._show_notice("failed", headline, detail)
+
+    def offer(self, text: str, action: Callable[[], object]) -> None:
+        """Add a button, such as Cancel, to the notice that was just shown."""
+        self.notice.action = action
+        self.notice.button.setText(text)
+        self.notice.button.show()
+
+    def show_no_view(self) -> None:
+        """Say why `session.view` is None."""
+        session = self.session
+        left = session.snapshot.warm_up_left if session.snapshot and session.cursor_ms is None else 0
+        if session.view_problem:
+            self.show_failed(session.view_problem, "The network could not be fitted")
+        elif left:
+            self.show_empty("Warming up", f"Scores begin in {left:,} more bars.")
+        else:
+            self.show_empty("No scores at this bar", "Too few assets had enough good prices by then.")
+
+    def drop_title(self) -> None:
+        """For a page whose tab already names it: the hint takes the title's place."""
+        self.title.hide()
+        header = self.header.layout()
+        assert header
+        header.replaceWidget(self.title, self.hint)
+
+    def add_exports(self, menu: QMenu) -> None:
+        for plot in self.body.findChildren(Plot):
+            if plot.isVisible():
+                self.add_picture_exports(menu, plot)
+        for table in self.body.findChildren(Table):
+            if table.isVisible():
+                self.add_table_export(menu, table.accessibleName(), table.cells)
+
+    def add_picture_exports(self, menu: QMenu, plot: QWidget) -> None:
+        name = plot.accessibleName()
+        for suffix, save in (("png", save_png), ("svg", save_svg)):
+            ask = partial(ask_and_save, self, name, suffix, partial(save, plot))
+            menu.addAction(f"{name} as {suffix.upper()}…", ask)
+
+    def add_table_export(self, menu: QMenu, name: str, cells: Callable[[], list[list[object]]]) -> None:
+        ask = partial(ask_and_save, self, name, "csv", lambda path: save_csv(cells(), path))
+        menu.addAction(f"{name} as CSV…", ask)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._draw_if_changed()
+
+    def _export_button(self) -> QToolButton:
+        export = icon_button("export", "Export")
+        self.export_menu = QMenu(export)
+        self.export_menu.aboutToShow.connect(self._fill_export_menu)
+        export.setMenu(self.export_menu)
+        export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        return export
+
+    def _fill_export_menu(self) -> None:
+        self.export_menu.clear()
+        if self.showing == "content":
+            self.add_exports(self.export_menu)
+        if self.export_menu.isEmpty():
+            self.export_menu.addAction("Nothing to export yet").setEnabled(False)
+
+    def _schedule(self) -> None:
+        if self.isVisible() and not self._soon.isActive():
+            self._soon.start(0)
+
+    def _draw_if_changed(self) -> None:
+        if not self.isVisible():
+            return
+        if self.session.history is None:
+            self._drawn = None
+            self.show_no_prices()
+        elif (inputs := self.inputs()) != self._drawn:
+            self._drawn = inputs
+            self.draw()
+
+    def show_no_prices(self) -> None:
+        """Stands in for `draw` while there is no history. Work that is still running is out of date."""
+        for task in self.findChildren(Task):
+            task.cancel()
+        state = self.session.state
+        if state and state.status.state == FeedState.FAILED:
+            self.show_empty("No prices")
+        else:
+            self.show_empty("Waiting for prices")
+
+    def _show_notice(self, showing: Showing, headline: str, detail: str, share: float | None = None) -> None:
+        self.showing = showing
+        notice = self.notice
+        notice.headline.say(headline, "danger" if showing == "failed" else "text" if detail else "muted")
+        notice.detail.setText(detail)
+        notice.detail.setVisible(bool(detail))
+        notice.progress.setVisible(share is not None)
+        notice.progress.setValue(round((share or 0) * _PROGRESS_STEPS))
+        notice.button.hide()
+        self._pages.setCurrentWidget(notice)

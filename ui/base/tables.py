@@ -1,0 +1,197 @@
+"""A sortable, read-only table over any sequence of rows."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+
+from ui.base.appearance import colour
+from ui.base.theme import Role
+from ui.base.widgets import tip
+
+_Index = QModelIndex | QPersistentModelIndex
+Rows = Sequence[Any] | np.ndarray[Any, Any]
+_Data = Qt.ItemDataRole
+ROW_HEIGHT = 22
+_ROWS_MEASURED = 40
+_CELL_PADDING = 14
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    value: Callable[[Any], Any]
+    """From a row to what is sorted and exported. None and NaN show as a dash, and sort last."""
+    text: str | Callable[[Any], str] = ""
+    """A format such as ``+.2f``, which also aligns right, or a function of the value."""
+    hint: str = ""
+    tone: Callable[[Any], Role] | None = None
+    """From a row to the colour of its text."""
+
+    def shown(self, row: Any) -> str:
+        value = self.value(row)
+        if _is_missing(value):
+            return "–"
+        return self.text(value) if callable(self.text) else format(value, self.text)
+
+    @property
+    def alignment(self) -> Qt.AlignmentFlag:
+        numeric = isinstance(self.text, str) and self.text
+        side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
+        return side | Qt.AlignmentFlag.AlignVCenter
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, columns: Sequence[Column], parent: QTableView) -> None:
+        super().__init__(parent)
+        self.columns = columns
+        self.rows: Rows = ()
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: _Index | None = None) -> int:
+        return len(self.columns)
+
+    def data(self, index: _Index, role: int = _Data.DisplayRole) -> Any:
+        column = self.columns[index.column()]
+        if role == _Data.DisplayRole:
+            return column.shown(self.rows[index.row()])
+        if role == _Data.TextAlignmentRole:
+            return column.alignment
+        if role == _Data.ForegroundRole and column.tone:
+            return colour(column.tone(self.rows[index.row()]))
+        return None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Data.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical:
+            return None
+        column = self.columns[section]
+        if role == _Data.ToolTipRole:
+            return tip(column.hint)
+        if role == _Data.TextAlignmentRole:
+            return column.alignment
+        return column.title if role == _Data.DisplayRole else None
+
+
+class Table(QTableView):
+    """`name` stands in the panel's export menu. `identity` keeps a row selected when rows are replaced."""
+
+    chosen = Signal(object)
+    """The row that was clicked, or on which Enter was pressed."""
+
+    def __init__(
+        self, name: str, columns: Sequence[Column], identity: Callable[[Any], Any] = lambda row: row
+    ) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self._identity = identity
+        self._given: Rows = ()
+        self._model = _Model(columns, self)
+        self.setModel(self._model)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setStretchLastSection(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._sort)
+        self.clicked.connect(self._choose)
+
+    @property
+    def rows(self) -> Rows:
+        """In the order shown."""
+        return self._model.rows
+
+    def current_row(self) -> Any:
+        """None where no row is selected."""
+        selected = self.selectionModel().selectedIndexes()
+        return self.rows[selected[0].row()] if selected else None
+
+    def set_rows(self, rows: Rows) -> None:
+        """Shown in the given order until the user sorts.
+
+        For a long table, pass a numpy array, such as a record array or row numbers. Each column's `value`,
+        and `identity`, must then also take the whole array: ``lambda row: row["half_life"]`` does.
+        """
+        self._given = rows
+        self._sort()
+        self._fit_columns()
+
+    def cells(self) -> list[list[Any]]:
+        """Titles, then full-precision values. A column with a `text` function gives its text."""
+        columns = self._model.columns
+        body = [[_exported(column, row) for column in columns] for row in self.rows]
+        return [[column.title for column in columns], *body]
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
+            self._choose(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def _choose(self, index: QModelIndex) -> None:
+        self.chosen.emit(self.rows[index.row()])
+
+    def _sort(self) -> None:
+        selected, scrolled = self.current_row(), self.verticalScrollBar().value()
+        self._model.beginResetModel()
+        self._model.rows = self._sorted()
+        self._model.endResetModel()
+        if selected is not None:
+            self.selectRow(self._place_of(self._identity(selected)))
+        self.verticalScrollBar().setValue(scrolled)
+
+    def _sorted(self) -> Rows:
+        header = self.horizontalHeader()
+        if not 0 <= header.sortIndicatorSection() < len(self._model.columns):
+            return self._given
+        value = self._model.columns[header.sortIndicatorSection()].value
+        numbered = isinstance(self._given, np.ndarray)
+        values = value(self._given) if numbered else np.array([_or_nan(value(row)) for row in self._given])
+        order = np.argsort(values, kind="stable")
+        if header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder:
+            known = np.count_nonzero(values == values)
+            order[:known] = order[:known][::-1]
+        return self._given[order] if isinstance(self._given, np.ndarray) else [self._given[n] for n in order]
+
+    def _place_of(self, wanted: Any) -> int:
+        if isinstance(self.rows, np.ndarray):
+            return int(next(iter(np.flatnonzero(self._identity(self.rows) == wanted)), -1))
+        return next((place for place, row in enumerate(self.rows) if self._identity(row) == wanted), -1)
+
+    def _fit_columns(self) -> None:
+        """Qt's own fitting asks the model for every role of every cell, which is ten times slower."""
+        measure = self.fontMetrics().horizontalAdvance
+        for place, column in enumerate(self._model.columns):
+            texts = {column.title, *map(column.shown, self.rows[:_ROWS_MEASURED])}
+            self.setColumnWidth(place, max(map(measure, texts)) + _CELL_PADDING)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (not isinstance(value, str | tuple) and math.isnan(value))
+
+
+def _or_nan(value: Any) -> Any:
+    return np.nan if value is None else value
+
+
+def _exported(column: Column, row: Any) -> Any:
+    value = column.value(row)
+    if _is_missing(value):
+        return ""
+    return column.text(value) if callable(column.text) else value

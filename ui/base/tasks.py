@@ -1,0 +1,131 @@
+"""Slow work off the GUI thread, where the newest request wins."""
+
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from services.errors import UserError
+
+_Result = TypeVar("_Result")
+THREAD_NAME = "window task"
+
+
+class Cancelled(BaseException):
+    """Unwinds work that nobody waits for. No `Exception`, so that the work does not take it for a fault."""
+
+
+@dataclass(eq=False)
+class Job:
+    """What running work is handed."""
+
+    report: Callable[[str, float], None]
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def progress(self, doing: str, share: float) -> None:
+        """A `Progress` that also ends the work once it is cancelled."""
+        if self.stop.is_set():
+            raise Cancelled
+        self.report(doing, share)
+
+
+@dataclass(eq=False)
+class _Request:
+    work: Callable[[Job], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[str], object]
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+class Task(QObject):
+    """Runs one piece of work at a time. All methods, and all callbacks, belong to the GUI thread.
+
+    `work(job)` runs in a worker: it must touch no widget, and is the place to import heavy modules.
+    `done` gets its result, and `failed` the message of a `UserError`. Any other error fails too, and
+    is passed to `sys.excepthook`.
+    """
+
+    progressed = Signal(str, float)
+    _reported = Signal(object, str, float)
+    _ended = Signal(object, object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._running: _Request | None = None
+        self._waiting: _Request | None = None
+        self._thread: threading.Thread | None = None
+        self._reported.connect(self._pass_progress, Qt.ConnectionType.QueuedConnection)
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def start(
+        self,
+        work: Callable[[Job], _Result],
+        done: Callable[[_Result], object],
+        failed: Callable[[str], object],
+    ) -> None:
+        """For a new question: nothing that was asked earlier is delivered."""
+        self.cancel()
+        self.follow(work, done, failed)
+
+    def follow(
+        self,
+        work: Callable[[Job], _Result],
+        done: Callable[[_Result], object],
+        failed: Callable[[str], object],
+    ) -> None:
+        """For newer data: running work is delivered first, so a fast feed cannot starve it."""
+        self._waiting = _Request(work, done, failed)
+        if self._running is None:
+            self._run_waiting()
+
+    def cancel(self) -> None:
+        self._waiting = None
+        if self._running:
+            self._running.stop.set()
+
+    def finish(self) -> None:
+        """Cancel, and wait for the worker. The window does this for all tasks below it when it closes."""
+        self.cancel()
+        if self._thread:
+            self._thread.join()
+
+    def _run_waiting(self) -> None:
+        self._running, self._waiting = self._waiting, None
+        if self._running:
+            self._thread = threading.Thread(target=self._run, args=(self._running,), name=THREAD_NAME)
+            self._thread.start()
+
+    def _run(self, request: _Request) -> None:
+        result, error = None, None
+        job = Job(lambda doing, share: self._reported.emit(request, doing, share), request.stop)
+        try:
+            result = request.work(job)
+        except (Cancelled, Exception) as raised:
+            error = raised
+        # The task may have been deleted with its dialog.
+        with suppress(RuntimeError):
+            self._ended.emit(request, result, error)
+
+    def _pass_progress(self, request: _Request, doing: str, share: float) -> None:
+        if not request.stop.is_set():
+            self.progressed.emit(doing, share)
+
+    def _deliver(self, request: _Request, result: Any, error: BaseException | None) -> None:
+        self._run_waiting()
+        if request.stop.is_set():
+            return
+        if error is None:
+            request.done(result)
+        elif isinstance(error, UserError):
+            request.failed(str(error))
+        else:
+            request.failed(f"Unexpected error: {error}")
+            sys.excepthook(type(error), error, error.__traceback__)
