@@ -1,0 +1,1 @@
+"""The numerics of one pair, and of all pairs at once."""

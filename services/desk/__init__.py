@@ -1,0 +1,1 @@
+"""The pair desk: reports, the scanner, positions and the backtest."""
