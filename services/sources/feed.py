@@ -13,6 +13,10 @@ Progress = Callable[[str, float], None]
 """Takes what is being done, and the share done from 0 to 1."""
 
 
+class Stopped(Exception):
+    """Raised by a `Progress` to cancel the work that calls it."""
+
+
 class FeedState(StrEnum):
     LOADING = "loading"
     LIVE = "live"
@@ -44,7 +48,7 @@ class Sealed:
 
     prices: Prices
     news: bool
-    """False for the history of a first start. True for live bars, and for those missed while away."""
+    """False for the history of a first start, which is one batch. True for live and missed bars."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ FeedEvent = Sealed | Corrected | FeedStatus | Alert
 
 class Feed(Protocol):
     def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
-        """Block in a worker thread until `stop` is set, then return within a second.
+        """Block in a worker thread until `stop` is set, then return, or raise `Stopped`, within a second.
 
         Temporary faults are retried and shown as a status. A permanent one raises `UserError`.
         """

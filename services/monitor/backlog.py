@@ -1,0 +1,56 @@
+"""An engine and the bars that it has yet to score."""
+
+from services.alerts import Alert
+from services.engine.engine import Engine
+from services.prices import Prices
+from services.sources.spec import ExchangeSource, FileSource, Source
+
+KEPT_BARS = 5_000
+"""Enough for the longest reference and recent windows."""
+KEPT_PRICES = 5_000_000
+"""About 225 MB of scores."""
+
+_STEP_WORK, _STEP_BARS = 200_000, (2, 250)  # A bar costs about assets squared: a step lasts near 0.1 s.
+
+
+class Backlog:
+    """Scores in short steps, so that the monitor can answer and show progress between them."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.snapshot = engine.snapshot()
+        self._prices: Prices | None = None
+        self._done = 0
+
+    @property
+    def busy(self) -> bool:
+        return self._prices is not None
+
+    @property
+    def share(self) -> float | None:
+        """None while idle."""
+        return self._done / len(self._prices) if self._prices else None
+
+    def give(self, prices: Prices) -> None:
+        """Only while idle."""
+        self._prices, self._done = prices or None, 0
+
+    def step(self) -> list[Alert]:
+        if not (prices := self._prices):
+            return []
+        fewest, most = _STEP_BARS
+        start = self._done
+        self._done += min(max(_STEP_WORK // len(prices.assets) ** 2, fewest), most)
+        if self._done >= len(prices):
+            self._prices = None
+        alerts = self.engine.advance(prices[start : self._done])
+        self.snapshot = self.engine.snapshot()
+        return alerts
+
+
+def bars_to_keep(source: Source, assets: int) -> int:
+    """All of a file, and of the history asked of an exchange, as far as `KEPT_PRICES` allows."""
+    affordable = max(KEPT_PRICES // assets, KEPT_BARS)
+    if isinstance(source, FileSource):
+        return affordable
+    return min(max(source.history if isinstance(source, ExchangeSource) else 0, KEPT_BARS), affordable)

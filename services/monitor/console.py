@@ -1,0 +1,93 @@
+"""A monitor in a terminal: news on stdout, status on stderr."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+
+from services.alerts import Alert
+from services.errors import UserError
+from services.monitor.monitor import Monitor
+from services.monitor.state import MonitorState
+from services.notify.notifier import Notifier
+from services.settings import Settings
+from services.sources.feed import FeedState
+from services.sources.opening import open_feed, open_unpaced
+from services.sources.spec import ExchangeSource, FileSource, Source, title
+
+_LOOK_EVERY_S = 0.2  # A short wait also lets Windows deliver Ctrl+C.
+_LOADING_EVERY_S = 2.0
+_STOP_WAIT_S = 8.0
+
+
+class Console:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._notifier = Notifier() if isinstance(source, ExchangeSource) else None
+        self._stopping = False
+        self._failure = ""
+        self._said: dict[str, str] = {}
+        self._loading_said_s = time.monotonic()
+
+    def watch(self, settings: Settings, refresh_top: bool, problem: str) -> None:
+        """Returns on Ctrl+C or SIGTERM, at a file's end, or when nobody reads stdout. In the main thread."""
+        feed = open_unpaced if isinstance(self._source, FileSource) else open_feed
+        monitor = Monitor(
+            self._source, settings, self._show, self._notifier, announce=self._print, open_feed=feed
+        )
+        handlers = {each: signal.signal(each, self._stop) for each in (signal.SIGINT, signal.SIGTERM)}
+        self._say("source", f"Watching {title(self._source)}.")
+        self._say("preferences", problem)
+        try:
+            monitor.start(refresh_top=refresh_top)
+            while not (self._stopping or monitor.join(_LOOK_EVERY_S)):
+                self._say("deliveries", self._notifier.problem() if self._notifier else "")
+        finally:
+            monitor.stop()
+            monitor.join(_STOP_WAIT_S)
+            for each, handler in handlers.items():
+                signal.signal(each, handler)
+        if self._failure:
+            raise UserError(self._failure)
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+
+    def _print(self, news: Sequence[Alert]) -> None:
+        try:
+            print("".join(f"{alert.json_line()}\n" for alert in news), end="", flush=True)
+        except OSError as error:
+            if not isinstance(error, BrokenPipeError):
+                self._failure = f"Alerts cannot be written to the output: {error.strerror}."
+            # Else Python would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self._stop()
+
+    def _show(self, state: MonitorState) -> None:
+        status = state.status
+        self._say("monitor", state.problem)
+        if status.state is FeedState.FAILED:
+            self._failure = status.message
+        elif status.state is not FeedState.LOADING:
+            self._say("status", _describe(state))
+        elif time.monotonic() - self._loading_said_s > _LOADING_EVERY_S:
+            self._loading_said_s = time.monotonic()
+            self._say("status", status.message + (f" ({status.progress:.0%})" if status.progress else ""))
+        if status.state in (FeedState.FAILED, FeedState.ENDED):
+            self._stop()
+
+    def _say(self, topic: str, text: str) -> None:
+        """Only what has changed, so that a week's output stays readable."""
+        if text and text != self._said.get(topic):
+            print(text, file=sys.stderr, flush=True)
+        self._said[topic] = text
+
+
+def _describe(state: MonitorState) -> str:
+    words = [f"{state.status.state.capitalize()}."]
+    if state.snapshot and state.status.state is FeedState.LIVE:
+        words.append(f"{state.status.fresh} of {len(state.snapshot.history.assets)} assets are fresh.")
+        if state.snapshot.warm_up_left:
+            words.append("Too few bars to score yet.")
+    return " ".join([*words, state.status.message]).strip()

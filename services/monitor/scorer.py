@@ -1,0 +1,87 @@
+"""Keeps the scores in step with the bars and the settings. No I/O."""
+
+from dataclasses import dataclass, field
+
+from services.alerts import Alert
+from services.engine.engine import Engine
+from services.engine.snapshot import Snapshot
+from services.monitor.backlog import Backlog, bars_to_keep
+from services.prices import Prices
+from services.settings import Settings
+from services.sources.spec import Source
+
+
+@dataclass
+class _Draft:
+    backlog: Backlog
+    prices: Prices
+    found: list[Alert] = field(default_factory=list)
+
+
+class Scorer:
+    """History is scored by a second engine, which takes over once it has caught up.
+
+    Until then the live one goes on, so a change of settings delays no alert.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.live: Backlog | None = None
+        self._draft: _Draft | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._draft is not None or not self.wants_bars
+
+    @property
+    def wants_bars(self) -> bool:
+        return not self.live.busy if self.live else self._draft is None
+
+    @property
+    def share(self) -> float | None:
+        """Of the scoring in hand, if any."""
+        if self._draft:
+            return 1.0 if self._draft.backlog.share is None else self._draft.backlog.share
+        return self.live.share if self.live else None
+
+    def snapshot(self) -> Snapshot | None:
+        """None until there is a bar in it."""
+        shown = self.live or (self._draft and self._draft.backlog)
+        return shown.snapshot if shown and len(shown.snapshot.history) else None
+
+    def fresh(self, prices: Prices, settings: Settings) -> Backlog:
+        keep_bars = bars_to_keep(self._source, len(prices.assets))
+        return Backlog(Engine(prices.assets, prices.interval_ms, settings, keep_bars))
+
+    def draft(self, prices: Prices, settings: Settings) -> None:
+        backlog = self.fresh(prices, settings)
+        backlog.give(prices)
+        self._draft = _Draft(backlog, prices)
+
+    def redraft(self, settings: Settings) -> None:
+        """Begin the first scoring again."""
+        if self._draft:
+            self.draft(self._draft.prices, settings)
+
+    def drop_draft(self) -> None:
+        self._draft = None
+
+    def step_draft(self) -> list[Alert] | None:
+        """Returns the history's alerts when the draft has just become the live engine."""
+        if not (draft := self._draft):
+            return None
+        if not draft.backlog.busy:
+            draft.backlog.give(self._scored_meanwhile(draft))
+        draft.found += draft.backlog.step()
+        if draft.backlog.busy or self._scored_meanwhile(draft):
+            return None
+        self.live = self.live or draft.backlog
+        self.live.engine, self.live.snapshot = draft.backlog.engine, draft.backlog.snapshot
+        self._draft = None
+        return draft.found
+
+    def _scored_meanwhile(self, draft: _Draft) -> Prices:
+        if not self.live:
+            return draft.prices[:0]
+        history = self.live.snapshot.history
+        return history.prices[history.bar_at(draft.backlog.snapshot.history.times[-1]) + 1 :]

@@ -1,0 +1,1 @@
+"""What monitoring records, in SQLite files in the user's data folder."""

@@ -1,0 +1,120 @@
+"""The format of a market's store, and what a monitor finds in it."""
+
+import sqlite3
+from dataclasses import dataclass, field
+
+import msgspec
+
+from services.alerts import Alert
+from services.engine.history import History
+from services.notify.outbox import Delivery
+from services.prices import Prices
+from services.settings import Settings
+from services.store.rows import Layout, read_candles, read_scores
+
+MIGRATIONS = (
+    """
+    CREATE TABLE watchlists (
+        id INTEGER PRIMARY KEY,
+        name TEXT UNIQUE,       -- NULL once retired: then only its alerts are kept
+        about TEXT NOT NULL,    -- JSON
+        news_from_ms INTEGER,   -- alerts of bars from here to last_ms were news
+        last_ms INTEGER,
+        used_s INTEGER NOT NULL,
+        watcher BLOB
+    );
+    CREATE TABLE scorings (watchlist INTEGER PRIMARY KEY, about TEXT NOT NULL, engine BLOB);
+    CREATE TABLE candles (       -- with later corrections
+        watchlist INTEGER NOT NULL, time_ms INTEGER NOT NULL, row BLOB NOT NULL,
+        PRIMARY KEY (watchlist, time_ms)
+    );
+    CREATE TABLE scores (        -- with the closes as sealed
+        watchlist INTEGER NOT NULL, time_ms INTEGER NOT NULL, row BLOB NOT NULL,
+        PRIMARY KEY (watchlist, time_ms)
+    );
+    CREATE TABLE alerts (
+        id INTEGER PRIMARY KEY, watchlist INTEGER NOT NULL, news INTEGER NOT NULL, alert TEXT NOT NULL
+    );
+    CREATE TABLE owed (          -- notifications yet to be delivered
+        watchlist_name TEXT NOT NULL, delivery TEXT NOT NULL
+    )
+    """,
+)
+
+
+class Watchlist(msgspec.Struct, frozen=True):
+    assets: tuple[str, ...]
+    """In the order of their names."""
+    interval_ms: int
+    history: int
+    """How many past bars were asked for."""
+
+
+class Scoring(msgspec.Struct, frozen=True):
+    settings: Settings
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A stretch of bars in which the alerts of these assets were news."""
+
+    assets: frozenset[str]
+    first_ms: int
+    last_ms: int
+
+
+@dataclass
+class Saved:
+    raised: list[Alert] = field(default_factory=list)
+    """What was news, under any watchlist of this market."""
+    found: list[Alert] = field(default_factory=list)
+    """What this watchlist's history holds besides."""
+    owed: list[Delivery] = field(default_factory=list)
+    other_watches: list[Watch] = field(default_factory=list)
+    watchlist_id: int | None = None
+    candles: Prices | None = None
+    news_from_ms: int | None = None
+    watcher: bytes | None = None
+    scoring: Scoring | None = None
+    """None, like `history`, until the first scoring has run to its end."""
+    history: History | None = None
+    engine: bytes | None = None
+
+
+def read_saved(connection: sqlite3.Connection, name: str, history: int, afresh: bool) -> Saved:
+    """A watchlist begins afresh on request, or when a longer history is asked for."""
+    saved = Saved()
+    for id_, found_name, about, news_from_ms, last_ms, watcher in connection.execute(
+        "SELECT id, name, about, news_from_ms, last_ms, watcher FROM watchlists"
+    ).fetchall():
+        watchlist = msgspec.json.decode(about, type=Watchlist)
+        if found_name == name and not afresh and history <= watchlist.history:
+            saved.watchlist_id, saved.news_from_ms, saved.watcher = id_, news_from_ms, watcher
+            _read_bars(connection, id_, watchlist, saved)
+        elif news_from_ms is not None:
+            saved.other_watches.append(Watch(frozenset(watchlist.assets), news_from_ms, last_ms))
+    query = "SELECT news, alert FROM alerts WHERE news OR watchlist = ? ORDER BY id"
+    for news, alert in connection.execute(query, (saved.watchlist_id,)):
+        (saved.raised if news else saved.found).append(msgspec.json.decode(alert, type=Alert))
+    owed = connection.execute("SELECT delivery FROM owed WHERE watchlist_name = ? ORDER BY rowid", (name,))
+    saved.owed = [msgspec.json.decode(delivery, type=Delivery) for (delivery,) in owed]
+    return saved
+
+
+def select_candles(
+    connection: sqlite3.Connection, id_: int, assets: tuple[str, ...], interval_ms: int
+) -> Prices:
+    query = "SELECT time_ms, row FROM candles WHERE watchlist = ? ORDER BY time_ms"
+    return read_candles(connection.execute(query, (id_,)).fetchall(), assets, interval_ms)
+
+
+def _read_bars(connection: sqlite3.Connection, id_: int, watchlist: Watchlist, saved: Saved) -> None:
+    saved.candles = select_candles(connection, id_, watchlist.assets, watchlist.interval_ms)
+    scoring = connection.execute("SELECT about, engine FROM scorings WHERE watchlist = ?", (id_,)).fetchone()
+    if scoring:
+        saved.scoring, saved.engine = msgspec.json.decode(scoring[0], type=Scoring), scoring[1]
+        rows = connection.execute("SELECT row FROM scores WHERE watchlist = ? ORDER BY time_ms", (id_,))
+        saved.history = read_scores(
+            (row for (row,) in rows), saved.scoring.layout, watchlist.assets, watchlist.interval_ms
+        )

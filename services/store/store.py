@@ -1,0 +1,183 @@
+"""One watchlist's part of a market's store."""
+
+import secrets
+import sqlite3
+import time
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+from filelock import FileLock, Timeout
+
+from services.alerts import Alert
+from services.engine.engine import Engine
+from services.engine.history import History
+from services.errors import UserError
+from services.notify.outbox import Delivery
+from services.paths import data_dir
+from services.prices import Prices
+from services.sources.spec import ExchangeSource, title
+from services.store.database import Database
+from services.store.names import market_name, watchlist_name
+from services.store.rows import CLOSE, candle_rows, layout_of, score_rows
+from services.store.schema import MIGRATIONS, Saved, Scoring, Watchlist, read_saved, select_candles
+
+KEPT_ALERTS = 10_000
+UNUSED_DAYS = 90
+"""After these, a watchlist that nobody watches loses its bars."""
+
+_CACHE_EVERY_BARS = 50  # The engine's state is far larger than a bar, and a restart replays the rest.
+
+
+class Store:
+    """Changes gather until `commit`, which saves all or none. For one thread."""
+
+    def __init__(self, source: ExchangeSource) -> None:
+        self._source = source
+        self._name = watchlist_name(source)
+        self._database = Database(data_dir() / f"{market_name(source)}.sqlite", MIGRATIONS)
+        self._lock = FileLock(self._database.path.with_suffix(f".{self._name}.lock"))
+        # Not SQLite's to choose, as a full disk can hold up the first commit.
+        self._id = secrets.randbits(31)
+        self._scoring: Scoring | None = None
+        self._scored_ms = self._cached_ms = 0
+        self._bars_unsaved = False
+
+    def open(self, afresh: bool = False) -> Saved:
+        """`afresh` leaves the stored coins and bars behind, as soon as new ones arrive."""
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(
+                f"Another lassowatch is already monitoring {title(self._source)}. Stop that one, or choose "
+                "another watchlist."
+            ) from None
+        except OSError as error:
+            raise UserError(
+                f"The store {self._database.path} cannot be opened ({error.strerror})."
+            ) from error
+        try:
+            saved = self._database.open(lambda db: read_saved(db, self._name, self._source.history, afresh))
+        except BaseException:
+            self._lock.release()
+            raise
+        if saved.watchlist_id is not None:
+            self._id = saved.watchlist_id
+        if saved.history:
+            self._scoring = saved.scoring
+            self._scored_ms = int(saved.history.times[-1])
+        return saved
+
+    def close(self) -> None:
+        self._database.close()
+        self._lock.release()
+
+    @property
+    def problem(self) -> str:
+        return self._database.unsaved or self._database.damage
+
+    def begin(self, candles: Prices) -> None:
+        """Fix the watchlist's coins and its first bar, before anything is scored."""
+        about = Watchlist(tuple(sorted(candles.assets)), candles.interval_ms, self._source.history)
+        now_s, queue = int(time.time()), self._database.queue_sql
+        retire = "UPDATE watchlists SET name = NULL, watcher = NULL WHERE name = ? OR used_s < ?"
+        queue(retire, (self._name, now_s - UNUSED_DAYS * 86_400))
+        queue(
+            "INSERT INTO watchlists (id, name, about, used_s) VALUES (?, ?, ?, ?)",
+            (self._id, self._name, _json(about), now_s),
+        )
+        retired = "watchlist IN (SELECT id FROM watchlists WHERE name IS NULL)"
+        for table in ("candles", "scores", "scorings"):
+            queue(f"DELETE FROM {table} WHERE {retired}", ())
+        queue(f"DELETE FROM alerts WHERE NOT news AND {retired}", ())
+        self._database.queue(lambda connection: self._insert_candles(connection, candles))
+
+    def correct(self, revised: Prices) -> None:
+        def write(connection: sqlite3.Connection) -> None:
+            query = "SELECT row FROM candles WHERE watchlist = ? AND time_ms = ?"
+            for time_ms, row in candle_rows(revised):
+                closes = np.frombuffer(row, CLOSE)
+                if old := connection.execute(query, (self._id, time_ms)).fetchone():
+                    closes = np.where(np.isnan(closes), np.frombuffer(old[0], CLOSE), closes)
+                connection.execute(
+                    "REPLACE INTO candles VALUES (?, ?, ?)", (self._id, time_ms, closes.tobytes())
+                )
+
+        self._database.queue(write)
+
+    def candles(self, history: History) -> Prices:
+        """The prices behind `history`, with their corrections unless the store is lagging."""
+        if self._database.unsaved:
+            return history.prices
+        return select_candles(self._database.connection, self._id, history.assets, history.interval_ms)
+
+    def add_alerts(self, alerts: Sequence[Alert], news: bool) -> None:
+        insert = "INSERT INTO alerts (watchlist, news, alert) VALUES (?, ?, ?)"
+        self._database.queue_sql(insert, *((self._id, news, _json(alert)) for alert in alerts))
+        if alerts:
+            oldest = "SELECT id FROM alerts WHERE news = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
+            self._database.queue_sql(f"DELETE FROM alerts WHERE id IN ({oldest})", (news, KEPT_ALERTS))
+
+    def rescored(self, found: Sequence[Alert]) -> None:
+        """The next commit replaces the scores, and the alerts that were never news."""
+        self._scoring = None
+        self._database.queue_sql("DELETE FROM alerts WHERE watchlist = ? AND NOT news", (self._id,))
+        self.add_alerts(found, news=False)
+
+    def owe(self, deliveries: Sequence[Delivery]) -> None:
+        self._database.queue_sql("INSERT INTO owed VALUES (?, ?)", *self._owed_rows(deliveries))
+
+    def settle(self, deliveries: Sequence[Delivery]) -> None:
+        delete = "DELETE FROM owed WHERE watchlist_name = ? AND delivery = ?"
+        self._database.queue_sql(delete, *self._owed_rows(deliveries))
+
+    def commit(self) -> None:
+        """Without new bars."""
+        if not self._bars_unsaved:  # Alerts must not get ahead of the bars that raised them.
+            self._database.commit()
+
+    def commit_bars(
+        self, engine: Engine, watcher: bytes, news_from_ms: int | None, cache: bool = False
+    ) -> None:
+        """With every bar that the engine has scored since the last success. `cache` saves its state too."""
+        snapshot = engine.snapshot()
+        history, last_ms = snapshot.history, int(snapshot.history.times[-1])
+        scoring = Scoring(snapshot.settings, layout_of(history))
+        replacing = scoring != self._scoring
+        new = history if replacing else history[history.bar_at(self._scored_ms) :]
+        cache = cache or replacing or len(history) - history.bar_at(self._cached_ms) > _CACHE_EVERY_BARS
+
+        def write_bars(connection: sqlite3.Connection) -> None:
+            if replacing:
+                connection.execute("DELETE FROM scores WHERE watchlist = ?", (self._id,))
+            if cache:
+                row = (self._id, _json(scoring), engine.save())
+                connection.execute("REPLACE INTO scorings VALUES (?, ?, ?)", row)
+            rows = ((self._id, *row) for row in score_rows(new))
+            connection.executemany("INSERT OR IGNORE INTO scores VALUES (?, ?, ?)", rows)
+            self._insert_candles(connection, new.prices)
+
+        def write_marks(connection: sqlite3.Connection) -> None:
+            connection.execute(
+                "UPDATE watchlists SET news_from_ms = ?, last_ms = ?, used_s = ?, watcher = ? WHERE id = ?",
+                (news_from_ms, last_ms, int(time.time()), watcher, self._id),
+            )
+            for table in ("candles", "scores"):
+                expired = f"DELETE FROM {table} WHERE watchlist = ? AND time_ms < ?"
+                connection.execute(expired, (self._id, int(history.times[0])))
+
+        self._bars_unsaved = not self._database.commit([write_bars], [write_marks])
+        if not self._bars_unsaved:
+            self._scoring, self._scored_ms = scoring, last_ms
+            self._cached_ms = last_ms if cache else self._cached_ms
+
+    def _owed_rows(self, deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
+        return [(self._name, _json(delivery)) for delivery in deliveries]
+
+    def _insert_candles(self, connection: sqlite3.Connection, prices: Prices) -> None:
+        rows = ((self._id, *row) for row in candle_rows(prices))
+        connection.executemany("INSERT OR IGNORE INTO candles VALUES (?, ?, ?)", rows)
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
