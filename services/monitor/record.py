@@ -17,7 +17,8 @@ class Record:
 
     def add(self, alerts: Sequence[Alert], still_open: Collection[str]) -> tuple[list[Alert], list[Alert]]:
         """Sort new bars' alerts into news, and finds in a stretch that another watchlist has reported on."""
-        news = [alert for alert in alerts if not _watched(alert, self._other_watches)]
+        told = set(self._raised)  # A position that was out of sight for a while is followed from its entry.
+        news = [alert for alert in alerts if alert not in told and not _watched(alert, self._other_watches)]
         found = self._unreported([alert for alert in alerts if alert not in news], still_open, ())
         self._extend(news, found)
         return news, found

@@ -106,5 +106,5 @@ class Database:
         kept = set_aside(self.path)
         if (journal := Path(f"{self.path}-wal")).exists():
             journal.rename(f"{kept}-wal")
-        self.damage = f"The store was damaged ({error}), so a new one was begun. The old one is {kept}."
+        self.damage = f"A damaged store ({error}) is kept as {kept}, and a new one has been begun."
         _log.warning("%s", self.damage)

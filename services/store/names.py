@@ -1,6 +1,7 @@
 """Which sources share what is stored."""
 
 import hashlib
+import re
 
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
 
