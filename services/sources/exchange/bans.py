@@ -1,0 +1,43 @@
+"""Remembers a ban across restarts, since a request during one makes it longer."""
+
+import hashlib
+import logging
+import time
+from pathlib import Path
+
+import msgspec
+
+from services.errors import UserError
+from services.paths import data_dir, write_atomically
+from services.sources.exchange.faults import LONGEST_BAN_S, Fault, Remedy
+from services.sources.spec import ExchangeSource
+
+_log = logging.getLogger(__name__)
+
+
+class _Ban(msgspec.Struct):
+    until_s: float
+    """Since 1970, on this computer's clock."""
+    reason: str
+    version: int = 1
+
+
+def save_ban(source: ExchangeSource, fault: Fault) -> None:
+    try:
+        write_atomically(_path(source), msgspec.json.encode(_Ban(time.time() + fault.wait_s, str(fault))))
+    except (OSError, UserError) as error:
+        _log.info("A ban could not be saved: %s", error)
+
+
+def standing_ban(source: ExchangeSource) -> Fault | None:
+    try:
+        ban = msgspec.json.decode(_path(source).read_bytes(), type=_Ban)
+    except (OSError, UserError, msgspec.DecodeError):
+        return None
+    wait_s = min(ban.until_s - time.time(), LONGEST_BAN_S)
+    return Fault(ban.reason, Remedy.SLOW_DOWN, wait_s) if wait_s > 0 else None
+
+
+def _path(source: ExchangeSource) -> Path:
+    server = hashlib.sha256((source.url or "").rstrip("/").encode()).hexdigest()[:8]
+    return data_dir() / f"ban-{source.exchange}-{server}.json"

@@ -1,0 +1,129 @@
+"""Asking for one market's candles, page by page, and keeping only rows that can be trusted."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from services.errors import UserError
+from services.sources.exchange.client import Client, Market
+from services.sources.exchange.faults import Fault, Remedy
+from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, UNITS_MS, interval_name, to_datetime
+
+_YEAR_FILES_FROM_MS = 4 * HOUR_MS
+_INTERVAL = re.compile(r"(\d{1,6})\s*(m|min|[hH]|[dD])")
+_TIME, _CLOSE, _VOLUME = 0, 4, 5
+
+
+@dataclass(frozen=True)
+class Span:
+    """The opening times of a first and a last bar."""
+
+    first_ms: int
+    last_ms: int
+
+
+@dataclass(frozen=True, eq=False)
+class Candles:
+    """One row per bar, in order."""
+
+    times: Ints
+    closes: Floats
+    volumes: Floats
+    off_grid: Ints
+    """The times of rows that were set aside."""
+
+
+def intervals_of(client: Client) -> dict[int, str]:
+    """ccxt's name for each length of bar, shortest first. Weeks and months have no common grid."""
+    lengths = {_length_ms(name): name for name in client.api.timeframes}
+    return {ms: lengths[ms] for ms in sorted(lengths) if ms >= MINUTE_MS and DAY_MS % ms == 0}
+
+
+def _length_ms(interval: str) -> int:
+    match = _INTERVAL.fullmatch(interval.strip())
+    return int(match[1]) * UNITS_MS[match[2][0].lower()] if match else 0
+
+
+class CandleReader:
+    def __init__(self, client: Client, interval: str) -> None:
+        self.client = client
+        self.interval_ms = _length_ms(interval)
+        offered = intervals_of(client)
+        if self.interval_ms not in offered:
+            raise UserError(
+                f"The interval {interval!r} cannot be watched on {client.venue.name}. "
+                f"Choose from {', '.join(map(interval_name, offered))}."
+            )
+        self._timeframe = offered[self.interval_ms]
+
+    def pages(self, span: Span) -> list[Span]:
+        """Fixed windows, newest first. An empty one does not mean that the older ones are."""
+        pages, last_ms = [], span.last_ms
+        while last_ms >= span.first_ms:
+            pages.append(Span(max(self._page_start(last_ms), span.first_ms), last_ms))
+            last_ms = pages[-1].first_ms - self.interval_ms
+        return pages
+
+    async def page(self, market: Market, span: Span) -> Floats:
+        """One request's rows, unchecked. They may reach outside `span`."""
+        venue = self.client.venue
+        bars = (span.last_ms - span.first_ms) // self.interval_ms + 1
+        # ccxt cuts a reply at the limit, and repeated rows count towards it.
+        limit = None if venue.files_by_date else min(2 * bars + 2, venue.page_bars)
+        params: dict[str, Any] = {}
+        if venue.takes_until:
+            params["until"] = span.last_ms + self.interval_ms - 1
+        if self._by_year:
+            params["yyyymmdd"] = str(to_datetime(span.first_ms).year)
+        try:
+            rows = await self.client.api.fetch_ohlcv(
+                market.symbol, self._timeframe, span.first_ms, limit, params
+            )
+        except Fault as fault:
+            # There is no file for a date without trading.
+            if not (venue.files_by_date and fault.remedy is Remedy.ASK_OTHERWISE):
+                raise
+            rows = []
+        return _table(rows)
+
+    async def newest(self, market: Market) -> Floats:
+        """The last few rows, for a venue that can be asked without naming a time."""
+        return _table(await self.client.api.fetch_ohlcv(market.symbol, self._timeframe))
+
+    def checked(self, pages: list[Floats], span: Span) -> Candles:
+        """Of two rows for one bar, the one with more volume is the later; their order never matters."""
+        rows = np.concatenate([_table([]), *pages])
+        times, closes = rows[:, _TIME], rows[:, _CLOSE]
+        inside = (times >= span.first_ms) & (times < span.last_ms + self.interval_ms)
+        rows = rows[inside & np.isfinite(closes) & (closes > 0)]
+        on_grid = rows[:, _TIME] % self.interval_ms == 0
+        off_grid = np.unique(rows[~on_grid, _TIME]).astype(np.int64)
+        rows = np.nan_to_num(rows[on_grid])
+        rows = rows[np.lexsort((-rows[:, _CLOSE], -rows[:, _VOLUME], rows[:, _TIME]))]
+        unique, first = np.unique(rows[:, _TIME], return_index=True)
+        return Candles(unique.astype(np.int64), rows[first, _CLOSE], rows[first, _VOLUME], off_grid)
+
+    @property
+    def _by_year(self) -> bool:
+        return self.client.venue.files_by_date and self.interval_ms >= _YEAR_FILES_FROM_MS
+
+    def _page_start(self, last_ms: int) -> int:
+        if self._by_year:
+            return int(datetime(to_datetime(last_ms).year, 1, 1, tzinfo=UTC).timestamp()) * SECOND_MS
+        if self.client.venue.files_by_date:
+            return last_ms - last_ms % DAY_MS
+        return last_ms - (self.client.venue.page_bars - 1) * self.interval_ms
+
+
+def row_times(rows: Floats) -> Ints:
+    """Of the rows that have a time."""
+    times = rows[:, _TIME]
+    return times[np.isfinite(times)].astype(np.int64)
+
+
+def _table(rows: list[list[float | None]]) -> Floats:
+    return np.array([row[: _VOLUME + 1] for row in rows], np.float64).reshape(-1, _VOLUME + 1)

@@ -1,0 +1,201 @@
+"""The boundary to ccxt: one client for one exchange, whose failures all come out as `Fault`."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+
+import ccxt.async_support as ccxt
+
+from services.errors import UserError
+from services.sources.exchange.faults import Fault, Remedy, fault_from, fault_in_reply
+from services.sources.exchange.gate import Gate
+from services.sources.exchange.network import checked_base, first_address, open_session, rebased
+from services.sources.exchange.timing import Timing
+from services.sources.exchange.venues import VENUES, venue_for
+from services.sources.spec import ExchangeSource
+from services.times import SECOND_MS
+
+_Result = TypeVar("_Result")
+Request = Callable[[], Awaitable[_Result]]
+
+_OPTIONAL_TRIES = 3
+# What one poll costs in ccxt's units, so that dearer requests keep their proportion.
+_POLL_COST = {"binance": 0.4, "bybit": 5, "okx": 0.5, "kraken": 1.2, "coinbase": 3, "hyperliquid": 4}
+_CAUTIOUS_SLOWDOWN = 2
+
+
+@dataclass(frozen=True)
+class Market:
+    symbol: str
+    """ccxt's name for it."""
+    id: str
+    base: str
+    quote: str
+    active: bool
+
+
+class Client:
+    """Belongs to the event loop that made it. Make one with `connect`."""
+
+    def __init__(self, source: ExchangeSource, timing: Timing) -> None:
+        base = checked_base(source.url) if source.url is not None else None
+        self.venue = venue_for(source.exchange)
+        self.timing = timing
+        self.gate = Gate(source, timing)
+        self.api = api = _new_api(source.exchange, self.venue.perpetuals)
+        if base:
+            api.urls = rebased(api.urls, base)
+        poll_cost = _POLL_COST.get(source.exchange, 1)
+        self.request_s: float = self.venue.request_s or _CAUTIOUS_SLOWDOWN * api.rateLimit / SECOND_MS
+        self.markets: dict[tuple[str, str], Market] = {}
+        """By base and quote."""
+        self.offset_ms = 0
+        """The exchange's clock less this computer's, as far as known."""
+        self.header_offset_ms = 0
+        """The same by the Date header of the latest reply."""
+        self._markets_at = -float("inf")
+
+        api.timeout = timing.timeout_s * SECOND_MS
+        api.throttle = lambda cost: self.gate.take_turn(self.request_s * (cost or poll_cost) / poll_cost)
+        # ccxt picks endpoints and clamps ranges by the time, which must be the exchange's.
+        api.milliseconds = lambda: local_ms() + self.offset_ms
+        api.seconds = lambda: api.milliseconds() // SECOND_MS
+        self._handle_venue_errors, api.handle_errors = api.handle_errors, self._inspect_reply
+        self._fetch_markets, api.fetch_markets = api.fetch_markets, self._fetch_some_markets
+        api.session = open_session(base or api.implode_hostname(first_address(api.urls["api"])), bool(base))
+
+    async def once(self, request: Request[_Result]) -> _Result:
+        """One try. A `Fault` also pauses the gate."""
+        try:
+            result = await request()
+        except Exception as error:
+            fault = fault_from(error)
+            self.gate.failed(fault)
+            raise fault from None
+        self.gate.succeeded()
+        return result
+
+    async def insist(self, request: Request[_Result]) -> _Result:
+        """Try until it works, or the gate gives up."""
+        while True:
+            with suppress(Fault):
+                return await self.once(request)
+
+    async def optional(self, request: Request[_Result]) -> _Result | None:
+        """None if this request cannot be had from an exchange that answers others."""
+        for attempt in range(2 * _OPTIONAL_TRIES):
+            if attempt == _OPTIONAL_TRIES:
+                await self.load_markets()
+            try:
+                return await self.once(request)
+            except Fault as fault:
+                if fault.remedy is Remedy.ASK_OTHERWISE:
+                    break
+        self.gate.succeeded()
+        return None
+
+    async def load_markets(self) -> None:
+        while True:
+            try:
+                return await self.once(self._read_markets)
+            except Fault as fault:
+                if fault.remedy is Remedy.ASK_OTHERWISE and self.gate.gives_up and not self.markets:
+                    raise UserError(f"{self.gate.name} {fault}, so its markets cannot be listed.") from fault
+
+    async def refresh_markets(self, older_than_s: float) -> None:
+        """One try: the list at hand serves until a new one arrives."""
+        if time.monotonic() - self._markets_at > older_than_s:
+            self._markets_at = time.monotonic()
+            with suppress(Fault):
+                await self.once(self._read_markets)
+
+    async def _read_markets(self) -> None:
+        self.api.timeout = self.timing.markets_timeout_s * SECOND_MS
+        try:
+            listed = list((await self.api.load_markets(reload=True)).values())
+        finally:
+            self.api.timeout = self.timing.timeout_s * SECOND_MS
+        spot = [] if self.venue.perpetuals else [each for each in listed if each["spot"]]
+        watchable = spot or [each for each in listed if each["swap"] and each["linear"]]
+        markets = [
+            Market(each["symbol"], each["id"], each["base"], each["quote"], each["active"] is not False)
+            for each in watchable
+        ]
+        self.markets = {(each.base, each.quote): each for each in sorted(markets, key=lambda m: m.active)}
+        self._markets_at = time.monotonic()
+
+    async def _fetch_some_markets(self, params: dict[str, Any]) -> list[Any]:
+        """ccxt would take an empty list, and forget every market."""
+        if markets := await self._fetch_markets(params):
+            return markets
+        raise Fault("lists no markets")
+
+    def _inspect_reply(
+        self,
+        status: int,
+        reason: str,
+        url: str,
+        method: str,
+        headers: Any,
+        body: str,
+        parsed: Any,
+        *sent: Any,
+    ) -> None:
+        """ccxt calls this on each reply, which is the one place where its status and headers are at hand."""
+        lower = {name.lower(): value for name, value in headers.items()}
+        now_ms = local_ms()
+        with suppress(ValueError):
+            date_s = parsedate_to_datetime(lower.get("date", "")).timestamp()
+            self.header_offset_ms = int(date_s * SECOND_MS) - now_ms
+        clocks_ms = (now_ms + self.offset_ms, now_ms + self.header_offset_ms, now_ms)
+        if fault := fault_in_reply(self.venue, status, lower, body, clocks_ms):
+            raise fault
+        if parsed is None and status < 400:
+            raise Fault("answered with something other than prices, perhaps the login page of this network")
+        self._handle_venue_errors(status, reason, url, method, headers, body, parsed, *sent)
+        if status >= 400:
+            remedy = Remedy.ASK_OTHERWISE if status == 400 else Remedy.RETRY
+            raise Fault(f"turned down the request (HTTP {status})", remedy)
+
+
+@asynccontextmanager
+async def connect(source: ExchangeSource, timing: Timing) -> AsyncIterator[Client]:
+    """Sends nothing yet: call `start` next."""
+    client = Client(source, timing)
+    session = client.api.session
+    try:
+        yield client
+    finally:
+        client.api.session = None
+        await asyncio.shield(session.close())
+
+
+async def start(client: Client) -> None:
+    client.gate.recall_ban()
+    await client.load_markets()
+
+
+def local_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _new_api(exchange: str, perpetuals: bool) -> Any:
+    if exchange not in ccxt.exchanges:
+        similar = get_close_matches(exchange, ccxt.exchanges, n=2)
+        hint = f"Did you mean {' or '.join(similar)}?" if similar else f"Try {', '.join(VENUES)}."
+        raise UserError(f"There is no exchange named {exchange!r}. {hint}")
+    api = getattr(ccxt, exchange)({"session": None})
+    if not api.has.get("fetchOHLCV") or not api.timeframes:
+        raise UserError(f"{exchange} offers no candles, so it cannot be watched. Try {', '.join(VENUES)}.")
+    # ccxt would load a store of certificates for a session that it is not going to make.
+    api.ssl_context = False
+    wanted = api.options.get("fetchMarkets")
+    if not perpetuals and isinstance(wanted, dict) and "spot" in wanted.get("types", ()):
+        wanted["types"] = ["spot"]
+        api.options["defaultType"] = "spot"
+    return api

@@ -1,0 +1,162 @@
+"""Fetches a watchlist's candles together. A passing fault leaves no hole; a lasting one costs one coin."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Floats
+from services.prices import Prices
+from services.sources.exchange.candles import CandleReader, Candles, Span, row_times
+from services.sources.exchange.client import Market
+from services.sources.exchange.faults import Fault, Remedy, fault_from
+
+PARALLEL_REQUESTS = 6
+_STRIKES = 4
+_CAPPED_PAGE_ROWS = 50
+
+
+class Downloader:
+    def __init__(self, reader: CandleReader, quote: str) -> None:
+        self._reader, self._client, self._quote = reader, reader.client, quote
+        self.set_aside: dict[str, str] = {}
+        """Coins that nobody waits for, each with the reason."""
+        self._owed_from: dict[str, int] = {}
+        self._watchlist: dict[str, None] = {}
+        self._controls = 0
+
+    async def fetch(
+        self, spans: dict[str, Span], progress: Callable[[float], None] = lambda share: None
+    ) -> dict[str, Candles]:
+        """Coins that are set aside are left out. One that returns also brings the bars that it missed."""
+        self._watchlist |= dict.fromkeys(spans)
+        found: dict[str, Candles] = {}
+        total = sum(len(self._reader.pages(span)) for span in spans.values())
+        done = 0
+
+        async def fetch_coin(coin: str) -> None:
+            nonlocal done
+            span = Span(min(spans[coin].first_ms, self._owed_from.get(coin, 2**62)), spans[coin].last_ms)
+            pages, rows = self._reader.pages(span)[::-1], []
+            try:
+                await self._check_return(coin, span)
+                while pages:
+                    rows.append(await self._next_page(coin, pages, span))
+                    done += 1
+                    progress(min(done / total, 1))
+            except Fault as fault:
+                self.set_aside[coin] = str(fault)
+                self._owed_from[coin] = span.first_ms
+            else:
+                found[coin] = self._reader.checked(rows, span)
+                self.set_aside.pop(coin, None)
+                self._owed_from.pop(coin, None)
+
+        await _in_parallel(fetch_coin, sorted(spans, key=lambda coin: coin in self.set_aside))
+        return found
+
+    def market(self, coin: str) -> Market | None:
+        return self._client.markets.get((coin, self._quote))
+
+    def _listed(self, coin: str) -> Market:
+        if market := self.market(coin):
+            return market
+        raise Fault("no longer lists it")
+
+    async def _check_return(self, coin: str, span: Span) -> None:
+        """One short try at a coin that was set aside. Its failure does not pause the others."""
+        if coin not in self.set_aside:
+            return
+        market, client = self._listed(coin), self._client
+        try:
+            async with asyncio.timeout(client.timing.probe_s + PARALLEL_REQUESTS * client.request_s):
+                await self._reader.page(market, Span(span.last_ms, span.last_ms))
+        except Exception as error:
+            fault = fault_from(error)
+            if fault.remedy in (Remedy.SLOW_DOWN, Remedy.NONE):
+                client.gate.failed(fault)
+            raise fault from None
+
+    async def _next_page(self, coin: str, pages: list[Span], span: Span) -> Floats:
+        """Fetch the last of `pages`, and amend the rest by what the reply shows."""
+        page, venue, interval_ms = pages.pop(), self._client.venue, self._reader.interval_ms
+        rows = await self._insist(coin, page, may_end=page.last_ms < span.last_ms)
+        times = row_times(rows)
+        inside = times[(times >= page.first_ms) & (times <= page.last_ms)]
+        if venue.takes_until and len(times) and times.min() > page.last_ms + interval_ms:
+            # It sent newer candles than asked for, so its history goes back no further.
+            pages.clear()
+        elif len(inside) >= _CAPPED_PAGE_ROWS and not venue.files_by_date:
+            # The reply may have been cut short, at either end.
+            first_ms, last_ms = (int(each) // interval_ms * interval_ms for each in inside[[0, -1]])
+            rests = (Span(page.first_ms, first_ms - interval_ms), Span(last_ms + interval_ms, page.last_ms))
+            pages += [rest for rest in rests[bool(venue.kept_bars) :] if rest.first_ms <= rest.last_ms]
+        return rows
+
+    async def _insist(self, coin: str, page: Span, may_end: bool) -> Floats:
+        """Raises Fault only when this coin keeps failing while the exchange serves others."""
+        client, strikes, first_strike = self._client, 0, 0.0
+        while True:
+            request = partial(self._reader.page, self._listed(coin), page)
+            try:
+                return await client.once(request)
+            except Fault as fault:
+                if fault.remedy is Remedy.ASK_OTHERWISE:
+                    if may_end and client.venue.request_s is None:
+                        # Some exchanges answer a request beyond their history with an error.
+                        client.gate.succeeded()
+                        return np.empty((0, 6))
+                    await client.refresh_markets(older_than_s=client.timing.coin_patience_s / 4)
+                if fault.remedy is Remedy.SLOW_DOWN or not await self._serves_another(coin, page):
+                    strikes = 0
+                    continue
+                strikes += 1
+                first_strike = time.monotonic() if strikes == 1 else first_strike
+                if strikes >= _STRIKES and time.monotonic() - first_strike >= client.timing.coin_patience_s:
+                    raise
+            await asyncio.sleep(client.timing.retry_s * strikes)
+
+    async def _serves_another(self, coin: str, page: Span) -> bool:
+        others = [
+            self.market(each) for each in self._watchlist if each != coin and each not in self.set_aside
+        ]
+        markets = [market for market in others if market]
+        with suppress(Fault):
+            if markets:
+                self._controls += 1
+                market = markets[self._controls % len(markets)]
+                await self._client.once(partial(self._reader.page, market, Span(page.last_ms, page.last_ms)))
+                return True
+        return False
+
+
+def tabulate(found: dict[str, Candles], assets: tuple[str, ...], interval_ms: int) -> Prices:
+    """Aligned by time. Has no row for a time at which no coin has a candle."""
+    times = np.empty(0, np.int64)
+    for candles in found.values():
+        if not np.array_equal(times, candles.times):
+            times = np.union1d(times, candles.times)
+    closes = np.full((len(times), len(assets)), np.nan)
+    for column, asset in enumerate(assets):
+        if asset in found:
+            closes[np.searchsorted(times, found[asset].times), column] = found[asset].closes
+    return Prices(times, assets, closes, interval_ms)
+
+
+async def _in_parallel(work: Callable[[str], Coroutine[Any, Any, None]], coins: Iterable[str]) -> None:
+    queue = iter(coins)
+
+    async def worker() -> None:
+        for coin in queue:
+            await work(coin)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(PARALLEL_REQUESTS):
+                group.create_task(worker())
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from None

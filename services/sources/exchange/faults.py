@@ -1,0 +1,105 @@
+"""What went wrong with a request, in words, and what to do about it."""
+
+import re
+import socket
+import ssl
+from collections.abc import Mapping
+from enum import Enum, auto
+
+import ccxt
+
+from services.sources.exchange.venues import Venue
+from services.times import SECOND_MS
+
+LONGEST_BAN_S = 3 * 24 * 3600
+SHORTEST_BAN_S = 120
+_QUOTED_CHARACTERS = 160
+
+
+class Remedy(Enum):
+    RETRY = auto()
+    SLOW_DOWN = auto()
+    ASK_OTHERWISE = auto()
+    """The exchange understood the request and turned it down."""
+    NONE = auto()
+
+
+class Fault(Exception):
+    """Its text goes on from the exchange's name: "Binance" + " did not answer in time"."""
+
+    def __init__(self, text: str, remedy: Remedy = Remedy.RETRY, wait_s: float = 0) -> None:
+        super().__init__(text)
+        self.remedy = remedy
+        self.wait_s = wait_s
+
+
+def fault_in_reply(
+    venue: Venue, status: int, headers: Mapping[str, str], body: str, clocks_ms: tuple[int, ...]
+) -> Fault | None:
+    """The faults that ccxt's classes blur, told by status. `clocks_ms` are guesses at the exchange's time."""
+    if status == 451 or (status == 403 and re.search("country|region|restricted location", body, re.I)):
+        return Fault(
+            f"refuses requests from your region (HTTP {status}). Choose another exchange", Remedy.NONE
+        )
+    wait_s = _stated_wait_s(headers, body, clocks_ms)
+    if status == 418 or (status == 403 and venue.ban_403_s):
+        wait_s = wait_s or venue.ban_403_s or SHORTEST_BAN_S
+        return Fault(
+            f"has banned this address for too many requests (HTTP {status})", Remedy.SLOW_DOWN, wait_s
+        )
+    if status == 429:
+        return Fault("asks for fewer requests (HTTP 429)", Remedy.SLOW_DOWN, wait_s)
+    if status == 407:
+        return Fault("cannot be reached: the proxy wants a user name and password (HTTP 407)")
+    if status in (404, 405, 501):
+        return Fault(f"does not know that request (HTTP {status})", Remedy.ASK_OTHERWISE)
+    if status >= 500:
+        state = "down for maintenance" if "maintenance" in body.lower() else "unavailable"
+        return Fault(f"is {state} (HTTP {status})", wait_s=wait_s)
+    return None
+
+
+def fault_from(error: Exception) -> Fault:
+    """For whatever a ccxt call raised. Its parsers raise plain Python errors on replies of another shape."""
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, ccxt.RequestTimeout | TimeoutError):
+        return Fault("did not answer in time")
+    if isinstance(error, ccxt.DDoSProtection | ccxt.RateLimitExceeded):
+        return Fault("asks for fewer requests", Remedy.SLOW_DOWN)
+    if isinstance(error, ccxt.OnMaintenance):
+        return Fault("is down for maintenance")
+    if isinstance(error, ccxt.RestrictedLocation):
+        return Fault("refuses requests from your region. Choose another exchange", Remedy.NONE)
+    if isinstance(error, ccxt.BadRequest | ccxt.NotSupported | ccxt.AuthenticationError):
+        return Fault(f"turned down the request ({_quote(error)})", Remedy.ASK_OTHERWISE)
+    if error.__cause__ is not None or isinstance(error, OSError):
+        return Fault(f"cannot be reached ({_network_cause(error)})")
+    if isinstance(error, ccxt.BaseError):
+        return Fault(f"answered with an error ({_quote(error)})")
+    return Fault(f"sent a reply that cannot be read ({type(error).__name__})")
+
+
+def _stated_wait_s(headers: Mapping[str, str], body: str, clocks_ms: tuple[int, ...]) -> float:
+    waits = [float(retry)] if (retry := headers.get("retry-after", "")).isdecimal() else []
+    if until := re.search(r"banned until (\d{13})", body):
+        remaining = ((int(until[1]) - now_ms) / SECOND_MS for now_ms in clocks_ms)
+        waits += [wait_s for wait_s in remaining if 0 < wait_s <= LONGEST_BAN_S][:1]
+    return min(max(waits, default=0), LONGEST_BAN_S)
+
+
+def _network_cause(error: BaseException) -> str:
+    while error.__cause__ is not None:
+        error = error.__cause__
+    if isinstance(error, socket.gaierror):
+        return f"its name could not be looked up: {error.strerror}"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted: {error.verify_message}"
+    if isinstance(error, ConnectionRefusedError):
+        return "the connection was refused"
+    # aiohttp's text for a proxy's refusal holds the proxy's address, and with it any password.
+    return _quote(getattr(error, "strerror", None) or getattr(error, "message", None) or error)
+
+
+def _quote(text: object) -> str:
+    return " ".join(str(text).split())[:_QUOTED_CHARACTERS] or type(text).__name__

@@ -1,0 +1,192 @@
+"""The live feed: history first, then a poll after each close."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from threading import Event
+
+from services.alerts import Severity
+from services.limits import check_size
+from services.prices import Prices
+from services.sources.exchange.candles import CandleReader, Candles, Span
+from services.sources.exchange.client import connect, start
+from services.sources.exchange.download import tabulate
+from services.sources.exchange.health import Health, listing
+from services.sources.exchange.history import load_history, off_grid_text
+from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS, Ledger
+from services.sources.exchange.session import Session, run_until
+from services.sources.exchange.timing import Timing
+from services.sources.feed import Corrected, FeedEvent, Sealed
+from services.sources.spec import ExchangeSource
+from services.times import iso
+
+MAX_CATCH_UP_BARS = 20_000
+
+_CATCH_UP_PAGES = 3
+_LATE_TRIES = 2
+
+
+class ExchangeFeed:
+    """`stored` fixes the coins and holds the bars already sealed. Those missed since then come as news.
+
+    Only a first start gives up, when the exchange has not answered at all within a minute.
+    """
+
+    def __init__(
+        self, source: ExchangeSource, stored: Prices | None = None, timing: Timing | None = None
+    ) -> None:
+        self._source, self._timing = source, timing or Timing()
+        self._stored = stored if stored is not None and len(stored) else None
+        self._health: Health | None = None
+
+    def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
+        self._health = None
+        run_until(self._watch(emit), stop, tick=lambda: self._health.update() if self._health else None)
+
+    async def _watch(self, emit: Callable[[FeedEvent], None]) -> None:
+        source = self._source
+        async with connect(source, self._timing) as client:
+            reader = CandleReader(client, source.interval)
+            check_size(len(source.symbols) or 1, source.history)
+            ledger = None if self._stored is None else Ledger(self._stored)
+            self._health = health = Health(emit, client, ledger)
+            health.update()
+            client.gate.gives_up = ledger is None and not client.gate.is_banned()
+            await start(client)
+            client.gate.gives_up = False
+            session = Session(source, reader)
+            await session.clock.read()
+            health.clock = session.clock
+            if ledger is None:
+                history = await load_history(session, health.loading, health.warn)
+                emit(Sealed(history, news=False))
+                health.ledger = ledger = Ledger(history)
+                health.polled(sealed=True, behind=False)
+            else:
+                for caution in client.venue.cautions(
+                    client.request_s, len(ledger.assets), ledger.interval_ms, 0
+                ):
+                    health.warn(caution)
+            await _Poller(session, ledger, health, emit).run(at_once=self._stored is not None)
+
+
+class _Poller:
+    def __init__(
+        self, session: Session, ledger: Ledger, health: Health, emit: Callable[[FeedEvent], None]
+    ) -> None:
+        self._session, self._ledger, self._health, self._emit = session, ledger, health, emit
+        self._client, self._clock, self._timing = session.client, session.clock, session.client.timing
+        self._name, self._interval_ms = session.client.venue.name, ledger.interval_ms
+        self._asked_ms = ledger.last_ms
+        """The newest bar asked for. It runs ahead of the ledger while the exchange has no candles."""
+        self._off_grid = False
+        self._absent: set[str] = set()
+
+    async def run(self, at_once: bool) -> None:
+        retry_at, retry_s = 0.0 if at_once else float("inf"), self._timing.late_s
+        while True:
+            closed_ms = self._clock.closed_ms
+            if closed_ms > self._asked_ms or time.monotonic() >= retry_at:
+                await self._client.refresh_markets(self._timing.markets_s)
+                await self._catch_up(closed_ms)
+                if self._ledger.last_ms < closed_ms:
+                    retry_at = time.monotonic() + retry_s
+                    retry_s = min(2 * retry_s, self._timing.longest_retry_s)
+                else:
+                    retry_at, retry_s = float("inf"), self._timing.late_s
+            # Never a whole bar at once: this computer may sleep, and the exchange's clock may jump.
+            due_s = self._clock.seconds_until_closed(self._asked_ms + self._interval_ms)
+            overdue_s = min(-due_s, self._timing.clock_s) if due_s < 0 and closed_ms == self._asked_ms else 0
+            await asyncio.sleep(
+                max(min(due_s, self._timing.clock_s), overdue_s / 2, self._timing.clock_s / 100)
+            )
+            await self._clock.read()
+            self._asked_ms = max(min(self._asked_ms, self._clock.closed_ms), self._ledger.last_ms)
+
+    async def _catch_up(self, closed_ms: int) -> None:
+        """In order, and in pieces, so that a long absence shows progress and is stored as it goes."""
+        self._skip_beyond_reach()
+        from_ms, sealed_ms = self._asked_ms, self._ledger.last_ms
+        piece_ms = (_CATCH_UP_PAGES * self._client.venue.page_bars - OVERLAP_BARS) * self._interval_ms
+        while True:
+            if closed_ms - from_ms > MEMORY_BARS * self._interval_ms:
+                share = (self._asked_ms - from_ms) / (closed_ms - from_ms)
+                self._health.loading(f"Catching up with {self._name}", share)
+            await self._poll(min(self._asked_ms + piece_ms, closed_ms))
+            if self._asked_ms >= closed_ms:
+                break
+        last_ms = self._ledger.last_ms
+        self._health.polled(sealed=last_ms > sealed_ms, behind=last_ms < closed_ms)
+
+    def _skip_beyond_reach(self) -> None:
+        first_ms = self._session.newest(MAX_CATCH_UP_BARS).first_ms
+        if self._asked_ms + self._interval_ms < first_ms:
+            self._asked_ms = first_ms - self._interval_ms
+            reason = f"The bars before {iso(first_ms)} are too far back to fetch from {self._name}."
+            self._health.notice(reason, [], Severity.MINOR, self._ledger.last_ms)
+
+    async def _poll(self, last_ms: int) -> None:
+        ledger, downloader = self._ledger, self._session.downloader
+        traded, sealed_ms = ledger.traded(MEMORY_BARS), ledger.last_ms
+        # A gap in all coins is asked for again only as long as it is recent.
+        floor_ms = min(self._asked_ms, last_ms) - (MEMORY_BARS - 1) * self._interval_ms
+        spans = {
+            coin: Span(min(max(first_ms, floor_ms), last_ms), last_ms)
+            for coin, first_ms in ledger.recheck_from().items()
+            if traded[coin] or not self._is_halted(coin)
+        }
+        found = await downloader.fetch(spans)
+        await self._wait_for_late(found, spans, last_ms)
+        fetched = tabulate(found, ledger.assets, self._interval_ms)
+        impostors = ledger.bar_impostors(fetched)
+        recently_traded = ledger.traded(OVERLAP_BARS)
+        corrections, new = ledger.enter(fetched)
+        self._asked_ms = max(last_ms, ledger.last_ms)
+        if len(corrections):
+            self._emit(Corrected(corrections))
+        if len(new):
+            self._emit(Sealed(new, news=True))
+        self._report_impostors(impostors)
+        self._report_off_grid(found, sealed_ms)
+        self._report_absent(recently_traded)
+
+    async def _wait_for_late(self, found: dict[str, Candles], spans: dict[str, Span], last_ms: int) -> None:
+        """Give a moment to coins that trade in every bar, but lack the newest one that others have."""
+        traded = self._ledger.traded(OVERLAP_BARS)
+        for _ in range(_LATE_TRIES):
+            lacking = [coin for coin, candles in found.items() if last_ms not in candles.times[-1:]]
+            late = [coin for coin in lacking if traded[coin] == OVERLAP_BARS and not self._is_halted(coin)]
+            if not late or len(lacking) == len(found):
+                return
+            await asyncio.sleep(self._timing.late_s)
+            again = await self._session.downloader.fetch({coin: spans[coin] for coin in late})
+            found |= {coin: new for coin, new in again.items() if len(new.times) > len(found[coin].times)}
+
+    def _is_halted(self, coin: str) -> bool:
+        market = self._session.downloader.market(coin)
+        return market is not None and not market.active
+
+    def _report_impostors(self, coins: list[str]) -> None:
+        if coins:
+            reason = (
+                f"{self._name} now shows a different past for {listing(coins)}: the ticker has passed to "
+                "another asset, or was redenominated. The stored prices stand, and the new series starts "
+                "after a pause."
+            )
+            self._health.notice(reason, coins, Severity.MAJOR)
+
+    def _report_off_grid(self, found: dict[str, Candles], sealed_ms: int) -> None:
+        text = off_grid_text(self._name, found, sealed_ms)
+        if text and not self._off_grid:
+            self._health.notice(text, [], Severity.MINOR)
+        self._off_grid = text is not None
+
+    def _report_absent(self, recently_traded: dict[str, int]) -> None:
+        """A coin that was already gone at the last start has had its notice."""
+        reasons = {coin: "has stopped trading in it" for coin in self._ledger.assets if self._is_halted(coin)}
+        reasons |= self._session.downloader.set_aside
+        reasons = {coin: reasons[coin] for coin in self._ledger.assets if coin in reasons}
+        if gone := [coin for coin in reasons if coin not in self._absent and recently_traded[coin]]:
+            reason = f"No more prices for {listing(gone)}: {self._name} {reasons[gone[0]]}. The others go on."
+            self._health.notice(reason, gone, Severity.MINOR)
+        self._absent, self._health.absent = set(reasons), list(reasons)

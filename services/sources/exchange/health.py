@@ -1,0 +1,134 @@
+"""Tells the user how the feed is doing: a status at each change, and a notice when it dies or recovers."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from services.alerts import Alert, Kind, Severity
+from services.sources.exchange.client import Client, local_ms
+from services.sources.exchange.clock import ExchangeClock
+from services.sources.exchange.gate import duration
+from services.sources.exchange.ledger import Ledger
+from services.sources.feed import FeedEvent, FeedState, FeedStatus
+from services.times import SECOND_MS, iso
+
+LARGE_SKEW_MS = 30 * SECOND_MS
+
+_DEAD_BARS = 3
+_SOONEST_DEAD_SHARE = 1 / 6
+_log = logging.getLogger(__name__)
+
+
+class Health:
+    def __init__(self, emit: Callable[[FeedEvent], None], client: Client, ledger: Ledger | None) -> None:
+        self._emit, self._client, self._name = emit, client, client.gate.name
+        self.ledger = ledger
+        self.clock: ExchangeClock | None = None
+        self.absent: list[str] = []
+        self._cautions: list[str] = []
+        self._loading: tuple[str, float] | None = (f"Reading the markets of {client.venue.name}", 0.0)
+        self._behind = False
+        self._sealed_at = time.monotonic()
+        self._troubled_since: float | None = None
+        self._dead_since_ms: int | None = None
+        self._shown: FeedStatus | None = None
+
+    def loading(self, doing: str, share: float) -> None:
+        self._loading = (doing, round(share, 2))
+        self.update()
+
+    def warn(self, caution: str) -> None:
+        _log.info("%s", caution)
+        self._cautions.append(caution)
+
+    def polled(self, sealed: bool, behind: bool) -> None:
+        """`behind` means that a closed bar has not come."""
+        self._loading, self._behind = None, behind
+        if sealed:
+            self._sealed_at, self._troubled_since = time.monotonic(), None
+        self.update()
+
+    def notice(self, reason: str, coins: list[str], severity: Severity, since_ms: int | None = None) -> None:
+        _log.info("%s", reason)
+        if self.ledger is not None:
+            asset, related = (coins[0], ()) if len(coins) == 1 else (None, tuple(coins))
+            self._emit(
+                Alert(self.ledger.last_ms, Kind.DATA, asset, reason, severity, since_ms, related=related)
+            )
+
+    def update(self) -> None:
+        status = self._status()
+        if self._shown is None or _differs(status, self._shown):
+            self._shown = status
+            self._emit(status)
+        if self.ledger is None:
+            return
+        if status.state is FeedState.LIVE:
+            self._note_health()
+        elif status.state is not FeedState.LOADING:
+            self._note_trouble(status, self.ledger)
+
+    def _status(self) -> FeedStatus:
+        gate, ledger = self._client.gate, self.ledger
+        fresh = ledger.fresh if ledger else 0
+        if gate.fault and gate.failing_s + gate.pause_s >= self._client.timing.offline_s:
+            plan = f"Waiting {duration(gate.fault.wait_s)}" if gate.fault.wait_s else "Trying again"
+            text = f"{self._name} {gate.fault}. {plan}."
+            next_at_ms = _in(gate.pause_s) if gate.pause_s else None
+            return FeedStatus(FeedState.OFFLINE, text, None, fresh, next_at_ms)
+        if self._loading or ledger is None or self.clock is None:
+            doing, share = self._loading or ("", 0.0)
+            return FeedStatus(FeedState.LOADING, ". ".join([doing, *self._cautions[:1]]), share, fresh)
+        stalled = time.monotonic() - self._sealed_at > _DEAD_BARS * ledger.interval_ms / SECOND_MS
+        if self._behind or stalled:
+            return FeedStatus(
+                FeedState.STALE, f"{self._name} has sent no candle since {iso(ledger.last_ms)}."
+            )
+        due_s = self.clock.seconds_until_closed(ledger.last_ms + ledger.interval_ms)
+        next_at_ms = _in(due_s) if due_s > 0 or self._shown is None else self._shown.next_at_ms
+        return FeedStatus(FeedState.LIVE, " ".join(self._remarks()), None, fresh, next_at_ms)
+
+    def _remarks(self) -> list[str]:
+        remarks = [*self._cautions]
+        if self.absent:
+            remarks.append(f"No prices for {listing(self.absent)}.")
+        if abs(offset_ms := self._client.offset_ms) > LARGE_SKEW_MS:
+            side = "behind" if offset_ms > 0 else "ahead of"
+            remarks.append(f"This computer's clock is {side} the exchange's, which is the one that counts.")
+        return remarks
+
+    def _note_trouble(self, status: FeedStatus, ledger: Ledger) -> None:
+        if self._troubled_since is None:
+            self._troubled_since = time.monotonic()
+        troubled_s, dead_s = time.monotonic() - self._troubled_since, self._client.timing.dead_s
+        missed_ms = ledger.last_ms + _DEAD_BARS * ledger.interval_ms
+        missed_bars = self.clock is not None and self.clock.seconds_until_closed(missed_ms) < 0
+        if self._dead_since_ms is None and troubled_s >= dead_s * (_SOONEST_DEAD_SHARE if missed_bars else 1):
+            self._dead_since_ms = ledger.last_ms
+            reason = f"The feed is dead, so nothing is being watched. {status.message}"
+            self.notice(reason, [], Severity.MAJOR, ledger.last_ms)
+
+    def _note_health(self) -> None:
+        assert self.ledger is not None and self.clock is not None
+        if self._client.gate.fault or self.ledger.last_ms < self.clock.closed_ms:
+            return
+        if self._dead_since_ms is not None:
+            reason = f"The feed from {self._name} has recovered, and is up to date again."
+            self.notice(reason, [], Severity.MAJOR, self._dead_since_ms)
+        self._troubled_since = self._dead_since_ms = None
+
+
+def listing(coins: list[str], most: int = 5) -> str:
+    rest = f" and {len(coins) - most} more" if len(coins) > most else ""
+    return ", ".join(coins[:most]) + rest
+
+
+def _in(seconds: float) -> int:
+    return local_ms() + round(seconds * SECOND_MS)
+
+
+def _differs(status: FeedStatus, shown: FeedStatus) -> bool:
+    """A due time wanders a little with each reading of the clock."""
+    moved = abs((status.next_at_ms or 0) - (shown.next_at_ms or 0)) > 2 * SECOND_MS
+    return moved or replace(status, next_at_ms=shown.next_at_ms) != shown

@@ -1,0 +1,126 @@
+"""Choosing a source's coins and loading their past."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Event
+
+from services.errors import UserError
+from services.limits import check_size
+from services.prices import Prices
+from services.sources.exchange.candles import CandleReader, Candles
+from services.sources.exchange.catalog import read_catalog
+from services.sources.exchange.client import connect, start
+from services.sources.exchange.coins import resolve
+from services.sources.exchange.download import tabulate
+from services.sources.exchange.session import Session, run_until
+from services.sources.exchange.timing import Timing
+from services.sources.feed import Progress
+from services.sources.spec import ExchangeSource
+from services.times import DAY_MS, interval_name, iso
+
+Warn = Callable[[str], None]
+
+_SILENT_BARS = 48
+_log = logging.getLogger(__name__)
+
+
+def load_exchange(
+    source: ExchangeSource, progress: Progress | None = None, timing: Timing | None = None
+) -> Prices:
+    """The newest closed bars. Retries a temporary fault for about a minute. Logs cautions as warnings."""
+    timing = timing or Timing()
+
+    async def visit() -> Prices:
+        async with connect(source, replace(timing, coin_patience_s=timing.give_up_s)) as client:
+            reader = CandleReader(client, source.interval)
+            check_size(len(source.symbols) or 1, source.history)
+            report(f"Reading the markets of {client.venue.name}", 0)
+            await start(client)
+            session = Session(source, reader)
+            await session.clock.read()
+            return await load_history(session, report, _log.warning)
+
+    report = progress or (lambda doing, share: None)
+    prices = run_until(visit(), Event())
+    assert prices is not None
+    return prices
+
+
+async def load_history(session: Session, progress: Progress, warn: Warn) -> Prices:
+    source, client, interval_ms = session.source, session.client, session.reader.interval_ms
+    coins, reserves = await _choose_coins(session)
+    check_size(len(coins), source.history)
+    for caution in client.venue.cautions(client.request_s, len(coins), interval_ms, source.history):
+        warn(caution)
+    await session.clock.read()
+    span = session.newest(source.history)
+    doing = f"Loading {len(coins):,} coins from {client.venue.name}"
+    progress(doing, 0)
+    found: dict[str, Candles] = {}
+    wanted = coins
+    while wanted:
+        found |= await session.downloader.fetch(
+            dict.fromkeys(wanted, span), lambda share: progress(doing, share)
+        )
+        # A pair that has stopped trading can stay on the list, with its last day's volume.
+        silent = [] if source.symbols else _silent(found, interval_ms)
+        wanted, reserves = reserves[: len(silent)], reserves[len(silent) :]
+        coins = [coin for coin in coins if coin not in silent] + wanted
+        found = {coin: found[coin] for coin in coins if coin in found}
+    prices = tabulate(found, tuple(coins), interval_ms)
+    _review(session, prices, found, warn)
+    return prices
+
+
+def off_grid_text(venue: str, found: dict[str, Candles], after_ms: int) -> str | None:
+    times = [time_ms for candles in found.values() for time_ms in candles.off_grid if time_ms > after_ms]
+    if not times:
+        return None
+    return (
+        f"{venue} sent {len(times):,} candles that do not begin on the UTC grid, the first at "
+        f"{iso(min(times))}. They were set aside."
+    )
+
+
+async def _choose_coins(session: Session) -> tuple[list[str], list[str]]:
+    """The coins, and the next most traded ones."""
+    source, client = session.source, session.client
+    if source.symbols:
+        return list(resolve(source.symbols, session.quote, client.markets.values(), client.venue.name)), []
+    ranked = list((await read_catalog(session)).top(session.quote, len(client.markets)))
+    if not ranked:
+        raise UserError(f"{client.venue.name} has no coins that are trading in {session.quote}.")
+    return ranked[: source.top], ranked[source.top :]
+
+
+def _silent(found: dict[str, Candles], interval_ms: int) -> list[str]:
+    """Coins whose newest candle is far older than the others'."""
+    newest = {coin: candles.times[-1] if len(candles.times) else 0 for coin, candles in found.items()}
+    limit_ms = max(newest.values(), default=0) - min(_SILENT_BARS * interval_ms, 2 * DAY_MS)
+    return [coin for coin, time_ms in newest.items() if time_ms < limit_ms]
+
+
+def _review(session: Session, prices: Prices, found: dict[str, Candles], warn: Warn) -> None:
+    """Say where the exchange gave less than was asked for."""
+    name, bar = session.client.venue.name, interval_name(prices.interval_ms)
+    span = session.newest(session.source.history)
+    off_grid = off_grid_text(name, found, 0)
+    if not len(prices):
+        raise UserError(
+            f"{off_grid} None is left: use a shorter interval."
+            if off_grid
+            else f"{name} has no {bar} candles for these coins between {iso(span.first_ms)} and "
+            f"{iso(span.last_ms)}."
+        )
+    if off_grid:
+        warn(off_grid)
+    if prices.times[0] > span.first_ms + 2 * prices.interval_ms:
+        warn(f"{name} has only {len(prices):,} {bar} bars of these coins, from {iso(prices.times[0])}.")
+    if prices.times[-1] < span.last_ms - 2 * prices.interval_ms:
+        warn(f"The newest candle on {name} is from {iso(prices.times[-1])}.")
+    for coin in prices.assets:
+        if coin not in found:
+            warn(f"{coin} has no prices: {name} {session.downloader.set_aside[coin]}.")
+        elif not len(found[coin].times):
+            warn(f"{coin} has no prices: {name} has no recent candles for it.")

@@ -1,0 +1,86 @@
+"""Remembers the newest sealed bars, and sorts what a poll brings into corrections and new bars."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from services.prices import Prices
+
+OVERLAP_BARS = 10
+"""Each poll asks again for this many of a coin's last candles."""
+MEMORY_BARS = 96
+"""How far back a poll looks for a coin whose candles have stopped."""
+
+_OTHER_ASSET_RATIO = 1.5
+_FEWEST_COMPARED = 3
+
+
+class Ledger:
+    def __init__(self, sealed: Prices) -> None:
+        self.assets, self.interval_ms = sealed.assets, sealed.interval_ms
+        self._recent = sealed
+        self._barred_until = np.zeros(len(self.assets), np.int64)
+        self._remember(sealed[-MEMORY_BARS:])
+
+    @property
+    def last_ms(self) -> int:
+        return int(self._recent.times[-1])
+
+    @property
+    def fresh(self) -> int:
+        return int(np.isfinite(self._recent.closes[-1]).sum())
+
+    def recheck_from(self) -> dict[str, int]:
+        """The first bar that the next poll should ask for."""
+        known = np.isfinite(self._recent.closes)
+        last_known = np.where(known.any(axis=0), MEMORY_BARS - 1 - known[::-1].argmax(axis=0), 0)
+        firsts = self._recent.times[np.maximum(last_known - OVERLAP_BARS + 1, 0)]
+        return dict(zip(self.assets, firsts.tolist(), strict=True))
+
+    def traded(self, bars: int) -> dict[str, int]:
+        """In how many of the last `bars` bars each coin has a price."""
+        counts = np.isfinite(self._recent.closes[-bars:]).sum(axis=0)
+        return dict(zip(self.assets, counts.tolist(), strict=True))
+
+    def bar_impostors(self, fetched: Prices) -> list[str]:
+        """Find tickers whose past is no longer the one that was sealed, and make them sit out a while.
+
+        The hole is longer than the overlap, so that no later poll joins the two series.
+        """
+        ratios = np.abs(np.log(_at(fetched, self._recent.times) / self._recent.closes))
+        compared = np.isfinite(ratios).sum(axis=0)
+        differing = (ratios > np.log(_OTHER_ASSET_RATIO)).sum(axis=0)
+        other = (
+            (compared >= _FEWEST_COMPARED) & (2 * differing > compared) & (self._barred_until < self.last_ms)
+        )
+        self._barred_until[other] = self.last_ms + 2 * OVERLAP_BARS * self.interval_ms
+        return [self.assets[column] for column in np.flatnonzero(other)]
+
+    def enter(self, fetched: Prices) -> tuple[Prices, Prices]:
+        """The corrections and the new bars. Entering the same prices again yields neither."""
+        closes = np.where(fetched.times[:, None] <= self._barred_until, np.nan, fetched.closes)
+        closes[closes == _at(self._recent, fetched.times)] = np.nan
+        changed = np.isfinite(closes).any(axis=1)
+        changes = replace(fetched, times=fetched.times[changed], closes=closes[changed])
+        corrections = changes.until(self.last_ms)
+        if len(changes):
+            self._remember(changes)
+        return corrections, changes[len(corrections) :]
+
+    def _remember(self, changes: Prices) -> None:
+        last_ms = max(self.last_ms, int(changes.times[-1]))
+        times = last_ms - self.interval_ms * np.arange(MEMORY_BARS - 1, -1, -1)
+        closes = _at(changes, times)
+        closes = np.where(np.isnan(closes), _at(self._recent, times), closes)
+        self._recent = replace(self._recent, times=times, closes=closes)
+
+
+def _at(prices: Prices, times: Ints) -> Floats:
+    """The closes at `times`; NaN where there is no such row."""
+    closes = np.full((len(times), len(prices.assets)), np.nan)
+    if len(prices):
+        rows = np.minimum(np.searchsorted(prices.times, times), len(prices) - 1)
+        present = prices.times[rows] == times
+        closes[present] = prices.closes[rows[present]]
+    return closes
