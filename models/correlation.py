@@ -1,0 +1,132 @@
+"""Correlations of a window of returns that has holes."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from models.arrays import Floats, Ints, Mask
+from models.compiled import kernel
+
+# An asset needs returns in this share of a window, or this many, and must move in a share of those.
+_COVERAGE = 0.4
+_ENOUGH_RETURNS = 168
+_MOVING = 0.2
+
+
+@kernel
+def well_covered(returns: Floats) -> Mask:
+    """Which columns of a (bars, assets) window can be fitted."""
+    bars, assets = returns.shape
+    present, moves = np.zeros(assets, np.int32), np.zeros(assets, np.int32)
+    for bar in range(bars):
+        for asset in range(assets):
+            present[asset] += returns[bar, asset] == returns[bar, asset]
+            moves[asset] += abs(returns[bar, asset]) > 0
+    covered = np.empty(assets, np.bool_)
+    for asset in range(assets):
+        enough = present[asset] >= min(_COVERAGE * bars, _ENOUGH_RETURNS)
+        covered[asset] = enough and moves[asset] > max(_MOVING * present[asset], 2)
+    return covered
+
+
+def normal_scores(returns: Floats) -> Floats:
+    """Each column's ranks, over its count plus one, through the normal quantile. Ties share; NaN stays."""
+    series = np.ascontiguousarray(returns.T)
+    scores, counts = _doubled_ranks(series, series.argsort())
+    if counts.min() == len(returns):
+        return _quantiles(len(returns))[scores].T
+    return ndtri(np.where(scores > 0, scores / (2.0 * counts[:, None] + 2), np.nan)).T
+
+
+@lru_cache(maxsize=8)
+def _quantiles(count: int) -> Floats:
+    return ndtri(np.arange(2 * count + 1) / (2 * count + 2))
+
+
+@kernel
+def _doubled_ranks(series: Floats, order: Ints) -> tuple[Ints, Ints]:
+    """Twice the mid-ranks, which keeps them whole, with 0 for NaN; and each series' count."""
+    assets, bars = series.shape
+    ranks, counts = np.zeros((assets, bars), np.intp), np.zeros(assets, np.intp)
+    for asset in range(assets):
+        values, places, first = series[asset], order[asset], 0
+        while first < bars and not np.isnan(values[places[first]]):
+            end = first + 1
+            while end < bars and values[places[end]] == values[places[first]]:
+                end += 1
+            for place in range(first, end):
+                ranks[asset, places[place]] = first + end + 1
+            first = end
+        counts[asset] = first
+    return ranks, counts
+
+
+def correlation(values: Floats) -> Floats:
+    """The positive semidefinite correlation matrix of a (bars, assets) window.
+
+    A hole is filled with what the other assets' mean implies, and the variance that this guess lacks is
+    put back on the diagonal. So a hole reads neither as lost correlation nor as gained.
+    """
+    return _correlation(np.array(values.T, dtype=np.float64, order="C"))
+
+
+@kernel
+def _correlation(series: Floats) -> Floats:
+    assets = len(series)
+    lacking = _fill_holes(series) if _standardise(series) else np.zeros(assets)
+    products = np.dot(series, series.T)
+    scales = np.empty(assets)
+    for asset in range(assets):
+        variance = products[asset, asset] + lacking[asset]
+        scales[asset] = 1 / np.sqrt(variance) if variance > 0 else 0.0
+    for asset in range(assets):
+        for other in range(assets):
+            products[asset, other] *= scales[asset] * scales[other]
+        products[asset, asset] = 1.0
+    return products
+
+
+@kernel
+def _standardise(series: Floats) -> bool:
+    """Give each row mean 0 and variance 1, in place. Returns whether there are holes."""
+    holes = False
+    for values in series:
+        count, total, squares = 0, 0.0, 0.0
+        for bar in range(len(values)):
+            count += values[bar] == values[bar]
+            total += values[bar] if values[bar] == values[bar] else 0.0
+        for bar in range(len(values)):
+            values[bar] -= total / count
+            squares += values[bar] ** 2 if values[bar] == values[bar] else 0.0
+        scale = np.sqrt(count / squares) if squares > 0 else 0.0
+        for bar in range(len(values)):
+            values[bar] *= scale
+        holes |= count < len(values)
+    return holes
+
+
+@kernel
+def _fill_holes(series: Floats) -> Floats:
+    """Fill in place. Returns the sum of squares that each row's fills lack."""
+    assets, bars = series.shape
+    totals, counts, lacking = np.zeros(bars), np.zeros(bars), np.zeros(assets)
+    for values in series:
+        for bar in range(bars):
+            if not np.isnan(values[bar]):
+                totals[bar] += values[bar]
+                counts[bar] += 1
+    for asset, values in enumerate(series):
+        holes, cross, squares = 0, 0.0, 1e-12
+        for bar in range(bars):
+            if np.isnan(values[bar]):
+                holes += 1
+            elif counts[bar] > 1:
+                others = (totals[bar] - values[bar]) / (counts[bar] - 1)
+                cross += others * values[bar]
+                squares += others**2
+        for bar in range(bars):
+            if np.isnan(values[bar]):
+                values[bar] = cross / squares * totals[bar] / max(counts[bar], 1)
+        lacking[asset] = holes * max(1 - cross**2 / squares / max(bars - holes, 1), 0.0)
+    return lacking
