@@ -1,0 +1,120 @@
+"""What changed in one asset's behaviour, and since when, in figures that a trader can read."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from models.arrays import Floats
+
+# Real residuals have heavy tails, so a Gaussian likelihood overstates a change of spread.
+_SPREAD_DISCOUNT = 0.3
+
+
+class Change(Enum):
+    """The more specific come first."""
+
+    SLOPE = auto()
+    LAG = auto()
+    LINK = auto()
+    LEVEL = auto()
+    SPREAD = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    change: Change
+    strength: float
+    """A log-likelihood ratio against no change."""
+    before: float
+    after: float
+    """Slopes, correlations or sizes of returns; for LEVEL, the predicted and the actual log return."""
+    partner: int
+    """The other end of a LINK."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Tables are (bars, assets), with NaN for holes."""
+
+    returns: Floats
+    predicted: Floats
+
+
+def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) -> tuple[int, list[Finding]]:
+    """The likeliest number of changed bars at the end of `lately`, and how they differ from `before`.
+
+    With `whole`, all of `lately` is taken as changed.
+    """
+    usual = _root_mean_square(before.returns - before.predicted)
+    past, now = _Series(before, usual, asset), _Series(lately, usual, asset)
+    slope_before = _slope(past.actual, past.predicted)
+    unit = np.sqrt(np.mean((past.actual - slope_before * past.predicted) ** 2)) + 1e-12
+    residual, bars = (now.actual - slope_before * now.predicted) / unit, np.arange(1, len(now.actual) + 1)
+    square = (_totals(residual**2) + 1e-9) / bars
+    noise = 2 * np.maximum(square, 1.0)
+    partner, link_before, link, link_strength = _new_link(past.own, now.own, asset)
+    strengths = {
+        Change.SLOPE: _totals(residual * now.predicted) ** 2 / (_totals(now.predicted**2) + 1e-18) / noise,
+        Change.LAG: _totals(residual * now.lagged) ** 2 / (_totals(now.lagged**2) + 1e-18) / noise,
+        Change.LINK: link_strength,
+        Change.LEVEL: _totals(residual) ** 2 / bars / noise,
+        Change.SPREAD: _SPREAD_DISCOUNT * bars * (square - 1 - np.log(square + 0.1 / bars)) / 2,
+    }
+    span = len(bars) if whole else int(np.argmax(sum(strengths.values()))) + 1
+    actual, predicted = (np.nan_to_num(table[-span:, asset]) for table in (lately.returns, lately.predicted))
+    figures = {
+        Change.SLOPE: (slope_before, _slope(now.actual[-span:], now.predicted[-span:])),
+        Change.LAG: (_slope(past.actual, past.lagged), _slope(now.actual[-span:], now.lagged[-span:])),
+        Change.LINK: (link_before, link[span - 1]),
+        Change.LEVEL: (predicted.sum(), actual.sum()),
+        Change.SPREAD: (usual[asset], np.sqrt(np.mean((actual - predicted) ** 2))),
+    }
+    return span, [
+        Finding(change, float(strengths[change][span - 1]), float(was), float(is_now), partner)
+        for change, (was, is_now) in figures.items()
+    ]
+
+
+class _Series:
+    """One stretch with each bar's wildness divided out, and zeros for holes."""
+
+    def __init__(self, stretch: Stretch, usual: Floats, asset: int) -> None:
+        misses = np.abs(stretch.returns - stretch.predicted) / usual
+        known = ~np.isnan(misses)
+        others = known.copy()
+        others[:, asset] = False
+        wildness = (np.where(others, np.minimum(misses, 5.0), 0.0).sum(axis=1) + 2) / (others.sum(axis=1) + 2)
+        returns, predicted = (np.where(known, table, 0.0) for table in (stretch.returns, stretch.predicted))
+        self.actual, self.predicted = returns[:, asset] / wildness, predicted[:, asset] / wildness
+        self.lagged = np.concatenate([[0.0], predicted[:-1, asset]]) * known[:, asset] / wildness
+        self.own = np.clip((returns - predicted) / usual / wildness[:, None], -4.0, 4.0)
+
+
+def _new_link(before: Floats, lately: Floats, asset: int) -> tuple[int, float, Floats, Floats]:
+    """Whose own moves came closest: its correlation before and by span, and the strength by span."""
+    usual, now = _correlations(before, asset)[-1], _correlations(lately, asset)
+    freedom = np.maximum(np.arange(len(lately)) - 3, 0)[:, None]
+    strength = (np.arctanh(now) - np.arctanh(usual)) ** 2 * freedom / 2 - np.log(before.shape[1])
+    strength[:, asset] = -np.inf
+    partner = int(np.argmax(strength.max(axis=0)))
+    return partner, float(usual[partner]), now[:, partner], np.maximum(strength[:, partner], 0.0)
+
+
+def _correlations(own: Floats, asset: int) -> Floats:
+    squares = _totals(own**2) + 0.1
+    return _totals(own * own[:, [asset]]) / np.sqrt(squares * squares[:, [asset]])
+
+
+def _totals(values: Floats) -> Floats:
+    """Row k sums the last k + 1 bars."""
+    return np.cumsum(values[::-1], axis=0)
+
+
+def _slope(actual: Floats, predicted: Floats) -> float:
+    return float(actual @ predicted / (predicted @ predicted + 1e-18))
+
+
+def _root_mean_square(values: Floats) -> Floats:
+    known = ~np.isnan(values)
+    return np.sqrt(np.where(known, values**2, 0.0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)) + 1e-9

@@ -1,0 +1,165 @@
+"""Predicts each asset's return from the others' in the same bar."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats, Mask
+from models.compiled import kernel
+from models.correlation import correlation, well_covered
+from models.glasso import graphical_lasso
+
+# An own move is clipped at this many times the bar's usual one, so that a pump accuses no neighbour.
+CLIP = 3.0
+# Keeps twins from standing for the whole market, and their residuals from having no size at all.
+_SMALLEST_SPREAD = 0.2
+_SMALLEST_MISS = 0.03
+# Below about this many assets, one bar says little about how wild the market is.
+_FEW_ASSETS = 4.0
+
+
+class Predictor(NamedTuple):
+    """Vectors are (assets,). All but `size` are in units of each asset's `size`."""
+
+    size: Floats
+    """The mean absolute return; NaN for an asset that sits out."""
+    beta: Floats
+    """The slope on the market."""
+    spread: Floats
+    """The mean size of the own move, which is what the market leaves unexplained."""
+    weights: Floats
+    """(assets, assets): row i predicts asset i. Rescaled to undo the lasso's shrinkage."""
+    miss: Floats
+    """The usual size of the prediction's error, in a bar of usual wildness."""
+    own_links: Floats
+    """(assets, assets): the correlations of own moves."""
+    bars: Floats
+    """How many returns the fit had."""
+
+
+def fit_predictor(returns: Floats) -> Predictor | None:
+    """From a (bars, assets) window with NaN for holes. None if fewer than two assets can be fitted."""
+    members = np.flatnonzero(well_covered(returns))
+    if len(members) < 2:
+        return None
+    window = np.ascontiguousarray(returns[:, members], dtype=np.float64)
+    present = ~np.isnan(window)
+    bars = present.sum(axis=0)
+    size, beta, spread, calm, own = _fit_market(window)
+
+    # As light as the noise in this many correlations allows.
+    fit = graphical_lasso(correlation(np.where(present, calm, np.nan)), _penalty(len(members), len(window)))
+    scale = np.sqrt(np.einsum("ij,ij->j", calm, calm)) + 1e-12
+    weights = -fit.precision * np.outer(scale / np.diag(fit.precision), 1 / scale)
+    np.fill_diagonal(weights, 0.0)
+    gain, miss = _calibrate(calm, calm @ weights.T, present)
+
+    def widen(values: Floats, fill: float) -> Floats:
+        wide = np.full((returns.shape[1],) * values.ndim, fill)
+        wide[np.ix_(*[members] * values.ndim)] = values
+        return wide
+
+    return Predictor(
+        size=widen(size, np.nan),
+        beta=widen(beta, 0.0),
+        spread=widen(spread, 1.0),
+        weights=widen(weights * gain[:, None], 0.0),
+        miss=widen(miss, 1.0),
+        own_links=widen(correlation(own), 0.0),
+        bars=widen(bars, 0.0),
+    )
+
+
+def _penalty(assets: int, bars: int) -> float:
+    return float(0.42 * np.sqrt(np.log(assets) / bars))
+
+
+@kernel
+def split_bar(moves: Floats, beta: Floats, spread: Floats, usual_wildness: float) -> tuple[float, float]:
+    """A bar's robust market move, and its wildness: the typical own move in units of `spread`."""
+    market, wildness, count = 0.0, np.inf, 0
+    for _ in range(4):
+        cross, squares = 0.0, 1e-12
+        for asset in range(len(moves)):
+            own = abs(moves[asset] - beta[asset] * market) / spread[asset]
+            weight = min(1.0, 1.5 * wildness / (own + 1e-12)) * beta[asset] / spread[asset] ** 2
+            cross += weight * moves[asset] if own == own else 0.0
+            squares += weight * beta[asset] if own == own else 0.0
+        market = cross / squares
+        total, count = 0.0, 0
+        for asset in range(len(moves)):
+            own = abs(moves[asset] - beta[asset] * market) / spread[asset]
+            total += min(own, 2.2 * wildness) if own == own else 0.0
+            count += own == own
+        wildness = total / max(count, 1) + 1e-6
+    trust = count**2 / (count**2 + 3 * _FEW_ASSETS**2) if count > _FEW_ASSETS else 0.0
+    return market, trust * wildness + (1 - trust) * usual_wildness
+
+
+@kernel
+def follow_wildness(usual_wildness: float, wildness: float) -> float:
+    return max(usual_wildness + (min(wildness, 3 * usual_wildness) - usual_wildness) / 8, 0.05)
+
+
+@kernel
+def _fit_market(window: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """Size, beta and spread; then moves and own moves, clipped and over wildness, with holes filled."""
+    bars, assets = window.shape
+    size, counts = np.zeros(assets), np.zeros(assets)
+    for bar in range(bars):
+        for asset in range(assets):
+            if not np.isnan(window[bar, asset]):
+                size[asset] += abs(window[bar, asset])
+                counts[asset] += 1
+    size /= counts
+    beta, spread, moves = np.ones(assets), np.full(assets, 0.6), np.empty(assets)
+    calm, own = np.empty((bars, assets)), np.empty((bars, assets))
+    for round_ in range(3):
+        cross, squares, sizes, usual = np.zeros(assets), np.full(assets, 1e-12), np.zeros(assets), 1.0
+        for bar in range(bars):
+            for asset in range(assets):
+                moves[asset] = window[bar, asset] / size[asset]
+            market, wildness = split_bar(moves, beta, spread, usual)
+            usual = follow_wildness(usual, wildness)
+            for asset in range(assets):
+                present, bound = (
+                    moves[asset] == moves[asset],
+                    CLIP * spread[asset] * (2 if round_ == 0 else 1),
+                )
+                move = (moves[asset] - beta[asset] * market) / wildness if present else 0.0
+                own[bar, asset] = min(max(move, -bound), bound)
+                calm[bar, asset] = beta[asset] * market / wildness + own[bar, asset]
+                cross[asset] += calm[bar, asset] * market / wildness if present else 0.0
+                squares[asset] += (market / wildness) ** 2 if present else 0.0
+                sizes[asset] += abs(own[bar, asset]) * wildness
+        for asset in range(assets if round_ < 2 else 0):
+            beta[asset] = cross[asset] / squares[asset]
+            spread[asset] = max(sizes[asset] / counts[asset], _SMALLEST_SPREAD)
+    return size, beta, spread, calm, own
+
+
+@kernel
+def _calibrate(actual: Floats, predicted: Floats, present: Mask) -> tuple[Floats, Floats]:
+    """The factor that gives each prediction a slope of one, and the root mean square error left."""
+    bars, assets = actual.shape
+    counts, cross, squares, totals = (
+        np.zeros(assets),
+        np.zeros(assets),
+        np.full(assets, 1e-12),
+        np.zeros(assets),
+    )
+    for bar in range(bars):
+        for asset in range(assets):
+            weight = 1.0 if present[bar, asset] else 0.0
+            counts[asset] += weight
+            cross[asset] += weight * actual[bar, asset] * predicted[bar, asset]
+            squares[asset] += weight * predicted[bar, asset] ** 2
+            totals[asset] += weight * actual[bar, asset] ** 2
+    gain, miss = np.empty(assets), np.empty(assets)
+    for asset in range(assets):
+        # Weak links are mostly luck, and gain no weight.
+        explained = cross[asset] ** 2 / squares[asset] / (totals[asset] + 1e-12)
+        gain[asset] = min(max(cross[asset] / squares[asset], 0.0), 1 + explained)
+        left = totals[asset] - 2 * gain[asset] * cross[asset] + gain[asset] ** 2 * squares[asset]
+        miss[asset] = max(np.sqrt(max(left, 0.0) / counts[asset]), _SMALLEST_MISS)
+    return gain, miss
