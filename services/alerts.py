@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
-from services.times import iso
+from services.times import iso, to_datetime
 
 
 class Kind(StrEnum):
@@ -40,13 +40,21 @@ class Alert:
     related: tuple[str, ...] = ()
     """A break's neighbours, strongest first; a pair's legs; the assets of a grouped notice."""
 
+    def sentence(self) -> str:
+        """The reason with its onset, for where no time is shown beside it."""
+        if self.since_ms is None:
+            return self.reason
+        onset = to_datetime(self.since_ms)
+        day = "" if onset.date() == to_datetime(self.time_ms).date() else f"{onset:%Y-%m-%d} "
+        return f"{self.reason}, since about {day}{onset:%H:%M} UTC"
+
     def json_line(self) -> str:
         return json.dumps(
             {
                 "time": iso(self.time_ms),
                 "kind": self.kind.value,
                 "asset": self.asset,
-                "reason": self.reason,
+                "reason": self.sentence(),
                 "severity": self.severity.name.lower(),
                 "since": None if self.since_ms is None else iso(self.since_ms),
                 "incident": self.incident,

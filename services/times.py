@@ -27,3 +27,11 @@ def interval_name(interval_ms: int) -> str:
         if interval_ms % unit_ms == 0:
             return f"{interval_ms // unit_ms}{unit}"
     return f"{interval_ms}ms"
+
+
+def duration(span_ms: int) -> str:
+    """In the largest unit of which there are at least two, such as ``3 hours``."""
+    for name, unit_ms in (("days", DAY_MS), ("hours", HOUR_MS), ("minutes", MINUTE_MS)):
+        if span_ms >= 2 * unit_ms:
+            return f"{span_ms / unit_ms:,.0f} {name}"
+    return {HOUR_MS: "an hour", MINUTE_MS: "a minute"}.get(span_ms, f"{span_ms / SECOND_MS:.0f} seconds")

@@ -60,6 +60,13 @@ def source_from(arguments: argparse.Namespace) -> Source | None:
     return DemoSource() if arguments.demo else None
 
 
+def required_source(arguments: argparse.Namespace) -> Source:
+    source = source_from(arguments)
+    if source is None:
+        raise UserError("Name a source of prices: --demo, --file or --exchange.")
+    return source
+
+
 def add_settings(parser: argparse.ArgumentParser) -> None:
     usual = Settings()
     group = parser.add_argument_group("scores and alerts")

@@ -18,6 +18,8 @@ class Standing(IntEnum):
     """Too few good bars so far, or since a halt."""
     MISSING = 2
     FROZEN = 3
+    NEW_SERIES = 4
+    """Redenominated or relisted in this bar: its earlier returns no longer count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class History:
     """In the order of their names."""
     interval_ms: int
     times: Ints
+    number: Ints
+    """(bars,) counted from the engine's first bar."""
     closes: Floats
     """As sealed: later corrections do not change them."""
     returns: Floats
@@ -44,7 +48,7 @@ class History:
     evidence: Floats
     """The alarm's evidence of a break, as log-odds."""
     alarm: Floats
-    """The evidence on a fixed scale: 0 is calm, 1 the alert line, 2 the top."""
+    """The evidence on a fixed scale: 0 is calm, 1 the alert line, 2 the top. At least 1 in an incident."""
     market: Floats
     """(bars,) the size of the whole market's move, in units of its usual size."""
 
@@ -78,6 +82,7 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
         assets,
         interval_ms,
         times=np.zeros(bars, np.int64),
+        number=np.zeros(bars, np.int64),
         closes=table(count, dtype=np.float64),
         returns=table(count),
         predicted=table(count),
@@ -101,11 +106,13 @@ class Recorder:
 
     def make_room(self, bars: int) -> None:
         """Leave `bars` blank rows after the first `length`, dropping rows that are no longer kept."""
-        if self.length + bars <= len(self.rows):
-            return
-        kept = self.frozen()
+        if self.length + bars > len(self.rows):
+            self.replace(self.frozen(), bars)
+
+    def replace(self, history: History, room: int = 0) -> None:
+        kept = history[-self.keep_bars :]
         self.length = len(kept)
-        self.rows = blank_history(kept.assets, kept.interval_ms, self.length * 5 // 4 + bars + 64)
+        self.rows = blank_history(kept.assets, kept.interval_ms, self.length * 5 // 4 + room + 64)
         for name, table in kept.tables().items():
             getattr(self.rows, name)[: self.length] = table
 

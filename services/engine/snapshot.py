@@ -9,6 +9,13 @@ from services.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
+class Window:
+    returns: Floats
+    first_ms: int
+    last_ms: int
+
+
+@dataclass(frozen=True, eq=False)
 class Network:
     """One window's graphical lasso, over all of the watchlist."""
 
@@ -58,3 +65,5 @@ class Snapshot:
     open_incidents: tuple[Incident, ...]
     warm_up_left: int
     """Bars to go until the first scores."""
+    pinned: Window | None = None
+    """The pinned reference, once it is in use."""

@@ -1,0 +1,63 @@
+"""Progress and notes on stderr, and result files."""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from tqdm import tqdm
+
+from services.errors import UserError
+
+if TYPE_CHECKING:
+    from services.sources.feed import Progress
+
+_QUIET_S = 1.0
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """Draws on a terminal only, for slow work. Also shows what the file reader leaves out meanwhile."""
+    reader_log, notes = logging.getLogger("services.sources.files"), _Notes(logging.WARNING)
+    layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}"
+    with tqdm(total=1.0, bar_format=layout, delay=_QUIET_S, leave=False, disable=None, miniters=0) as bar:
+
+        def show(task: str, share: float) -> None:
+            bar.set_description_str(task, refresh=False)
+            bar.update(min(share, 1.0) - bar.n)
+
+        reader_log.addHandler(notes)
+        try:
+            yield show
+        finally:
+            reader_log.removeHandler(notes)
+
+
+@contextmanager
+def result_file(path: Path | None) -> Iterator[IO[bytes] | None]:
+    """Replaces `path` only once the work has succeeded, but refuses a hopeless path before it begins."""
+    if path is None:
+        yield None
+        return
+    if path.is_dir():
+        raise UserError(f"Cannot write {path}: it is a folder.")
+    if not os.access(path if path.exists() else path.absolute().parent, os.W_OK):
+        raise UserError(f"Cannot write {path}: its folder is missing, or it is read-only.")
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
+        try:
+            with path.open("wb") as file:
+                shutil.copyfileobj(draft, file)
+        except OSError as error:
+            raise UserError(f"Cannot write {path}: {error.strerror}.") from error

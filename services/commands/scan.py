@@ -1,0 +1,50 @@
+"""Run a history through the engine, and print a summary.
+
+The scores and alerts are those that the window would have given live. Saved settings are ignored, and nobody
+is notified.
+
+  lassowatch scan --demo
+  lassowatch scan --file prices.parquet --alerts alerts.jsonl --scores scores.csv
+  lassowatch scan --exchange binance --interval 1h --history 5000 --alerts-per-day 2
+"""
+
+import argparse
+from pathlib import Path
+
+from services.commands.arguments import add_settings, add_source, required_source, settings_from
+from services.errors import UserError
+from services.sources.spec import title
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--alerts", type=Path, metavar="FILE.jsonl", help="write every alert, one JSON a line"
+    )
+    parser.add_argument("--scores", type=Path, metavar="FILE.csv", help="write each asset's KL score by bar")
+    add_source(parser)
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    source, settings = required_source(arguments), settings_from(arguments)
+    _refuse_overwriting([*map(Path, arguments.file or ())], [arguments.alerts, arguments.scores])
+
+    from services.commands.output import progress_bar, result_file
+    from services.scanning import scan, summary
+    from services.sources.opening import load_prices
+
+    with result_file(arguments.alerts) as alerts_file, result_file(arguments.scores) as scores_file:
+        with progress_bar() as progress:
+            prices = load_prices(source, progress)
+            result = scan(prices, settings, progress, scores_file)
+        if alerts_file:
+            alerts_file.writelines(f"{alert.json_line()}\n".encode() for alert in result.alerts)
+    print(summary(title(source), prices, settings, result))
+
+
+def _refuse_overwriting(inputs: list[Path], outputs: list[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for output in filter(None, outputs):
+        if output.resolve() in taken and not output.is_char_device():
+            raise UserError(f"{output} is named twice, so it would be overwritten. Choose another name.")
+        taken.add(output.resolve())

@@ -1,0 +1,48 @@
+"""Runs the sequential test over recorded bars."""
+
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import numpy as np
+
+from models.alarm.detector import REFIT_BARS, Readings, new_detector, read_bars
+from models.alarm.predictor import Predictor, fit_predictor
+from models.alarm.weighing import Weights
+from models.arrays import Floats
+from services.engine.history import History
+from services.engine.windows import References
+from services.settings import Settings
+from services.times import DAY_MS
+
+WEIGHTS_FILE = "alarm_weights.json"
+_MAJOR_PER_DAY = 3.0
+_CRITICAL_SHARE = 0.15
+
+
+@cache
+def fitted_weights() -> Weights:
+    stored = msgspec.json.decode(files("services.engine").joinpath(WEIGHTS_FILE).read_bytes())
+    return Weights(**{name: np.array(values, np.float32) for name, values in stored.items()})
+
+
+def line_rates(settings: Settings, interval_ms: int) -> Floats:
+    """Wanted alerts per bar of at least MINOR, MAJOR and CRITICAL severity."""
+    budget = settings.daily_budget(interval_ms)
+    major = min(budget, _MAJOR_PER_DAY)
+    return np.array([budget, major, _CRITICAL_SHARE * major]) * interval_ms / DAY_MS
+
+
+class Reader:
+    """Keeps the predictor fresh and feeds the detector."""
+
+    def __init__(self, assets: int) -> None:
+        self.detector = new_detector(assets)
+        self.predictor: Predictor | None = None
+
+    def refit(self, references: References, history: History, row: int) -> None:
+        window = references.window(history, row, lag=REFIT_BARS)
+        self.predictor = None if window is None else fit_predictor(window.returns)
+
+    def read(self, returns: Floats) -> Readings | None:
+        return None if self.predictor is None else read_bars(self.detector, self.predictor, returns)

@@ -1,0 +1,64 @@
+"""The engine's memory as plain data. It is only a cache: whatever does not fit is refused."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from models.arrays import Floats
+from services.engine.calendar import Calendar
+from services.engine.snapshot import Incident, Window
+from services.settings import Settings
+
+# Raise this when the meaning of any saved array changes.
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    assets: tuple[str, ...]
+    settings: Settings
+    calendar: Calendar
+    incidents: tuple[Incident, ...]
+    pinned_ms: tuple[int, int] | None
+    version: int = VERSION
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    header: Header
+    arrays: list[Floats]
+    pinned: Window | None
+
+
+def arrays_in(memory: Any) -> Iterator[Floats]:
+    """The arrays of nested tuples, in a fixed order."""
+    if isinstance(memory, np.ndarray):
+        yield memory
+    else:
+        for part in memory:
+            yield from arrays_in(part)
+
+
+def encode(checkpoint: Checkpoint) -> bytes:
+    header = np.frombuffer(msgspec.json.encode(checkpoint.header), np.uint8)
+    pinned = np.empty(0) if checkpoint.pinned is None else checkpoint.pinned.returns
+    buffer = io.BytesIO()
+    np.savez(buffer, header, pinned, *checkpoint.arrays)
+    return buffer.getvalue()
+
+
+def decode(saved: bytes) -> Checkpoint | None:
+    """None if it is damaged, or from another version."""
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(saved)) as archive:
+            text, pinned, *arrays = archive.values()
+        header = msgspec.json.decode(text.tobytes(), type=Header)
+    except (ValueError, EOFError, OSError, zipfile.BadZipFile, msgspec.DecodeError):
+        return None
+    window = None if header.pinned_ms is None else Window(pinned, *header.pinned_ms)
+    return Checkpoint(header, arrays, window) if header.version == VERSION else None

@@ -1,0 +1,99 @@
+"""One break is one incident: it opens, may escalate, and resolves or becomes the new normal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from models.alarm.diagnosis import Stretch, diagnose
+from models.alarm.trigger import Raised
+from models.arrays import Floats, Mask
+from services.alerts import Alert, Kind, Severity
+from services.engine.history import History
+from services.engine.reasons import break_reason, percent
+from services.engine.snapshot import Incident
+from services.engine.words import listed
+from services.times import duration, iso
+
+_USUAL_BARS = 168
+_ONSET_BARS = 36
+_REVIEW_EVERY, _REVIEW_BARS = 12, 24
+# Findings weaker than this are within what calm assets show.
+_IN_LINE_STRENGTH = 4.5
+NEW_NORMAL_BARS = 240
+LOOK_BACK_BARS = NEW_NORMAL_BARS + _REVIEW_EVERY + _ONSET_BARS + _USUAL_BARS
+
+
+class Incidents:
+    def __init__(self) -> None:
+        self.open: dict[str, Incident] = {}
+
+    def follow(self, history: History, first: int, raised: Raised, weights: Floats) -> list[Alert]:
+        """The alerts of the rows from `first` on. `weights` says who predicts whom."""
+        alerts: list[Alert] = []
+        eventful = raised.levels.max(axis=1).tolist()
+        for bar, row in enumerate(range(first, first + len(eventful))):
+            if raised.market[bar]:
+                alerts.append(_market_notice(history, row, Severity(raised.market[bar]), raised.crowd[bar]))
+            for asset in np.flatnonzero(raised.levels[bar]).tolist() if eventful[bar] else ():
+                alerts.append(
+                    self._raise(history, row, asset, Severity(raised.levels[bar, asset]), weights[asset])
+                )
+            for incident in tuple(self.open.values()):
+                asset = history.assets.index(incident.asset)
+                # The evidence fades once a change is no longer new, but the network must not look calm.
+                history.alarm[row, asset] = np.maximum(raised.alarm[bar, asset], 1.0)
+                if history.number[row] % _REVIEW_EVERY == 0 and raised.calmed[bar, asset]:
+                    alerts += self._review(history, row, asset, incident)
+        return alerts
+
+    def _raise(self, history: History, row: int, asset: int, severity: Severity, weights: Floats) -> Alert:
+        name, time_ms = history.assets[asset], int(history.times[row])
+        onset = row + 1 - _ONSET_BARS
+        span, findings = diagnose(
+            _stretch(history, onset, _USUAL_BARS), _stretch(history, row + 1, _ONSET_BARS), asset
+        )
+        since_ms = int(history.times[row + 1 - span])
+        strongest = np.argsort(-np.abs(weights), kind="stable")[:3]
+        neighbours = tuple(history.assets[other] for other in strongest if weights[other] != 0)
+        incident = self.open.get(name) or Incident(
+            f"{name}@{iso(time_ms)}", name, time_ms, since_ms, severity
+        )
+        self.open[name] = replace(incident, severity=max(severity, incident.severity))
+        reason = break_reason(name, neighbours, span, findings, history.assets)
+        return Alert(time_ms, Kind.BREAK, name, reason, severity, since_ms, incident.id, neighbours)
+
+    def _review(self, history: History, row: int, asset: int, incident: Incident) -> list[Alert]:
+        time_ms, onset = int(history.times[row]), history.bar_at(incident.since_ms)
+        lasted = duration(time_ms - incident.since_ms)
+        lately = _stretch(history, row + 1, _REVIEW_BARS)
+        judged = np.isfinite(lately.returns[:, asset] - lately.predicted[:, asset]).sum() >= _REVIEW_BARS / 3
+        _, findings = diagnose(_stretch(history, onset, _USUAL_BARS), lately, asset, whole=True)
+        if judged and max(finding.strength for finding in findings) < _IN_LINE_STRENGTH:
+            reason = f"{incident.asset} follows its neighbours as before again, after {lasted}"
+        elif row - onset < NEW_NORMAL_BARS:
+            return []
+        elif judged:
+            reason = (
+                f"{incident.asset} has not gone back in {lasted}: its changed behaviour is the new normal"
+            )
+        else:
+            reason = f"{incident.asset}'s incident is closed unsettled after {lasted}, for lack of prices"
+        del self.open[incident.asset]
+        return [Alert(time_ms, Kind.RESOLVED, incident.asset, reason, incident=incident.id)]
+
+
+def _stretch(history: History, end: int, bars: int) -> Stretch:
+    rows = slice(max(end - bars, 0), max(end, 1))
+    return Stretch(history.returns[rows].astype(np.float64), history.predicted[rows].astype(np.float64))
+
+
+def _market_notice(history: History, row: int, severity: Severity, crowd: Mask) -> Alert:
+    names = tuple(history.assets[asset] for asset in np.flatnonzero(crowd))
+    if names:
+        reason = f"Relations are breaking across the market, most lately for {listed(names)}"
+    else:
+        typical, size = percent(float(np.nanmedian(history.returns[row]))), abs(history.market[row])
+        reason = (
+            f"Market-wide shock: the typical asset moved {typical} in one bar, {size:.0f} times the usual"
+        )
+    return Alert(int(history.times[row]), Kind.MARKET, None, reason, severity, related=names)

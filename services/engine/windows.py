@@ -1,0 +1,58 @@
+"""Which bars count as normal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.alarm.detector import REFIT_BARS
+from models.arrays import Floats
+from services.engine.history import History, Standing
+from services.engine.snapshot import Window
+from services.settings import REFERENCE_BARS_RANGE, Settings
+
+SHORTEST_REFERENCE = 96
+
+
+@dataclass
+class References:
+    """The reference rolls forward in steps of `REFIT_BARS`, unless the user has pinned it."""
+
+    settings: Settings
+    pinned: Window | None = None
+    """Kept apart, since the period may leave the history."""
+
+    def window(self, history: History, row: int, lag: int) -> Window | None:
+        """The reference that serves `row`, with `lag` or more bars between them. None while too short."""
+        step = last_refit(history, row)
+        if step > 0 and (pinned := self._pinned_window(history, step)):
+            return pinned
+        return _window(history, step - lag - self.settings.reference_bars, step - lag, step)
+
+    def _pinned_window(self, history: History, step: int) -> Window | None:
+        if self.settings.pinned_ms is None or history.times[step - 1] < self.settings.pinned_ms[1]:
+            return None
+        if self.pinned is None:
+            first_ms, last_ms = self.settings.pinned_ms
+            first, end = np.searchsorted(history.times[:step], (first_ms, last_ms + 1)).tolist()
+            self.pinned = _window(history, max(first, end - REFERENCE_BARS_RANGE[1]), end, end)
+        return self.pinned
+
+
+def last_refit(history: History, row: int) -> int:
+    return row - int(history.number[row]) % REFIT_BARS
+
+
+def _window(history: History, first: int, end: int, known_until: int) -> Window | None:
+    first = max(first, 0)
+    if end - first < SHORTEST_REFERENCE:
+        return None
+    returns = _current_series(history, first, known_until)[: end - first]
+    return Window(returns, int(history.times[first]), int(history.times[end - 1]))
+
+
+def _current_series(history: History, first: int, end: int) -> Floats:
+    """The returns of these rows, less those from before an asset's series began anew."""
+    returns = history.returns[first:end].copy()
+    for row, asset in np.argwhere(history.standing[first:end] == Standing.NEW_SERIES.value):
+        returns[:row, asset] = np.nan
+    return returns

@@ -1,0 +1,88 @@
+"""A whole history through the engine at once."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from services import wide_csv
+from services.alerts import Alert, Kind
+from services.engine.engine import Engine, require_scorable
+from services.engine.words import listed
+from services.errors import UserError
+from services.prices import Prices
+from services.settings import Settings
+from services.sources.feed import Progress
+from services.times import DAY_MS, interval_name, to_datetime
+
+_PRICES_PER_CHUNK = 40_000
+_LATEST_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    alerts: list[Alert]
+    scored_bars: Ints
+    """(assets,) in the order of the prices."""
+
+
+def scan(
+    prices: Prices, settings: Settings, progress: Progress, scores_file: IO[bytes] | None = None
+) -> Scan:
+    """Scores are written as they come, so that memory does not grow with the history."""
+    require_scorable(prices, settings)
+    chunk_bars = _PRICES_PER_CHUNK // len(prices.assets)
+    engine = Engine(prices.assets, prices.interval_ms, settings, keep_bars=chunk_bars)
+    alerts, scored_bars = [], np.zeros(len(prices.assets), np.int64)
+    if scores_file:
+        wide_csv.write_header(scores_file, prices.assets)
+    for first in range(0, len(prices), chunk_bars):
+        progress("Scoring", first / len(prices))
+        chunk = prices[first : first + chunk_bars]
+        alerts += engine.advance(chunk)
+        scores = _scores_of(chunk, engine)
+        scored_bars += np.isfinite(scores).sum(axis=0)
+        if scores_file:
+            wide_csv.write_rows(scores_file, chunk.times, scores)
+    if not scored_bars.any():
+        raise UserError("Nothing could be scored: no two assets have enough moving prices at the same times.")
+    return Scan(alerts, scored_bars)
+
+
+def _scores_of(chunk: Prices, engine: Engine) -> Floats:
+    """In the rows and columns of `chunk`."""
+    history = engine.snapshot().history
+    _, rows, recorded = np.intersect1d(chunk.times, history.times, assume_unique=True, return_indices=True)
+    scores = np.full(chunk.closes.shape, np.nan, np.float32)
+    scores[rows] = history.score[recorded][:, [history.assets.index(asset) for asset in chunk.assets]]
+    return scores
+
+
+def summary(title: str, prices: Prices, settings: Settings, result: Scan) -> str:
+    counts = Counter(alert.kind for alert in result.alerts)
+    budgeted = [alert for alert in result.alerts if alert.kind in (Kind.BREAK, Kind.MARKET)]
+    per_day = len(budgeted) / result.scored_bars.max() * DAY_MS / prices.interval_ms
+    budget = settings.daily_budget(prices.interval_ms)
+    lines = [
+        f"{title}: {len(prices.assets):,} assets, {len(prices):,} bars "
+        f"of {interval_name(prices.interval_ms)}, {_minute(prices.times[0])} to {_minute(prices.times[-1])} UTC",
+        "Alerts: " + (", ".join(f"{counts[kind]:,} {kind}" for kind in Kind if counts[kind]) or "none"),
+        f"Break and market alerts per day: {per_day:.3g} (budget {budget:.3g})",
+    ]
+    if unscored := [
+        asset for asset, bars in zip(prices.assets, result.scored_bars, strict=True) if bars == 0
+    ]:
+        lines.append(f"Never scored, for too few moving prices: {listed(unscored, most=12)}")
+    if budgeted:
+        lines += ["", "The latest:"]
+    lines += [
+        f"  {_minute(alert.time_ms)}  {alert.severity.name.lower():8}  {alert.sentence()}"
+        for alert in budgeted[-_LATEST_SHOWN:]
+    ]
+    return "\n".join(lines)
+
+
+def _minute(time_ms: int) -> str:
+    return f"{to_datetime(time_ms):%Y-%m-%d %H:%M}"
