@@ -1,30 +1,92 @@
 """Reads price files into one table of closes."""
 
-import numpy as np
-import pandas as pd
+import logging
+from collections.abc import Iterator
+from pathlib import PurePath
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import pyarrow as pa
 
 from services.errors import UserError
-from services.limits import check_size
+from services.limits import MAX_PRICES, check_size
 from services.prices import Prices
 from services.sources.feed import Progress
+from services.sources.files.documents import LOOSE_SUFFIXES, Entry, Note, list_files, open_file
+from services.sources.files.formats import read_grids
+from services.sources.files.grid import NoPrices, NoTable
+from services.sources.files.merging import Piece, merge, without_repeats
+from services.sources.files.naming import asset_name
+from services.sources.files.series import asset_key, read_series
 from services.sources.spec import FileSource
 
+log = logging.getLogger(__name__)
 
-def read_files(source: FileSource, progress: Progress | None = None) -> Prices:
-    """The closes in wide Parquet or CSV files. `progress` may raise to cancel."""
-    frames = []
-    for done, path in enumerate(source.paths):
+_MAX_NOTES = 20
+
+
+def read_files(source: FileSource, progress: Progress | None = None, note: Note = log.warning) -> Prices:
+    """The closes in any files, folders or archives. `progress` may raise to cancel.
+
+    Once all is read, `note` gets a sentence for each thing that was left out.
+    """
+    _check_timezone(source.timezone)
+    notes: list[str] = []
+    entries = list_files(source.paths, notes.append)
+    assets: dict[str, list[Piece]] = {}
+    count = 0
+    for done, entry in enumerate(entries):
         if progress:
-            progress(f"Reading {path}", done / len(source.paths))
-        try:
-            if path.endswith(".parquet"):
-                frame = pd.read_parquet(path)
-            else:
-                frame = pd.read_csv(path, index_col=0, float_precision="round_trip")
-        except (OSError, ValueError) as error:
-            raise UserError(f"{path} cannot be read: {error}") from error
-        frames.append(frame.set_axis(pd.to_datetime(frame.index, utc=True).as_unit("ms").asi8))
-    table = pd.concat(frames, axis=1).sort_index().dropna(how="all").dropna(how="all", axis=1)
-    check_size(table.shape[1], len(table))
-    times = table.index.to_numpy()
-    return Prices(times, tuple(table.columns), table.to_numpy(np.float64), int(np.median(np.diff(times))))
+            progress(f"Reading {entry.path.name}", done / len(entries))
+        for piece in _file_pieces(entry, source, notes.append):
+            assets.setdefault(asset_key(piece.asset), []).append(without_repeats(piece, notes.append))
+            check_size(len(assets), 0)
+            if (count := count + len(piece.times)) > MAX_PRICES:
+                raise UserError(f"These files hold too many prices: the limit is {MAX_PRICES:,}.")
+    if not assets:
+        raise UserError(" ".join([f"There are no prices in {', '.join(source.paths[:3])}.", *notes[:1]]))
+    prices = merge(list(assets.values()), notes.append)
+    for sentence in notes[:_MAX_NOTES]:
+        note(sentence)
+    if len(notes) > _MAX_NOTES:
+        note(f"There are {len(notes) - _MAX_NOTES:,} more notes like these.")
+    return prices
+
+
+def _check_timezone(name: str | None) -> None:
+    try:
+        ZoneInfo(name or "UTC")
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise UserError(
+            f"{name!r} is not a time zone. --timezone takes a name such as Asia/Tokyo."
+        ) from error
+
+
+def _file_pieces(entry: Entry, source: FileSource, note: Note) -> Iterator[Piece]:
+    """Errors and notes gain the name of the file."""
+    place = entry.path
+    try:
+        for member, data in open_file(entry, note):
+            place = member.path
+            try:
+                yield from _pieces(place, data, source, note)
+            except NoTable as error:
+                harmless = isinstance(error, NoPrices) or place.suffix.lower() in LOOSE_SUFFIXES
+                if member.named or not harmless:
+                    raise
+                note(f"{place}: left out. {error}")
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from error
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{place}: It is damaged or incomplete ({str(error).splitlines()[0]}).") from error
+
+
+def _pieces(path: PurePath, data: bytes, source: FileSource, note: Note) -> Iterator[Piece]:
+    def note_here(text: str) -> None:
+        note(f"{path}: {text}")
+
+    grids = read_grids(data, note_here)
+    for grid in grids:
+        place = path / grid.sheet if len(grids) > 1 else path
+        for series in read_series(grid, source, note_here):
+            asset = series.asset or asset_name(place, series.times)
+            yield Piece(asset, str(place), series.times, series.closes)

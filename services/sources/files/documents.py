@@ -1,0 +1,147 @@
+"""From what the user named (files, folders, archives) to the bytes of each file."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import IO
+
+from services.errors import UserError
+from services.limits import MAX_FILE_BYTES
+
+Note = Callable[[str], None]
+"""Takes one sentence about something that was left out."""
+
+MAX_FILES = 50_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xlsm", ".xls", ".ods")
+LOOSE_SUFFIXES = (".txt", ".json", ".jsonl", ".ndjson")
+"""A folder may hold these for other purposes too."""
+PACKED_SUFFIXES = (".zip", ".gz", ".bz2", ".xz")
+SUFFIXES = TABLE_SUFFIXES + LOOSE_SUFFIXES + PACKED_SUFFIXES
+
+_STREAMS: dict[bytes, Callable[..., IO[bytes]]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7z": lzma.open,
+}  # type: ignore[dict-item]
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+_MAX_NESTING = 3
+_BLOCK_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: PurePath
+    named: bool
+    """The user named it, rather than its folder or archive."""
+
+
+def list_files(paths: Sequence[str], note: Note) -> list[Entry]:
+    entries = []
+    for text in paths:
+        for path in _matches(text):
+            if path.is_dir():
+                entries += [Entry(each, False) for each in _readable(_walk(path), path, note)]
+            else:
+                entries.append(Entry(path, True))
+    return entries
+
+
+def open_file(entry: Entry, note: Note) -> Iterator[tuple[Entry, bytes]]:
+    """The file itself, or each file packed in it."""
+    path = Path(entry.path)
+    try:
+        _check_bytes(path.stat().st_size)
+        with path.open("rb") as file:
+            data = path.read_bytes() if path.is_file() else _read_limited(file)
+    except OSError as error:
+        raise UserError(f"It cannot be read: {error.strerror}.") from error
+    try:
+        yield from _unpack(entry, data, note, _MAX_NESTING)
+    except _DAMAGE as error:
+        raise UserError(f"The archive is damaged, incomplete or locked ({error}).") from error
+
+
+def _matches(text: str) -> list[Path]:
+    """Windows leaves wildcards and ~ to the program."""
+    path = Path(os.path.expanduser(text))  # noqa: PTH111  Path's own raises for "~name.csv"
+    if text and os.path.exists(path):  # noqa: PTH110  Path's own raises where access is denied
+        return [path]
+    if matches := sorted(glob.glob(str(path))) if text else []:  # noqa: PTH207  the pattern may be absolute
+        return [Path(match) for match in matches]
+    raise UserError(f"There is no file or folder named {text!r}.")
+
+
+def _walk(folder: Path) -> Iterator[PurePath]:
+    def refuse(error: OSError) -> None:
+        raise UserError(f"The folder {error.filename} cannot be read: {error.strerror}.")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent).resolve()
+        folders[:] = sorted(
+            name for name in folders if not _hidden(name) and not here.is_relative_to((here / name).resolve())
+        )
+        yield from (Path(parent, name) for name in sorted(files))
+
+
+def _readable(paths: Iterator[PurePath], place: PurePath, note: Note) -> list[PurePath]:
+    kept, others = [], []
+    for count, path in enumerate(paths, 1):
+        if count > MAX_FILES:
+            raise UserError(f"{place} holds too many files: the limit is {MAX_FILES:,}.")
+        if path.suffix.lower() in SUFFIXES and not _hidden(path.name):
+            kept.append(path)
+        elif not _hidden(path.name) and path.suffix != ".CHECKSUM":
+            others.append(path.name)
+    if not kept:
+        raise UserError(f"{place} holds no price files (CSV, Excel, Parquet, Feather or JSON).")
+    if others:
+        note(f"{place}: left out {len(others):,} file(s) of other kinds, such as {others[0]}.")
+    return kept
+
+
+def _hidden(name: str) -> bool:
+    """A leading dot also begins index symbols, such as .SPX.csv."""
+    return name.startswith("~$") or (name.startswith(".") and not name[1:3].isupper()) or name == ".DS_Store"
+
+
+def _unpack(entry: Entry, data: bytes, note: Note, nesting: int) -> Iterator[tuple[Entry, bytes]]:
+    opener = next((opener for magic, opener in _STREAMS.items() if data.startswith(magic)), None)
+    if not opener and not data.startswith(b"PK\x03\x04"):
+        yield entry, data
+    elif not nesting:
+        raise UserError("Its archives are nested too deeply.")
+    elif opener:
+        packed = entry.path.suffix.lower() in PACKED_SUFFIXES
+        inner = replace(entry, path=entry.path.with_suffix("")) if packed else entry
+        yield from _unpack(inner, _read_limited(opener(io.BytesIO(data))), note, nesting - 1)
+    else:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        _check_bytes(sum(member.file_size for member in archive.infolist()))
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            yield entry, data  # A workbook.
+            return
+        members = {PurePath(name): name for name in sorted(archive.namelist()) if not name.endswith("/")}
+        for path in _readable(iter(members), entry.path, note):
+            inner = Entry(entry.path.with_suffix("") / path, entry.named and len(members) == 1)
+            yield from _unpack(inner, archive.read(members[path]), note, nesting - 1)
+
+
+def _read_limited(stream: IO[bytes]) -> bytes:
+    content = io.BytesIO()
+    while block := stream.read(_BLOCK_BYTES):
+        _check_bytes(content.tell() + len(block))
+        content.write(block)
+    return content.getvalue()
+
+
+def _check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UserError(f"It is too large: the limit is {MAX_FILE_BYTES // 10**6:,} MB a file, unpacked.")

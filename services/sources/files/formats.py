@@ -1,0 +1,119 @@
+"""From a file's bytes to its tables. The content tells the format, whatever the file is called."""
+
+import io
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from services.errors import UserError
+from services.sources.files.delimited import delimited_grid
+from services.sources.files.documents import Note
+from services.sources.files.grid import SAMPLE_ROWS, Grid, NoPrices, NoTable, check_width, from_rows
+from services.sources.files.json_tables import json_grids
+from services.sources.files.roles import tidy
+
+# What spreadsheets write on English, European and Japanese Windows.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+_MAX_SHEET_CELLS = 20_000_000
+
+
+def read_grids(data: bytes, note: Note) -> list[Grid]:
+    """At least one."""
+    if data.startswith((b"PAR1", b"ARROW1")):
+        return [_arrow_grid(data)]
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        grids = _workbook_grids(data, note)
+    else:
+        grids = _text_grids(data)
+    if not grids:
+        raise NoTable
+    return grids
+
+
+def _text_grids(data: bytes) -> list[Grid]:
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None:
+        raise NoTable("It is not text, Excel, Parquet or Feather.")
+    text = str(match).removeprefix("\ufeff")
+    if re.match(r"\s*(//.*\s*|```.*\s*)?(\{|\[\s*[\[{\]])", text):
+        return json_grids(text)
+    if grid := delimited_grid(text):
+        return [grid]
+    if not text.strip():
+        raise NoPrices("It is empty.")
+    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
+        raise NoTable("It is a web page, not a table. The download may have failed.")
+    if not re.search(r"[\r\n].*\d", text):
+        raise NoPrices("It has no rows of prices.")
+    return []
+
+
+def _workbook_grids(data: bytes, note: Note) -> list[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    grids = []
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name)
+            if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MAX_SHEET_CELLS:
+                raise UserError(f"Sheet {name!r} has over {_MAX_SHEET_CELLS:,} cells. Save it as CSV.")
+            rows = sheet.to_python(skip_empty_area=False)
+            # A spreadsheet that expected another separator puts each line in one cell.
+            lines = "\n".join(str(row[0]) for row in rows) if sheet.width == 1 else ""
+            if grid := from_rows(rows, name) or delimited_grid(lines):
+                grids.append(grid)
+            elif sheet.height:
+                note(f"left out sheet {name!r}, which has no times and prices.")
+    except CalamineError as error:
+        raise UserError(f"The workbook is damaged or locked ({error}).") from error
+    return grids
+
+
+def _arrow_grid(data: bytes) -> Grid:
+    import pyarrow.dataset
+
+    form = (
+        pyarrow.dataset.ParquetFileFormat() if data.startswith(b"PAR1") else pyarrow.dataset.IpcFileFormat()
+    )
+    fragment = form.make_fragment(pa.py_buffer(data))
+    names = fragment.physical_schema.names
+    check_width(len(names))
+    height = fragment.count_rows()
+    if not height:
+        raise NoPrices("It has no rows of prices.")
+
+    def load(columns: Sequence[int]) -> list[pa.Array]:
+        table = fragment.to_table(columns=[names[index] for index in columns])
+        return [_plain(column.combine_chunks()) for column in table.columns]
+
+    top = [
+        _texts(column.combine_chunks())
+        for column in fragment.head(SAMPLE_ROWS, batch_size=SAMPLE_ROWS).columns
+    ]
+    return Grid([[tidy(name) for name in names]], [list(row) for row in zip(*top, strict=True)], height, load)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Numbers and times stay as they are; all else becomes text."""
+    kind = column.type
+    if (
+        pa.types.is_floating(kind)
+        or pa.types.is_integer(kind)
+        or pa.types.is_timestamp(kind)
+        or pa.types.is_date(kind)
+    ):
+        return column
+    return (
+        pa.nulls(len(column), pa.string())
+        if pa.types.is_nested(kind) or kind == pa.binary()
+        else column.cast(pa.string())
+    )
+
+
+def _texts(column: pa.Array) -> list[str]:
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp("s"), safe=False)
+    return [tidy(cell or "") for cell in _plain(column).cast(pa.string()).to_pylist()]

@@ -1,0 +1,103 @@
+"""A table of cells in any format, before its columns have roles."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from services.errors import UserError
+from services.limits import MAX_ASSETS
+from services.sources.files.numerals import is_number
+from services.sources.files.roles import TIMES, role_of, tidy
+from services.sources.files.stamps import is_date, is_time
+
+MAX_HEAD_ROWS = 100
+SAMPLE_ROWS = 30
+MAX_COLUMNS = 10 * MAX_ASSETS
+
+Rows = Sequence[Sequence[Any]]
+
+
+class NoTable(UserError):
+    def __init__(
+        self, reason: str = "It has no rows with a time and a price. Times must run down a column."
+    ) -> None:
+        super().__init__(reason)
+
+
+class NoPrices(NoTable):
+    """Leaving this file out loses nothing."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    head: list[list[str]]
+    """The rows above the data: titles, names and units."""
+    sample: list[list[str]]
+    """The first rows of data."""
+    height: int
+    """Rows of data, at most."""
+    load: Callable[[Sequence[int]], list[pa.Array]]
+    """Reads whole columns."""
+    separator: str = ""
+    first_row: int = 1
+    """The number that the user's editor shows for the first row of data."""
+    sheet: str = ""
+
+
+def from_rows(rows: Rows, sheet: str = "") -> Grid | None:
+    """From cells of any Python type. None where they hold no data."""
+    top = [[tidy(cell_text(cell)) for cell in row] for row in rows[: MAX_HEAD_ROWS + SAMPLE_ROWS]]
+    start = find_start(top)
+    if start is None:
+        return None
+    body = rows[start:]
+    return Grid(
+        top[:start],
+        top[start : start + SAMPLE_ROWS],
+        len(body),
+        lambda columns: [_column(body, index) for index in columns],
+        first_row=start + 1,
+        sheet=sheet,
+    )
+
+
+def find_start(rows: list[list[str]]) -> int | None:
+    """The first row of data. A title or a note may hold a date too, but stands alone and has no price."""
+    check_width(max(map(len, rows), default=0))
+    filled = [number for number, row in enumerate(rows) if any(row) and not row[0].startswith("#")]
+    for place, number in enumerate(filled):
+        row = rows[number]
+        if not _is_timed(row):
+            continue
+        priced = sum(is_number(cell) or is_date(cell) for cell in row[:MAX_HEAD_ROWS]) > 1 and any(
+            map(is_number, row)
+        )
+        following = [rows[later] for later in filled[place + 1 : place + 5]]
+        if priced or (len(row) > 1 and following and all(map(_is_timed, following))):
+            return number
+    return None
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(f"{columns:,} columns are too many: the limit is {MAX_ASSETS:,} assets.")
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        # With an exponent, 1.234 cannot be taken for a thousand and more.
+        return str(int(cell)) if cell.is_integer() else f"{cell:.16e}"
+    return "" if cell is None else str(cell)
+
+
+def _is_timed(row: list[str]) -> bool:
+    return any(map(is_time, row)) and role_of(row[0]) not in TIMES
+
+
+def _column(rows: Rows, index: int) -> pa.Array:
+    cells = [row[index] if index < len(row) and row[index] != "" else None for row in rows]
+    if set(map(type, cells)) <= {float, int, type(None)}:
+        return pa.array([cell if cell is None else float(cell) for cell in cells], pa.float64())
+    return pa.array([cell_text(cell) or None for cell in cells], pa.string())

@@ -1,0 +1,92 @@
+"""The length of a bar, and whether series share it. Nights, weekends and holes are no change of interval."""
+
+from math import gcd
+
+import numpy as np
+
+from models.arrays import Ints, Mask
+from services.errors import UserError
+from services.times import DAY_MS, HOUR_MS, WEEK_MS, interval_name, iso
+
+# Months, quarters and years vary in length, and more so where they end on a trading day.
+_CALENDAR_DAYS = ((26, 35, 30), (87, 95, 91), (361, 370, 365))
+_LONG_RUN = 15
+
+
+def usual_step(times: Ints) -> int | None:
+    """The shortest of the common steps between increasing times. None for a single time."""
+    lengths, counts = np.unique(_steps(times), return_counts=True)
+    return int(lengths[np.argmax(2 * counts >= counts.max())]) if len(lengths) else None
+
+
+def check_interval(name: str, times: Ints, interval_ms: int, other: str) -> None:
+    """Refuse bars of another length than `other`'s. A thin market's holes are irregular, and pass."""
+    steps = _steps(times)
+    if (steps == interval_ms).all():
+        return
+    own = usual_step(times) or interval_ms
+    share = np.mean(steps == own)
+    regular = (share == 1 and len(steps) > 1) or (share >= 0.4 and share * len(steps) >= 4)
+    if own != interval_ms and regular and np.mean(steps == interval_ms) < 0.02:
+        raise UserError(
+            f"{name} has {interval_name(own)} bars, but {other} has {interval_name(interval_ms)} bars. "
+            "Use prices of one interval."
+        )
+    starts = np.flatnonzero(np.diff(steps, prepend=0))
+    changed = starts[(np.diff(starts, append=len(steps)) >= _LONG_RUN) & (steps[starts] != interval_ms)]
+    if len(changed):
+        raise UserError(
+            f"{name} has {interval_name(int(steps[changed[0]]))} bars from {iso(times[changed[0]])}, among "
+            f"{interval_name(interval_ms)} bars. Use prices of one interval."
+        )
+
+
+def check_aligned(name: str, times: Ints, other: str, other_times: Ints, interval_ms: int) -> None:
+    """Refuse bars that open at other moments than `other`'s, while both trade."""
+    mine = times[(times > other_times[0] - interval_ms) & (times < other_times[-1] + interval_ms)]
+    if not len(mine):
+        return
+    if interval_ms <= WEEK_MS:
+        shared = np.isin(mine % interval_ms, _phases(other_times, interval_ms))
+    else:
+        shared = np.isin(mine, other_times)
+    if shared.mean() < 0.5:
+        example = mine[shared.argmin()]
+        nearest = other_times[np.abs(other_times - example).argmin()]
+        raise UserError(
+            f"The {interval_name(interval_ms)} bars of {name} do not line up with those of {other}: "
+            f"{iso(example)} against {iso(nearest)}. If times without a zone are not UTC, give --timezone."
+        )
+
+
+def off_grid(times: Ints, interval_ms: int) -> Mask:
+    """The odd rows between bars, such as a last quote. Summer time shifts bars by whole hours, which is fine."""
+    unit_ms = gcd(interval_ms, HOUR_MS)
+    phases, counts = np.unique(times % unit_ms, return_counts=True)
+    # A session may resume on the half hour, and so have a second phase.
+    strays = ~np.isin(
+        times % unit_ms, phases[(counts >= len(times) / 8) & ((counts > 1) | (len(phases) == 1))]
+    )
+    crowded = np.count_nonzero(2 * _steps(times[~strays]) < interval_ms)
+    if strays.sum() + crowded > max(1, len(times) / 20) or (interval_ms < 1_000 and len(times) > 1):
+        example = times[strays.argmax()]
+        raise UserError(
+            f"The times, such as {iso(example)}, are not evenly spaced. Use bars, not trades or quotes."
+        )
+    return strays
+
+
+def _phases(times: Ints, interval_ms: int) -> Ints:
+    phases = times % interval_ms
+    return phases[:1] if (phases == phases[0]).all() else np.unique(phases)
+
+
+def _steps(times: Ints) -> Ints:
+    """With the hour that summer time adds or takes, and the lengths of months, evened out."""
+    steps = np.diff(times)
+    long = np.flatnonzero(steps >= DAY_MS - HOUR_MS)
+    days = (steps[long] + DAY_MS // 2) // DAY_MS
+    for least, most, usual in _CALENDAR_DAYS:
+        days[(days >= least) & (days <= most)] = usual
+    steps[long] = days * DAY_MS
+    return steps
