@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from models.arrays import Floats
+from models.arrays import Floats, Mask
 
 _HURST_LAGS = np.array([2, 4, 8, 16, 32])
 
@@ -39,6 +39,11 @@ class Reference:
         return self.spread(closes) / self.spread_sd
 
 
+def complete_rows(table: Floats) -> Mask:
+    """The rows without NaN."""
+    return np.asarray(np.isfinite(table).all(axis=1))
+
+
 def hurst_exponent(spread: Floats) -> float:
     """How the size of a move grows with its length: 0.5 for a random walk, less for a reverting series."""
     sizes = [np.std(spread[lag:] - spread[:-lag]) for lag in _HURST_LAGS]
@@ -48,9 +53,9 @@ def hurst_exponent(spread: Floats) -> float:
 
 def rolling_correlation(returns: Floats, bars: int) -> Floats:
     """Over the `bars` rows of (bars, 2) that end at each row; NaN where under half of them are complete."""
-    complete = np.isfinite(returns).all(axis=1, keepdims=True)
-    a, b = np.where(complete, returns, 0.0).T
-    terms = np.pad([complete[:, 0], a, b, a * a, b * b, a * b], ((0, 0), (bars - 1, 0)))
+    complete = complete_rows(returns)
+    a, b = np.where(complete[:, None], returns, 0.0).T
+    terms = np.pad([complete, a, b, a * a, b * b, a * b], ((0, 0), (bars - 1, 0)))
     count, sa, sb, saa, sbb, sab = sliding_window_view(terms, bars, axis=1).sum(axis=2)
     with np.errstate(divide="ignore", invalid="ignore"):
         correlation = (count * sab - sa * sb) / np.sqrt((count * saa - sa**2) * (count * sbb - sb**2))

@@ -1,12 +1,18 @@
 """Starred pairs and recorded positions, as they are stored."""
 
 import math
+from uuid import uuid4
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from models.arrays import Floats
 from models.pairs.spread import Reference
 from services.errors import UserError
+
+
+def new_id() -> str:
+    return uuid4().hex[:12]
 
 
 class Levels(Struct, frozen=True):
@@ -43,6 +49,8 @@ class Position(Struct, frozen=True):
     """The bar at whose close it was entered."""
     recorded_ms: int
     """The newest bar when the user recorded it. Only later bars raise alerts."""
+    interval_ms: int
+    """Of the bars that the reference was fitted on."""
     reference: Reference
     """Frozen at entry, so that a drifting model cannot hide a loss."""
     opened_z: float
@@ -64,7 +72,12 @@ class Position(Struct, frozen=True):
         """Both legs' value at entry."""
         return sum(abs(leg.quantity) * leg.price for leg in self.legs or ())
 
+    def revised(self, levels: Levels, legs: tuple[Leg, Leg] | None, newest_ms: int) -> "Position":
+        """The same entry and reference under a new id, so that the watcher follows it afresh."""
+        return replace(self, id=new_id(), levels=levels, legs=legs, recorded_ms=newest_ms)
+
     def profit(self, closes: Floats) -> Floats:
         """Before costs, in the quote currency, at each row of (bars, 2)."""
-        first, second = self.legs or ()
+        assert self.legs
+        first, second = self.legs
         return first.quantity * (closes[:, 0] - first.price) + second.quantity * (closes[:, 1] - second.price)

@@ -1,0 +1,72 @@
+"""The sequential test for one leg given the other."""
+
+import numpy as np
+
+from models.alarm.cusum import CUSUMS, advance_cusums
+from models.arrays import Floats
+from models.compiled import kernel
+from models.pairs.spread import Relation, complete_rows
+
+BREAK_EVIDENCE = 9.0
+"""The log-likelihood ratio at which a relation counts as broken."""
+
+# A cap lets the evidence fall again soon after the relation returns.
+_MOST_EVIDENCE = 2 * BREAK_EVIDENCE
+_WILDNESS_GAIN = 0.15
+_WILD_BAR = 4.0
+_SD_PER_MEAN_SIZE = np.sqrt(np.pi / 2)
+_FEWEST_RETURNS = 20
+_WILD_A, _WILD_B, _WAS_STALE, _SUMS = range(4)
+
+
+def fit_relation(returns: Floats) -> Relation | None:
+    """From (bars, 2) log returns with NaN for faults; None where too few bars moved both legs."""
+    stale = (returns == 0).any(axis=1)
+    moves = returns[complete_rows(returns) & ~stale & ~np.r_[False, stale[:-1]]]
+    if len(moves) < _FEWEST_RETURNS:
+        return None
+    sizes = np.abs(moves).mean(axis=0)
+    a, b = (moves / np.maximum(np.abs(moves / sizes).max(axis=1, keepdims=True) / _WILD_BAR, 1)).T
+    slope = a @ b / (b @ b)
+    noise = max(_SD_PER_MEAN_SIZE * np.abs(a - slope * b).mean(), sizes[0] * 1e-6)
+    return Relation(float(slope), float(noise), *map(float, sizes))
+
+
+def fresh_state() -> Floats:
+    state = np.zeros(_SUMS + len(CUSUMS))
+    state[[_WILD_A, _WILD_B]] = 1
+    return state
+
+
+def break_evidence(returns: Floats, relation: Relation, state: Floats | None = None) -> Floats:
+    """The evidence after each row of (bars, 2) log returns. `state` carries it from call to call."""
+    return _advance(
+        fresh_state() if state is None else state,
+        np.array(returns, dtype=np.float64, order="C"),
+        relation.slope,
+        relation.noise,
+        relation.size_a,
+        relation.size_b,
+    )
+
+
+@kernel
+def _advance(
+    state: Floats, returns: Floats, slope: float, noise: float, size_a: float, size_b: float
+) -> Floats:
+    evidence = np.empty(len(returns))
+    sums = state[_SUMS:]
+    for bar in range(len(returns)):
+        a, b = returns[bar, 0], returns[bar, 1]
+        # A price that stands still and then catches up says nothing about the relation.
+        stale = a == 0 or b == 0
+        if np.isfinite(a + b) and not stale and not state[_WAS_STALE]:
+            state[_WILD_A] += _WILDNESS_GAIN * (abs(a) / size_a - state[_WILD_A])
+            state[_WILD_B] += _WILDNESS_GAIN * (abs(b) / size_b - state[_WILD_B])
+            # Only where both legs are wilder than usual is it the market, and more noise is expected.
+            unit = noise * max(1.0, min(state[_WILD_A], state[_WILD_B]))
+            advance_cusums(sums, (a - slope * b) / unit, slope * b / unit)
+            sums[:] = np.minimum(sums, _MOST_EVIDENCE)
+        state[_WAS_STALE] = stale
+        evidence[bar] = sums.max()
+    return evidence

@@ -1,0 +1,81 @@
+"""From a pair's signals to its trades, and from a trade to money."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """What each bar's close says. Side +1 holds the pair's weights, and -1 their opposite."""
+
+    enter: Ints
+    """The side to take, or 0."""
+    leave_long: Mask
+    leave_short: Mask
+    give_up: dict[str, Mask]
+    """By reason: close, and leave the pair alone for the rest of the period."""
+
+
+class Holding(NamedTuple):
+    side: int
+    first: int
+    """The row of the opening fill."""
+    last: int
+    reason: str
+    """Why it was closed."""
+
+
+def z_score_signals(z: Floats, entry: float, exit_: float, stop: float) -> Signals:
+    enter = np.select([z <= -entry, z >= entry], [1, -1])
+    return Signals(enter, z >= -exit_, z <= exit_, {"stop": np.abs(z) >= stop})
+
+
+def copula_signals(probabilities: Floats, entry: float, exit_: float) -> Signals:
+    """From (bars, 2) conditional probabilities: long where the first spread is low and the second high."""
+    low, high = (probabilities < entry).T, (probabilities > 1 - entry).T
+    near_even = (np.abs(probabilities - 0.5) < exit_).all(axis=1)
+    return Signals(np.select([low[0] & high[1], high[0] & low[1]], [1, -1]), near_even, near_even, {})
+
+
+def holdings(signals: Signals, priced: Mask, end_reason: str) -> list[Holding]:
+    """Fill each signal at the next bar in which both legs are `priced`. The last row closes what is open."""
+    done: list[Holding] = []
+    side = first = 0
+    rows = np.flatnonzero(priced).tolist()
+    last_row = len(priced) - 1
+    reasons = np.select(
+        list(signals.give_up.values()) or [np.zeros_like(priced)], list(signals.give_up) or [""], ""
+    )
+    for seen, fill in pairwise(rows):
+        if reasons[seen]:
+            return [*done, Holding(side, first, fill, str(reasons[seen]))] if side else done
+        if side and (signals.leave_long if side > 0 else signals.leave_short)[seen]:
+            done.append(Holding(side, first, fill, "exit"))
+            side = 0
+        elif not side and fill < last_row:
+            side, first = int(signals.enter[seen]), fill
+    return [*done, Holding(side, first, last_row, end_reason)] if side else done
+
+
+def profit_path(
+    weights: Floats, closes: Floats, days: Floats, per_fill: float, daily_carry: float
+) -> tuple[Floats, float]:
+    """A trade's profit after costs at each row from fill to fill, and its costs, per unit of money.
+
+    `weights` are the legs' signed values at entry, whose sizes add up to one. `closes` is (bars, 2).
+    """
+    growth = closes / closes[0]
+    costs = per_fill + daily_carry * (days - days[0])
+    costs[-1] += per_fill * np.abs(weights) @ growth[-1]
+    return (growth - 1) @ weights - costs, float(costs[-1])
+
+
+def last_prices(closes: Floats) -> Floats:
+    """Each hole of (bars, assets) filled with the price before it."""
+    rows = np.where(np.isfinite(closes), np.arange(len(closes))[:, None], 0)
+    return np.take_along_axis(closes, np.maximum.accumulate(rows, axis=0), axis=0)

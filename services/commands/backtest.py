@@ -1,0 +1,89 @@
+"""Walk forward through the history, and report what two pair-trading rules made after costs.
+
+Each period forms pairs on the bars before it, fills every signal on the next bar, and closes at its end.
+The z-score rule trades the scanner's five best pairs. The copula rule trades two assets' spreads against a
+reference asset. Each rule is also run standing aside from a pair once its relation has broken.
+
+examples:
+  lassowatch backtest --demo
+  lassowatch backtest --file prices.parquet --fee 0.1 --reference ETH --trades trades.csv
+  lassowatch backtest --exchange binance --interval 1h --history 5000
+"""
+
+import argparse
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from services.commands import desk_options as options
+from services.commands.arguments import positive_int
+from services.desk.plan import FIGURES, Plan
+from services.desk.text import figure, table
+from services.errors import UserError
+from services.tables import spreadsheet_text
+from services.times import iso
+
+if TYPE_CHECKING:
+    from services.desk.backtest import Variant
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    usual = Plan()
+    for name, bars, hint in (
+        ("formation", usual.formation_bars, "the past that pairs are formed on"),
+        ("trading", usual.trading_bars, "how long they are then traded"),
+    ):
+        hint = f"{hint} (default {bars})"
+        parser.add_argument(f"--{name}-bars", type=positive_int, default=bars, metavar="BARS", help=hint)
+    parser.add_argument(
+        "--reference", metavar="ASSET", help="for the copula rule (default: BTC, or the most central asset)"
+    )
+    parser.add_argument("--trades", type=Path, metavar="FILE.csv", help="also write every trade")
+    options.add_shared(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from services.commands.output import progress_bar
+    from services.desk.backtest import conclusion, run_backtest
+
+    costs = options.costs_from(arguments)
+    plan = Plan(arguments.formation_bars, arguments.trading_bars, costs, arguments.reference)
+    prices = options.prices_from(arguments)
+    with progress_bar() as progress:
+        variants = run_backtest(prices, plan, progress)
+    first, last = iso(variants[0].times[1]), iso(variants[0].times[-1])
+    if arguments.json:
+        rows = [{"rule": v.rule, "stands_aside": v.stands_aside, **v.figures} for v in variants]
+        options.print_json(
+            {"from": first, "to": last, "simulated": arguments.demo, "plan": plan, "variants": rows}
+        )
+    else:
+        print(f"{conclusion(variants)}\n\n{_table(variants)}\n")
+        print(
+            f"{len(prices.assets):,} assets, traded from {first} to {last}{options.label(arguments)}.\n{plan}"
+        )
+    if arguments.trades:
+        _write_trades(arguments.trades, variants)
+
+
+def _table(variants: list["Variant"]) -> str:
+    rows = [
+        (variant.name, *(figure(value, FIGURES[name][1]) for name, value in variant.figures.items()))
+        for variant in variants
+    ]
+    return table([("Rule", *(title for title, _ in FIGURES.values())), *rows])
+
+
+def _write_trades(path: Path, variants: list["Variant"]) -> None:
+    titles = "variant a b weight_a weight_b opened closed reason stake net costs"
+    rows: list[list[object]] = [[*titles.split()]]
+    for variant in variants:
+        for trade in variant.trades:
+            legs = [*map(spreadsheet_text, (trade.a, trade.b)), *trade.weights]
+            times = map(iso, (trade.opened_ms, trade.closed_ms))
+            rows.append([variant.name, *legs, *times, trade.reason, trade.stake, trade.net, trade.costs])
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+    except OSError as error:
+        raise UserError(f"{path} could not be written: {error.strerror}.") from error

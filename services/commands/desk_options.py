@@ -1,0 +1,84 @@
+"""Options and output that the desk's commands share. Imports nothing heavy."""
+
+import argparse
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import msgspec
+
+from services.commands.arguments import add_source, source_from
+from services.desk.costs import Costs
+from services.errors import UserError
+from services.prices import Prices
+from services.times import SECOND_MS, iso
+
+
+def add_shared(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON in place of text")
+    parser.add_argument(
+        "--until", type=_time, metavar="TIME", help="ignore bars after this one, such as 2022-11-08T06:00"
+    )
+    add_source(parser)
+    group, usual = parser.add_argument_group("costs, in per cent of each leg's value"), Costs()
+    for name, share, when in (
+        ("fee", usual.fee, "on each fill"),
+        ("slippage", usual.slippage, "on each fill"),
+        ("carry", usual.daily_carry, "for each day held"),
+    ):
+        hint = f"{when} (default {100 * share:g})"
+        group.add_argument(f"--{name}", type=_per_cent, default=share, metavar="PCT", help=hint)
+
+
+def between(low: int, high: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(f"needs a whole number from {low:,} to {high:,}, not {text!r}")
+        return int(text)
+
+    return whole_number
+
+
+def costs_from(arguments: argparse.Namespace) -> Costs:
+    return Costs(arguments.fee, arguments.slippage, arguments.carry)
+
+
+def prices_from(arguments: argparse.Namespace) -> Prices:
+    from services.commands.output import progress_bar
+    from services.sources.opening import load_prices
+
+    source = source_from(arguments)
+    assert source is not None
+    with progress_bar() as progress:
+        prices = load_prices(source, progress)
+    if arguments.until is None:
+        return prices
+    if arguments.until < prices.times[0]:
+        raise UserError(f"--until is before the first bar, {iso(prices.times[0])}.")
+    return prices.until(arguments.until)
+
+
+def label(arguments: argparse.Namespace) -> str:
+    return " (simulated prices)" if arguments.demo else ""
+
+
+def print_json(value: object) -> None:
+    """NaN and infinity become null."""
+    text = msgspec.json.encode(value).decode()
+    # Escapes survive a console of any encoding.
+    print(text if text.isascii() else json.dumps(json.loads(text)))
+
+
+def _per_cent(text: str) -> float:
+    try:
+        return float(text.removesuffix("%")) / 100
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"needs a percentage such as 0.04, not {text!r}") from None
+
+
+def _time(text: str) -> int:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"needs a time such as 2022-11-08T06:00, not {text!r}") from None
+    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * SECOND_MS)

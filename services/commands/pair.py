@@ -1,0 +1,57 @@
+"""Report on one pair: a verdict in words, the spread, the trade's sizes and costs, and the copula.
+
+The spread is log A - hedge ratio * log B. A positive z-score means that A is dear against B.
+
+examples:
+  lassowatch pair simOak simElm --demo
+  lassowatch pair SOL AVAX --exchange binance --interval 1h --notional 5000
+  lassowatch pair SOL AVAX --file prices.csv --until 2022-11-08T06:00 --json
+"""
+
+import argparse
+import math
+
+from models.pairs.margins import MARGINS
+from services.commands import desk_options as options
+from services.desk.defaults import FEWEST_BARS, MOST_BARS, NOTIONAL, WINDOW_BARS
+from services.errors import UserError
+
+_MARGINS = {name.lower().replace(" ", "-"): name for name in MARGINS}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help="the leg that is explained")
+    parser.add_argument("b", metavar="B", help="the leg that hedges it")
+    parser.add_argument(
+        "--bars",
+        type=options.between(FEWEST_BARS, MOST_BARS),
+        default=WINDOW_BARS,
+        help="how many of the newest bars to use (default %(default)s)",
+    )
+    parser.add_argument(
+        "--notional", type=float, default=NOTIONAL, metavar="N", help="both legs' value (default %(default)g)"
+    )
+    parser.add_argument("--margin", choices=_MARGINS, help="both legs' margin (default: the best by AIC)")
+    parser.add_argument("--rank-by", choices=["aic", "bic"], default="aic", help="how copulas are ranked")
+    options.add_shared(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from services.desk.pair_report import pair_report
+
+    if not 0 < arguments.notional < math.inf:
+        raise UserError(f"The notional must be a number above zero, not {arguments.notional:g}.")
+    costs = options.costs_from(arguments)
+    report = pair_report(
+        options.prices_from(arguments),
+        (arguments.a, arguments.b),
+        bars=arguments.bars,
+        notional=arguments.notional,
+        costs=costs,
+        margin=_MARGINS.get(arguments.margin),
+        criterion=arguments.rank_by,
+    )
+    if arguments.json:
+        options.print_json({**report.plain_data(), "simulated": arguments.demo})
+    else:
+        print(report.title + options.label(arguments), *report.paragraphs(), sep="\n\n")

@@ -1,0 +1,102 @@
+"""Rank all pairs by the Engle-Granger test, and say which are tradeable.
+
+Among thousands of pairs many pass a 5% test by chance, so a tradeable pair must pass at a false discovery
+rate of 5%. It must also be a real hedge, between prices that move, with a spread wider than the costs.
+"Held" says whether it passed a plain 5% test in the window before this one as well.
+
+examples:
+  lassowatch pairs --demo
+  lassowatch pairs --exchange binance --interval 1h --top 100 --rows 50
+  lassowatch pairs --file prices.parquet --json
+"""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from services.commands import desk_options as options
+from services.commands.arguments import positive_int
+from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS, MOST_LAGS, WINDOW_BARS
+from services.desk.obstacles import OBSTACLE_WORDS
+from services.desk.text import figure, table
+from services.times import iso
+
+if TYPE_CHECKING:
+    from services.desk.scanner import Scan
+
+_TEXT_ROWS = 25
+_FORMATS = {
+    "coint_stat": ("Stat", ".2f"),
+    "q_value": ("q", ".2g"),
+    "z": ("Z-score", "+.2f"),
+    "hedge_ratio": ("Hedge", ".2f"),
+    "half_life": ("Half-life", ".1f"),
+    "bars": ("Bars", "d"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--bars",
+        type=options.between(FEWEST_BARS, MOST_BARS),
+        default=WINDOW_BARS,
+        help="the most bars to test a pair on (default %(default)s)",
+    )
+    parser.add_argument(
+        "--lags",
+        type=options.between(0, MOST_LAGS),
+        default=LAGS,
+        help="lagged changes in the test (default %(default)s)",
+    )
+    parser.add_argument(
+        "--rows",
+        type=positive_int,
+        metavar="N",
+        help=f"pairs to print (default {_TEXT_ROWS}; all with --json)",
+    )
+    options.add_shared(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from services.desk.scanner import scan_pairs
+
+    costs = options.costs_from(arguments)
+    scan = scan_pairs(options.prices_from(arguments), costs, arguments.bars, arguments.lags)
+    if arguments.json:
+        options.print_json(_rows(scan, arguments.rows, arguments.lags))
+    else:
+        print(f"To {iso(scan.time_ms)}{options.label(arguments)}: {scan.summary}\n")
+        print(_table(_rows(scan, arguments.rows or _TEXT_ROWS, arguments.lags)))
+    for note in scan.notes:
+        print(note, file=sys.stderr)
+
+
+def _rows(scan: "Scan", most: int | None, lags: int) -> list[Any]:
+    cells = {name: column[:most].tolist() for name, column in scan.columns.items()}
+    obstacles = cells.pop("obstacle")
+    cells |= {
+        "a": [scan.assets[leg] for leg in cells["a"]],
+        "b": [scan.assets[leg] for leg in cells["b"]],
+        "held_earlier": [{0: False, 1: True}.get(held) for held in cells["held_earlier"]],
+        "lags": [lags] * len(obstacles),
+        "tradeable": [not obstacle for obstacle in obstacles],
+        "status": [OBSTACLE_WORDS[obstacle] for obstacle in obstacles],
+    }
+    return list(map(msgspec.defstruct("Row", list(cells), gc=False), *cells.values()))
+
+
+def _table(rows: list[Any]) -> str:
+    titles = ("A", "B", "Status", "Held", *(title for title, _ in _FORMATS.values()))
+    body = [
+        (
+            row.a,
+            row.b,
+            row.status,
+            {True: "yes", False: "no", None: "-"}[row.held_earlier],
+            *(figure(getattr(row, name), spec) for name, (_, spec) in _FORMATS.items()),
+        )
+        for row in rows
+    ]
+    return table([titles, *body], text_columns=4)

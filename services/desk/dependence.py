@@ -1,0 +1,85 @@
+"""A pair's joint distribution of returns: two margins and a copula."""
+
+from dataclasses import dataclass
+from statistics import correlation
+
+import numpy as np
+
+from models.arrays import Floats
+from models.pairs.copulas import (
+    Copula,
+    Criterion,
+    conditional_probabilities,
+    fit_copulas,
+    fit_p_value,
+    kendall_tau,
+    ranked,
+)
+from models.pairs.margins import Margin, choose_margin, fit_margins, rank_uniforms
+from services.errors import UserError
+
+FEWEST_RETURNS = 30
+_BAD_FIT_P = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    returns: Floats
+    """(n, 2)."""
+    candidates: tuple[tuple[Margin, ...], ...]
+    """Each leg's fitted margins."""
+    margins: tuple[Margin, ...]
+    uniforms: Floats
+    copulas: tuple[Copula, ...]
+    """Best first."""
+    failures: dict[str, str]
+    fit_p: float
+    """The best copula's test of fit."""
+    tau: float
+    spearman: float
+    pearson: float
+
+    @property
+    def best(self) -> Copula:
+        return self.copulas[0]
+
+    @property
+    def caveat(self) -> str:
+        """What the user must know before trusting the best fit, if anything."""
+        notes = [f"{family} could not be fitted: {reason}." for family, reason in self.failures.items()]
+        if self.best.at_bound:
+            notes.insert(0, f"A parameter of {self.best.name} reached its bound.")
+        if self.fit_p < _BAD_FIT_P:
+            notes.insert(0, "Even the best family fits badly.")
+        return " ".join(notes)
+
+    def latest_probabilities(self, copula: Copula) -> Floats:
+        """For each leg, the chance of a lower return than its newest, given the other leg's."""
+        return conditional_probabilities(copula.model, self.uniforms[-1:])[0]
+
+
+def fit_dependence(returns: Floats, margin: str | None = None, criterion: Criterion = "aic") -> Dependence:
+    """From complete rows of (n, 2) returns. `margin` names a family for both legs; None chooses by AIC."""
+    if len(returns) < FEWEST_RETURNS:
+        raise UserError(
+            f"A copula needs {FEWEST_RETURNS} returns of both legs, and there are {len(returns)}."
+        )
+    if not np.ptp(returns, axis=0).all():
+        raise UserError("A copula needs returns that vary, and one leg's do not.")
+    candidates = tuple(fit_margins(leg) for leg in returns.T)
+    margins = tuple(choose_margin(fits, leg, margin) for fits, leg in zip(candidates, returns.T, strict=True))
+    uniforms = np.column_stack([m.distribution.cdf(leg) for m, leg in zip(margins, returns.T, strict=True)])
+    fits, failures = fit_copulas(uniforms)
+    copulas = ranked(fits, criterion)
+    return Dependence(
+        returns=returns,
+        candidates=candidates,
+        margins=margins,
+        uniforms=uniforms,
+        copulas=copulas,
+        failures=failures,
+        fit_p=fit_p_value(copulas[0], uniforms),
+        tau=kendall_tau(returns),
+        spearman=correlation(*rank_uniforms(returns).T),
+        pearson=correlation(*returns.T),
+    )

@@ -1,0 +1,87 @@
+"""What the pair panel and the `pair` command both say about a spread."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats
+from models.pairs.spread import hurst_exponent, kalman_hedge_ratio, rolling_correlation
+from services.desk.costs import Costs
+from services.desk.defaults import RECENT_BARS
+from services.desk.text import amount, figure
+from services.desk.verdict import Spread
+from services.desk.windows import PairWindow
+from services.times import DAY_MS
+
+_HALF_LIVES_HELD = 2
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """The trade that bets on the spread's return to its mean. Shares are of both legs' value."""
+
+    a: str
+    b: str
+    quantities: tuple[float, float]
+    """Negative for a short."""
+    prices: tuple[float, float]
+    move_back: float
+    round_trip: float
+    """With carry for two half-lives."""
+
+    @property
+    def odds(self) -> str:
+        return (
+            f"A move back to the mean earns {self.move_back:.2%}; the round trip costs {self.round_trip:.2%}."
+        )
+
+    @property
+    def orders(self) -> str:
+        legs = zip(self.quantities, (self.a, self.b), strict=True)
+        return ", ".join(f"{'buy' if size > 0 else 'sell'} {amount(abs(size))} {name}" for size, name in legs)
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadPaths:
+    kalman_hedge_ratio: Floats
+    rolling_correlation: Floats
+    hurst: float
+
+
+def ticket(window: PairWindow, spread: Spread, notional: float, costs: Costs) -> Ticket:
+    reference, prices = spread.reference, window.closes[-1]
+    gross = 1 + abs(reference.hedge_ratio)
+    values = np.array([1, -reference.hedge_ratio]) * np.copysign(notional / gross, -spread.z)
+    bars_held = min(_HALF_LIVES_HELD * spread.half_life, len(window))
+    return Ticket(
+        a=window.a,
+        b=window.b,
+        quantities=tuple((values / prices).tolist()),
+        prices=tuple(prices.tolist()),
+        move_back=abs(spread.z) * reference.spread_sd / gross,
+        round_trip=costs.round_trip(bars_held * window.interval_ms / DAY_MS),
+    )
+
+
+def spread_paths(window: PairWindow, spread: Spread) -> SpreadPaths:
+    return SpreadPaths(
+        kalman_hedge_ratio(window.closes, spread.reference),
+        rolling_correlation(window.returns, RECENT_BARS),
+        hurst_exponent(spread.z_scores),
+    )
+
+
+def spread_facts(spread: Spread, paths: SpreadPaths, partial: float) -> dict[str, str]:
+    """Figures as text, by label. `partial` is NaN where the network does not hold both legs."""
+    return {
+        "Z-score": f"{spread.z:+.2f}",
+        "Spread": f"{spread.z * spread.reference.spread_sd:+.2%}",
+        "Hedge ratio": f"{spread.reference.hedge_ratio:.3f}",
+        "Kalman ratio": figure(paths.kalman_hedge_ratio[-1], ".3f"),
+        "Half-life": f"{spread.half_life:,.1f} bars" if np.isfinite(spread.half_life) else "none",
+        "Hurst exponent": figure(paths.hurst, ".2f"),
+        "Engle-Granger": figure(spread.coint_stat, ".2f"),
+        "p-value": "< 0.001" if spread.coint_p < 0.001 else figure(spread.coint_p, ".3f"),
+        f"Correlation, {RECENT_BARS} bars": figure(paths.rolling_correlation[-1], "+.2f"),
+        "Partial correlation": "no link" if partial == 0 else figure(partial, "+.2f"),
+    }

@@ -1,0 +1,21 @@
+"""Numbers and tables as text."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+
+def amount(value: float) -> str:
+    """Four significant digits or more, and never an exponent."""
+    return f"{value:,.{max(3 - math.floor(math.log10(abs(value) or 1)), 0)}f}"
+
+
+def figure(value: float | None, spec: str) -> str:
+    return format(value, spec) if value is not None and math.isfinite(value) else "-"
+
+
+def table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
+    """The first columns align left, and the rest right."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(f"{{:{'<' if n < text_columns else '>'}{width}}}" for n, width in enumerate(widths))
+    return "\n".join(layout.format(*row).rstrip() for row in rows)

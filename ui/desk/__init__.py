@@ -1,0 +1,1 @@
+"""The pair, scanner, positions and backtest panels."""

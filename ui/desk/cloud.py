@@ -1,0 +1,90 @@
+"""A pair's returns as a scatter, with each margin along its edge and a fit's contours."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from models.arrays import Floats
+from models.pairs.margins import rank_uniforms
+from services.desk.defaults import RECENT_BARS
+from ui.base.plots import Plot
+from ui.base.widgets import Line, column
+
+Scale = Literal["normal", "uniform", "returns"]
+Comparison = Literal["fit", "windows", "simulated"]
+PER_CENT = 100
+
+_UNITS: dict[Scale, str] = {"normal": "normal score", "uniform": "uniform", "returns": "return, %"}
+_NORMAL_REACH = 3.6
+_EDGE_BINS = 36
+_EDGE_DEPTH = 0.09
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Columns are the legs a and b. b is drawn across and a upwards, as a is regressed on b."""
+
+    points: Floats
+    bounds: Floats
+    """(2, 2): the lowest and the highest corner."""
+    contours: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    title: str = ""
+    ends_now: bool = True
+    """Whether the last points are the newest bars."""
+
+
+def place(returns: Floats, uniforms: Floats, scale: Scale) -> Floats:
+    from scipy.special import ndtri
+
+    if scale == "normal":
+        return np.clip(ndtri(uniforms), -_NORMAL_REACH, _NORMAL_REACH)
+    return uniforms if scale == "uniform" else PER_CENT * returns
+
+
+def plain_cloud(returns: Floats, scale: Scale, uniforms: Floats | None = None) -> Cloud:
+    """Needs no fit: without `uniforms` it goes by ranks."""
+    points = place(returns, rank_uniforms(returns) if uniforms is None else uniforms, scale)
+    if scale == "uniform":
+        return Cloud(points, np.array([[0.0, 0.0], [1.0, 1.0]]))
+    reach = np.full(2, _NORMAL_REACH)
+    if scale == "returns":
+        # One wild bar must not shrink all the others to a dot, but the newest is always in view.
+        reach = np.max([1.2 * np.quantile(np.abs(points), 0.995, axis=0), np.abs(points[-1]), reach / 1e4], 0)
+    return Cloud(points, np.array([-reach, reach]))
+
+
+class CloudView(QWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.title = Line(look="small", tone="muted")
+        self.plot = Plot(name)
+        self._edges = [self.plot.bars("muted", 0.22) for _ in range(2)]
+        self.older = self.plot.points("accent", 4, 0.45)
+        self.contours = self.plot.line("text")
+        self.contours.setOpacity(0.6)
+        self.recent = self.plot.points("second", 5, 0.9)
+        self._ring = self.plot.points("surface", 15, symbol="d")
+        self.latest = self.plot.points("text", 11, symbol="d")
+        self.setLayout(column(self.title, self.plot, spacing=0))
+
+    def show_cloud(self, cloud: Cloud, names: tuple[str, str], scale: Scale) -> None:
+        points, (low, high) = cloud.points[:, ::-1], cloud.bounds[:, ::-1]
+        recent = max(len(points) - RECENT_BARS, 0) if cloud.ends_now else len(points)
+        self.title.setText(cloud.title)
+        self.older.setData(*points[:recent].T)
+        self.recent.setData(*points[recent:].T)
+        for mark in (self._ring, self.latest):
+            mark.setData(*points[recent:][-1:].T)
+        self.contours.setData(*cloud.contours[:, ::-1].T)
+        corner = low - (high - low) * _EDGE_DEPTH
+        for along, bars in enumerate(self._edges):
+            counts, edges = np.histogram(points[:, along], _EDGE_BINS, (low[along], high[along]))
+            base, depth = corner[1 - along], (low - corner)[1 - along] * counts / max(counts.max(), 1)
+            wide, deep = (edges[:-1], edges[1:]), (np.full(_EDGE_BINS, base), base + depth)
+            (x0, x1), (y0, y1) = (deep, wide) if along else (wide, deep)
+            bars.setOpts(x=None, height=None, width=None, x0=x0, x1=x1, y0=y0, y1=y1)
+        far = high + (high - low) * 0.02
+        self.plot.setRange(xRange=(corner[0], far[0]), yRange=(corner[1], far[1]), padding=0)
+        self.plot.name_axes(*(f"{name} ({_UNITS[scale]})" for name in names[::-1]))

@@ -1,0 +1,215 @@
+"""The pair panel's pages. They only draw."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from models.arrays import Ints
+from models.pairs.margins import MARGINS
+from services.desk.defaults import RECENT_BARS, STRETCHED_Z
+from ui.base.plots import Plot, key, seconds
+from ui.base.tables import Column, Table
+from ui.base.widgets import Choice, Label, Line, Segments, column, row
+from ui.desk.base import Facts, show_range, stacked_plots
+from ui.desk.cloud import Cloud, CloudView
+
+if TYPE_CHECKING:
+    from services.desk.figures import SpreadPaths
+    from services.desk.verdict import Spread
+    from ui.desk.pictures import Pictures
+
+_FAMILY_COLUMNS = (
+    Column("Family", lambda fit: fit.name),
+    Column("AIC", lambda fit: fit.aic, "z.0f", "Lower is better."),
+    Column("BIC", lambda fit: fit.bic, "z.0f", "Lower is better. Charges more for each parameter than AIC."),
+    Column("Tau", lambda fit: fit.tau, ".2f", "Kendall's tau of the fitted copula."),
+    Column("Low", lambda fit: fit.lower_tail, ".2f", "Lower tail dependence: how far crashes coincide."),
+    Column("High", lambda fit: fit.upper_tail, ".2f", "Upper tail dependence: how far rallies coincide."),
+    Column(
+        "By tau", lambda fit: fit.from_tau, ".3g", "The parameter that inverts the sample's Kendall's tau."
+    ),
+    Column("By likelihood", lambda fit: fit.parameter_text, hint="The fitted parameters."),
+)
+
+
+class CopulaPage(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scale = Choice({"Normal scores": "normal", "Uniform": "uniform", "Returns": "returns"}, "Scale")
+        self.comparison = Choice(
+            {"Fit": "fit", "Then and now": "windows", "Simulated": "simulated"}, "What to show beside the fit"
+        )
+        self.clouds = CloudView("Copula"), CloudView("Copula comparison")
+        self.family = Label(look="strong", wrap=True)
+        self.caption = Label(look="small", tone="muted", wrap=True)
+        self.caveat = Label(look="small", tone="warning", wrap=True)
+        self._side = QWidget()
+        self._side.setFixedWidth(150)
+        self._side.setLayout(column(self.family, self.caption, None, spacing=3, margins=(0, 6, 0, 0)))
+        legend = key(f"last {RECENT_BARS}", "second", "●"), key("newest", "text", "◆"), key("fit", "muted")
+        layout = column(
+            row(self.scale, self.comparison, None, *legend), row(*self.clouds, self._side), self.caveat
+        )
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def show_unfitted(self, cloud: Cloud, names: tuple[str, str]) -> None:
+        self._show_clouds((cloud,), names)
+        self.family.setText("Fitting copulas…")
+        self.caption.clear()
+        self._warn("")
+
+    def show_problem(self, problem: str) -> None:
+        self.family.setText("No copula fit")
+        self.caption.clear()
+        self.clouds[0].contours.clear()
+        self.clouds[1].hide()
+        self._warn(problem)
+
+    def show_pictures(self, pictures: "Pictures") -> None:
+        fit, copula, (a, b) = pictures.fit, pictures.copula, (pictures.window.a, pictures.window.b)
+        self._show_clouds(pictures.clouds, (a, b))
+        self.family.setText(f"{copula.name} copula")
+        place = fit.copulas.index(copula)
+        rank = f"Number {place + 1}" if place else "Best"
+        lower_a, lower_b = pictures.probabilities
+        self.caption.setText(
+            f"{copula.parameter_text}\n{rank} of {len(fit.copulas)} fits\n\n"
+            f"Kendall's tau {fit.tau:.2f}\nSpearman's rho {fit.spearman:.2f}\n"
+            f"Pearson's r {fit.pearson:.2f}\n\n"
+            f"Chance of a lower return than the newest:\n{lower_a:.0%} for {a}\n{lower_b:.0%} for {b}\n"
+            "each given the other".lstrip()
+        )
+        self._warn(fit.caveat)
+
+    def _warn(self, text: str) -> None:
+        self.caveat.setText(text)
+        self.caveat.setVisible(bool(text))
+
+    def _show_clouds(self, clouds: tuple[Cloud, ...], names: tuple[str, str]) -> None:
+        compared = len(clouds) > 1
+        self.clouds[1].setVisible(compared)
+        self._side.setVisible(not compared)
+        for view, cloud in zip(self.clouds, clouds, strict=False):
+            view.show_cloud(cloud, names, self.scale.value())
+            view.title.setVisible(compared)
+
+
+class FamiliesPage(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.criterion = Segments({"AIC": "aic", "BIC": "bic"})
+        self.table = Table("Copula families", _FAMILY_COLUMNS, lambda fit: fit.name)
+        self.note = Line(look="small", tone="muted")
+        self.setLayout(
+            column(row(Label("Rank by", tone="muted"), self.criterion, self.note, None), self.table)
+        )
+
+    def show_problem(self, problem: str) -> None:
+        self.table.set_rows(())
+        self.note.say(problem, "muted")
+
+    def show_pictures(self, pictures: "Pictures") -> None:
+        self.table.set_rows(pictures.fit.copulas)
+        caveat = pictures.fit.caveat
+        self.note.say(caveat or "Click a family to draw it.", "warning" if caveat else "muted")
+
+
+class MarginsPage(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        named = {name[0].upper() + name[1:]: name for name in MARGINS}
+        self.margin = Choice({"Best by AIC": None, **named}, "The margin of both legs")
+        self.legs = _MarginView("first leg"), _MarginView("second leg")
+        self.note = Line(look="small", tone="muted")
+        layout = column(row(self.margin, self.note, None), row(*self.legs))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def show_problem(self, problem: str) -> None:
+        self.note.setText(problem)
+        for view in self.legs:
+            view.hide()
+
+    def show_pictures(self, pictures: "Pictures") -> None:
+        self.note.setText("Below: actual against fitted quantiles.")
+        for leg, view in enumerate(self.legs):
+            view.show_leg(pictures, leg)
+            view.show()
+
+
+class _MarginView(QWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.title, self._scores = Line(look="strong"), Line(look="small", tone="muted")
+        self._histogram, self._quantiles = Plot(f"Histogram, {name}"), Plot(f"Q-Q plot, {name}")
+        self._histogram.hideAxis("left")
+        self._bars, self._curve = self._histogram.bars("accent", 0.45), self._histogram.line("text")
+        self._diagonal, self._points = (
+            self._quantiles.line("muted", dashed=True),
+            self._quantiles.points("accent"),
+        )
+        self._quantiles.name_axes("fitted return, %", "actual")
+        self.setLayout(column(self.title, self._scores, self._histogram, self._quantiles, spacing=1))
+
+    def show_leg(self, pictures: "Pictures", leg: int) -> None:
+        picture, margin = pictures.margins[leg], pictures.fit.margins[leg]
+        self.title.setText(f"{(pictures.window.a, pictures.window.b)[leg]}: {margin.name}")
+        fits = [fit for fit in pictures.fit.candidates[leg] if fit.aic is not None]
+        best = fits[0].aic or 0.0
+        worse = (f"{fit.name} +{(fit.aic or 0.0) - best:.0f}" for fit in fits[1:])
+        self._scores.setText(f"AIC: {', '.join([f'{fits[0].name} best', *worse])}")
+        width = np.diff(picture.edges)
+        self._bars.setOpts(x=picture.edges[:-1] + width / 2, height=picture.heights, width=0.9 * width)
+        self._curve.setData(*picture.curve.T)
+        self._points.setData(*picture.quantiles.T)
+        self._diagonal.setData(picture.quantiles[[0, -1], 0], picture.quantiles[[0, -1], 0])
+
+
+class SpreadPage(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.facts = Facts(columns=5)
+        self._z, self._below = (
+            Plot("Z-score", time_axis=True),
+            Plot("Hedge ratio and correlation", time_axis=True),
+        )
+        for level in (-STRETCHED_Z, 0.0, STRETCHED_Z):
+            self._z.rule("faint" if level else "border", level, dashed=bool(level))
+        self.z_line, self._recent = self._z.line("accent"), self._z.line("second")
+        self._fixed = self._below.rule("accent")
+        self._kalman, self._correlation = self._below.line("accent"), self._below.line("good")
+        above = key("z-score", "accent"), key(f"last {RECENT_BARS} bars, not fitted on", "second")
+        below = (
+            key("Kalman hedge ratio", "accent"),
+            key("least squares", "accent", "┅"),
+            key("correlation", "good"),
+        )
+        self._plots = stacked_plots((above, self._z), (below, self._below))
+        self._note = Label(tone="muted", wrap=True)
+        layout = column(self._note, self.facts, self._plots)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+
+    def show_problem(self, problem: str) -> None:
+        self._note.setText(problem)
+        self._show(False)
+
+    def show_spread(self, times: Ints, spread: "Spread", paths: "SpreadPaths", facts: dict[str, str]) -> None:
+        x = seconds(times)
+        self.facts.show_facts(facts)
+        self.z_line.setData(x[:-RECENT_BARS], spread.z_scores[:-RECENT_BARS])
+        self._recent.setData(x[-RECENT_BARS - 1 :], spread.z_scores[-RECENT_BARS - 1 :])
+        self._kalman.setData(x, paths.kalman_hedge_ratio)
+        self._correlation.setData(x, paths.rolling_correlation)
+        self._fixed.setPos(spread.reference.hedge_ratio)
+        show_range(self._z, x, spread.z_scores, -STRETCHED_Z, STRETCHED_Z)
+        lines = np.r_[paths.kalman_hedge_ratio, paths.rolling_correlation]
+        show_range(self._below, x, lines, spread.reference.hedge_ratio)
+        self._show(True)
+
+    def _show(self, has_spread: bool) -> None:
+        self._note.setVisible(not has_spread)
+        self.facts.setVisible(has_spread)
+        self._plots.setVisible(has_spread)
