@@ -7,12 +7,13 @@ from models.arrays import Floats
 from models.compiled import kernel
 from models.pairs.spread import Relation, complete_rows
 
-BREAK_EVIDENCE = 9.0
+BREAK_EVIDENCE = 8.0
 """The log-likelihood ratio at which a relation counts as broken."""
 
 # A cap lets the evidence fall again soon after the relation returns.
 _MOST_EVIDENCE = 2 * BREAK_EVIDENCE
 _WILDNESS_GAIN = 0.15
+_ORDINARY_WILDNESS = 1.25
 _WILD_BAR = 4.0
 _SD_PER_MEAN_SIZE = np.sqrt(np.pi / 2)
 _FEWEST_RETURNS = 20
@@ -64,7 +65,7 @@ def _advance(
             state[_WILD_A] += _WILDNESS_GAIN * (abs(a) / size_a - state[_WILD_A])
             state[_WILD_B] += _WILDNESS_GAIN * (abs(b) / size_b - state[_WILD_B])
             # Only where both legs are wilder than usual is it the market, and more noise is expected.
-            unit = noise * max(1.0, min(state[_WILD_A], state[_WILD_B]))
+            unit = noise * max(1.0, min(state[_WILD_A], state[_WILD_B]) / _ORDINARY_WILDNESS)
             advance_cusums(sums, (a - slope * b) / unit, slope * b / unit)
             sums[:] = np.minimum(sums, _MOST_EVIDENCE)
         state[_WAS_STALE] = stale

@@ -12,6 +12,7 @@ examples:
 
 import argparse
 import csv
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,6 @@ from services.commands import desk_options as options
 from services.commands.arguments import positive_int
 from services.desk.plan import FIGURES, Plan
 from services.desk.text import figure, table
-from services.errors import UserError
 from services.tables import spreadsheet_text
 from services.times import iso
 
@@ -43,14 +43,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from services.commands.output import progress_bar
+    from services.commands.output import progress_bar, result_file
     from services.desk.backtest import conclusion, run_backtest
 
     costs = options.costs_from(arguments)
     plan = Plan(arguments.formation_bars, arguments.trading_bars, costs, arguments.reference)
-    prices = options.prices_from(arguments)
-    with progress_bar() as progress:
-        variants = run_backtest(prices, plan, progress)
+    with result_file(arguments.trades) as trades:
+        prices = options.prices_from(arguments)
+        with progress_bar() as progress:
+            variants = run_backtest(prices, plan, progress)
+        if trades:
+            trades.write(_trades_csv(variants))
     first, last = iso(variants[0].times[1]), iso(variants[0].times[-1])
     if arguments.json:
         rows = [{"rule": v.rule, "stands_aside": v.stands_aside, **v.figures} for v in variants]
@@ -62,8 +65,6 @@ def run(arguments: argparse.Namespace) -> None:
         print(
             f"{len(prices.assets):,} assets, traded from {first} to {last}{options.label(arguments)}.\n{plan}"
         )
-    if arguments.trades:
-        _write_trades(arguments.trades, variants)
 
 
 def _table(variants: list["Variant"]) -> str:
@@ -74,7 +75,7 @@ def _table(variants: list["Variant"]) -> str:
     return table([("Rule", *(title for title, _ in FIGURES.values())), *rows])
 
 
-def _write_trades(path: Path, variants: list["Variant"]) -> None:
+def _trades_csv(variants: list["Variant"]) -> bytes:
     titles = "variant a b weight_a weight_b opened closed reason stake net costs"
     rows: list[list[object]] = [[*titles.split()]]
     for variant in variants:
@@ -82,8 +83,6 @@ def _write_trades(path: Path, variants: list["Variant"]) -> None:
             legs = [*map(spreadsheet_text, (trade.a, trade.b)), *trade.weights]
             times = map(iso, (trade.opened_ms, trade.closed_ms))
             rows.append([variant.name, *legs, *times, trade.reason, trade.stake, trade.net, trade.costs])
-    try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(rows)
-    except OSError as error:
-        raise UserError(f"{path} could not be written: {error.strerror}.") from error
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()

@@ -9,7 +9,7 @@ from models.pairs.spread import hurst_exponent, kalman_hedge_ratio, rolling_corr
 from services.desk.costs import Costs
 from services.desk.defaults import RECENT_BARS
 from services.desk.text import amount, figure
-from services.desk.verdict import Spread
+from services.desk.verdict import Judgement, Spread, Verdict
 from services.desk.windows import PairWindow
 from services.times import DAY_MS
 
@@ -28,12 +28,13 @@ class Ticket:
     move_back: float
     round_trip: float
     """With carry for two half-lives."""
+    trusted: bool
+    """Whether the relation is intact, so that a move back can be expected."""
 
     @property
     def odds(self) -> str:
-        return (
-            f"A move back to the mean earns {self.move_back:.2%}; the round trip costs {self.round_trip:.2%}."
-        )
+        gain = "A move back to the mean earns" if self.trusted else "No move back is due. It would earn"
+        return f"{gain} {self.move_back:.2%}; the round trip costs {self.round_trip:.2%}."
 
     @property
     def orders(self) -> str:
@@ -48,7 +49,9 @@ class SpreadPaths:
     hurst: float
 
 
-def ticket(window: PairWindow, spread: Spread, notional: float, costs: Costs) -> Ticket:
+def ticket(window: PairWindow, judgement: Judgement, notional: float, costs: Costs) -> Ticket | None:
+    if (spread := judgement.spread) is None:
+        return None
     reference, prices = spread.reference, window.closes[-1]
     gross = 1 + abs(reference.hedge_ratio)
     values = np.array([1, -reference.hedge_ratio]) * np.copysign(notional / gross, -spread.z)
@@ -60,6 +63,7 @@ def ticket(window: PairWindow, spread: Spread, notional: float, costs: Costs) ->
         prices=tuple(prices.tolist()),
         move_back=abs(spread.z) * reference.spread_sd / gross,
         round_trip=costs.round_trip(bars_held * window.interval_ms / DAY_MS),
+        trusted=judgement.verdict in (Verdict.IN_LINE, Verdict.STRETCHED),
     )
 
 

@@ -129,7 +129,7 @@ def pair_report(
         window=window,
         judgement=judgement,
         notional=notional,
-        ticket=ticket(window, spread, notional, costs) if spread else None,
+        ticket=ticket(window, judgement, notional, costs),
         paths=spread_paths(window, spread) if spread else None,
         partial=float(network.partial[prices.column(window.a), prices.column(window.b)])
         if network

@@ -198,9 +198,11 @@ class PairPanel(DeskPanel):
     def _ticket(self) -> "Ticket | None":
         from services.desk.figures import ticket
 
-        if not self.glance or not (spread := self.glance.judgement.spread):
+        if not self.glance:
             return None
-        return ticket(self.glance.window, spread, self.notional.value(), saved_plan(self.session).costs)
+        return ticket(
+            self.glance.window, self.glance.judgement, self.notional.value(), saved_plan(self.session).costs
+        )
 
     def _show_ticket(self) -> None:
         ticket = self._ticket()
