@@ -14,7 +14,7 @@ examples:
 
 import argparse
 
-from services.commands.arguments import add_settings, add_source, settings_from, source_from
+from services.commands.arguments import add_settings, add_source, required_source, settings_from
 from services.errors import UserError
 from services.logs import start_logging
 from services.preferences import PreferenceFile
@@ -34,8 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from services.monitor.console import Console
 
-    source = source_from(arguments)
-    assert source is not None
+    source = required_source(arguments)
     if arguments.refresh_top and (not isinstance(source, ExchangeSource) or source.symbols):
         raise UserError("--refresh-top only works with --exchange, and without --symbols.")
     start_logging("watch")

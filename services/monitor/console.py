@@ -37,7 +37,6 @@ class Console:
             self._source, settings, self._show, self._notifier, announce=self._print, open_feed=feed
         )
         handlers = {each: signal.signal(each, self._stop) for each in (signal.SIGINT, signal.SIGTERM)}
-        self._say("source", f"Watching {title(self._source)}.")
         self._say("preferences", problem)
         try:
             monitor.start(refresh_top=refresh_top)
@@ -70,6 +69,7 @@ class Console:
         if status.state is FeedState.FAILED:
             self._failure = status.message
         elif status.state is not FeedState.LOADING:
+            self._say("source", f"Watching {title(self._source)}.")
             self._say("status", _describe(state))
         elif time.monotonic() - self._loading_said_s > _LOADING_EVERY_S:
             self._loading_said_s = time.monotonic()

@@ -17,14 +17,19 @@ class Record:
 
     def add(self, alerts: Sequence[Alert], still_open: Collection[str]) -> tuple[list[Alert], list[Alert]]:
         """Sort new bars' alerts into news, and finds in a stretch that another watchlist has reported on."""
+        if not alerts:
+            return [], []
         told = set(self._raised)  # A position that was out of sight for a while is followed from its entry.
         news = [alert for alert in alerts if alert not in told and not _watched(alert, self._other_watches)]
         found = self._unreported([alert for alert in alerts if alert not in news], still_open, ())
         self._extend(news, found)
         return news, found
 
-    def add_notice(self, notice: Alert) -> None:
-        self._extend([notice], [])
+    def add_notice(self, notice: Alert) -> list[Alert]:
+        """Returns it as news, unless a restarted feed is only saying it again."""
+        news = [] if notice in self._raised else [notice]
+        self._extend(news, [])
+        return news
 
     def replace_found(self, alerts: Sequence[Alert], still_open: Collection[str], own: Watch) -> list[Alert]:
         """Take in a rescoring, and return all that now counts as found."""
@@ -33,6 +38,12 @@ class Record:
         self._found = []
         self._extend([], [*kept, *self._unreported(alerts, still_open, (own,))])
         return self._found
+
+    def forget_before(self, time_ms: int) -> None:
+        if self.alerts and self.alerts[0].time_ms < time_ms:
+            self._raised = [alert for alert in self._raised if alert.time_ms >= time_ms]
+            self._found = [alert for alert in self._found if alert.time_ms >= time_ms]
+            self._merge()
 
     def newest_of(self, incidents: Collection[str]) -> list[Alert]:
         """Of each of these incidents, the last alert that was news."""

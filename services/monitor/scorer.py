@@ -1,6 +1,6 @@
 """Keeps the scores in step with the bars and the settings. No I/O."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from services.alerts import Alert
 from services.engine.engine import Engine
@@ -15,7 +15,7 @@ from services.sources.spec import Source
 class _Draft:
     backlog: Backlog
     prices: Prices
-    found: list[Alert] = field(default_factory=list)
+    found: tuple[Alert, ...] = ()
 
 
 class Scorer:
@@ -43,6 +43,11 @@ class Scorer:
         if self._draft:
             return 1.0 if self._draft.backlog.share is None else self._draft.backlog.share
         return self.live.share if self.live else None
+
+    @property
+    def found_so_far(self) -> tuple[Alert, ...]:
+        """While the first scoring is on show."""
+        return self._draft.found if self._draft and not self.live else ()
 
     def snapshot(self) -> Snapshot | None:
         """None until there is a bar in it."""
@@ -72,13 +77,13 @@ class Scorer:
             return None
         if not draft.backlog.busy:
             draft.backlog.give(self._scored_meanwhile(draft))
-        draft.found += draft.backlog.step()
+        draft.found += tuple(draft.backlog.step())
         if draft.backlog.busy or self._scored_meanwhile(draft):
             return None
         self.live = self.live or draft.backlog
         self.live.engine, self.live.snapshot = draft.backlog.engine, draft.backlog.snapshot
         self._draft = None
-        return draft.found
+        return list(draft.found)
 
     def _scored_meanwhile(self, draft: _Draft) -> Prices:
         if not self.live:

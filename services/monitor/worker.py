@@ -160,8 +160,7 @@ class Worker:
             case FeedStatus():
                 self._set_status(event)
             case Alert():
-                self._record.add_notice(event)
-                self._tell([event])
+                self._tell(self._record.add_notice(event))
             case Corrected() if self._store:
                 self._store.correct(event.prices)
                 self._save()
@@ -181,13 +180,12 @@ class Worker:
         self._scorer.live.give(prices)
 
     def _score_news(self, live: Backlog) -> None:
-        alerts = live.step()
-        alerts = sorted(alerts + self._pair_alerts(), key=lambda alert: alert.time_ms)
-        news, found = (
-            self._record.add(alerts, _open_incidents(self._scorer.snapshot())) if alerts else ([], [])
-        )
+        alerts = sorted(live.step() + self._pair_alerts(), key=lambda alert: alert.time_ms)
+        news, found = self._record.add(alerts, _open_incidents(live.snapshot))
         if self._store:
             self._store.add_alerts(found, news=False)
+        elif len(history := live.snapshot.history):
+            self._record.forget_before(int(history.times[0]))
         self._tell(news)
 
     def _score_history(self) -> None:
@@ -199,17 +197,18 @@ class Worker:
         self._news_from_ms = self._news_from_ms or last_ms + 1
         own = Watch(frozenset(snapshot.history.assets), self._news_from_ms, last_ms)
         found = self._record.replace_found(found + self._pair_alerts(), _open_incidents(snapshot), own)
-        seen = (
-            {each.asset for each in before.open_incidents if each.id in self.choices.acknowledged}
-            if before
-            else ()
-        )
-        for incident in snapshot.open_incidents:
-            if incident.asset in seen:
-                self.choices.acknowledge(incident.id)
+        if before:
+            self._carry_acknowledgements(before, snapshot)
         if self._store:
             self._store.rescored(found)
         self._save()
+
+    def _carry_acknowledgements(self, before: Snapshot, after: Snapshot) -> None:
+        """Other settings can find the same break at another bar, and so under another id."""
+        seen = {each.asset for each in before.open_incidents if each.id in self.choices.acknowledged}
+        for incident in after.open_incidents:
+            if incident.asset in seen:
+                self.choices.acknowledge(incident.id)
 
     def _pair_alerts(self) -> list[Alert]:
         with self._survivable():
@@ -266,7 +265,7 @@ class Worker:
                 status,
                 self._scorer.snapshot(),
                 share,
-                self._record.alerts,
+                self._record.alerts or self._scorer.found_so_far,
                 self._news_from_ms,
                 self.choices.acknowledged,
                 self.choices.muted,

@@ -92,8 +92,8 @@ class Database:
         (found,) = run("PRAGMA user_version").fetchone()
         if found > len(self._migrations):
             raise UserError(
-                f"The store {self.path} is from a newer lassowatch, and is left as it is. Upgrade lassowatch, "
-                "or set LASSOWATCH_HOME to another folder."
+                f"The store {self.path} is from a newer lassowatch, and is left as it is. Upgrade, or "
+                "set LASSOWATCH_HOME to another folder."
             )
         if run("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise ValueError("its pages do not add up")

@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from services.sources.exchange.venues import venue_for
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
 
 
@@ -14,7 +15,7 @@ def owner_name(source: Source) -> str:
         case FileSource():
             return f"files-{_digest(*sorted(source.absolute().paths))}"
         case ExchangeSource():
-            quote = (source.quote or "").upper()
+            quote = (source.quote or venue_for(source.exchange).quote).upper()
             # Another server's prices never mix with the exchange's own.
             return f"{source.exchange}-{quote}-{_digest((source.url or '').rstrip('/'))}"
 

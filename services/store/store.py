@@ -63,6 +63,7 @@ class Store:
             raise
         if saved.watchlist_id is not None:
             self._id = saved.watchlist_id
+        self._retire("used_s < ? AND id != ?", int(time.time()) - UNUSED_DAYS * 86_400, self._id)
         if saved.history:
             self._scoring = saved.scoring
             self._scored_ms = int(saved.history.times[-1])
@@ -79,17 +80,11 @@ class Store:
     def begin(self, candles: Prices) -> None:
         """Fix the watchlist's coins and its first bar, before anything is scored."""
         about = Watchlist(tuple(sorted(candles.assets)), candles.interval_ms, self._source.history)
-        now_s, queue = int(time.time()), self._database.queue_sql
-        retire = "UPDATE watchlists SET name = NULL, watcher = NULL WHERE name = ? OR used_s < ?"
-        queue(retire, (self._name, now_s - UNUSED_DAYS * 86_400))
-        queue(
+        self._retire("name = ?", self._name)
+        self._database.queue_sql(
             "INSERT INTO watchlists (id, name, about, used_s) VALUES (?, ?, ?, ?)",
-            (self._id, self._name, _json(about), now_s),
+            (self._id, self._name, _json(about), int(time.time())),
         )
-        retired = "watchlist IN (SELECT id FROM watchlists WHERE name IS NULL)"
-        for table in ("candles", "scores", "scorings"):
-            queue(f"DELETE FROM {table} WHERE {retired}", ())
-        queue(f"DELETE FROM alerts WHERE NOT news AND {retired}", ())
         self._database.queue(lambda connection: self._insert_candles(connection, candles))
 
     def correct(self, revised: Prices) -> None:
@@ -170,6 +165,15 @@ class Store:
         if not self._bars_unsaved:
             self._scoring, self._scored_ms = scoring, last_ms
             self._cached_ms = last_ms if cache else self._cached_ms
+
+    def _retire(self, condition: str, *values: object) -> None:
+        """These watchlists lose all but the alerts that were news."""
+        queue = self._database.queue_sql
+        queue(f"UPDATE watchlists SET name = NULL, watcher = NULL WHERE {condition}", values)
+        retired = "watchlist IN (SELECT id FROM watchlists WHERE name IS NULL)"
+        for table in ("candles", "scores", "scorings"):
+            queue(f"DELETE FROM {table} WHERE {retired}", ())
+        queue(f"DELETE FROM alerts WHERE NOT news AND {retired}", ())
 
     def _owed_rows(self, deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
         return [(self._name, _json(delivery)) for delivery in deliveries]
