@@ -85,6 +85,14 @@ def q_values(p: Floats) -> Floats:
     return q
 
 
+def _both_ways(x: Floats, y: Floats, a: Ints, b: Ints) -> Floats:
+    """For each pair, ``x[:, a] @ y[:, b] + x[:, b] @ y[:, a]``."""
+    if (a == a[0]).all():
+        return (x[:, a[0]] @ y + y[:, a[0]] @ x)[b]
+    cross = x.T @ y
+    return (cross + cross.T).ravel()[a * len(cross) + b]
+
+
 class _Products:
     """Sums over each pair's own rows."""
 
@@ -106,7 +114,7 @@ class _Products:
         sums, squares = self._sums(self.levels), self._sums(self.levels**2)
         mean_a, mean_b = sums[at_a] / bars, sums[at_b] / bars
         variance_a, variance_b = squares[at_a] / bars - mean_a**2, squares[at_b] / bars - mean_b**2
-        covariance = (self.levels.T @ self.levels)[a, b] / bars - mean_a * mean_b
+        covariance = _both_ways(self.levels, self.levels, a, b) / (2 * bars) - mean_a * mean_b
         slope = covariance / variance_b
         variance = variance_a - slope * covariance
         return slope, mean_a - slope * mean_b, variance, variance / variance_a
@@ -114,7 +122,7 @@ class _Products:
     def correlation(self, a: Ints, b: Ints) -> Floats:
         changes, (at_a, at_b) = self._columns[-1], self._places(a, b)
         squares = self._sums(changes**2)
-        return (changes.T @ changes)[a, b] / np.sqrt(squares[at_a] * squares[at_b])
+        return _both_ways(changes, changes, a, b) / (2 * np.sqrt(squares[at_a] * squares[at_b]))
 
     def dickey_fuller(self, a: Ints, b: Ints, slope: Floats, intercept: Floats) -> tuple[Floats, Floats]:
         """The residual's t statistic, and the plain slope of its change on its last value."""
@@ -138,8 +146,8 @@ class _Products:
             own = self._sums(self._columns[i] * self._columns[j])
             gram[i, j] = own[at_a]
             if slope.any():
-                cross = self._columns[i].T @ self._columns[j]
-                gram[i, j] += slope * (slope * own[at_b] - (cross + cross.T)[a, b])
+                cross = _both_ways(self._columns[i], self._columns[j], a, b)
+                gram[i, j] += slope * (slope * own[at_b] - cross)
         level = self.lags
         for i, column in enumerate(self._columns):
             sums = self._sums(column)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from services.commands.arguments import add_source, source_from
+from services.commands.arguments import add_source, required_source
 from services.desk.costs import Costs
 from services.errors import UserError
 from services.prices import Prices
@@ -47,8 +47,7 @@ def prices_from(arguments: argparse.Namespace) -> Prices:
     from services.commands.output import progress_bar
     from services.sources.opening import load_prices
 
-    source = source_from(arguments)
-    assert source is not None
+    source = required_source(arguments)
     with progress_bar() as progress:
         prices = load_prices(source, progress)
     if arguments.until is None:

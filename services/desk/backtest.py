@@ -12,8 +12,8 @@ from models.pairs.trading import Signals, holdings, last_prices, profit_path
 from services.desk.defaults import FEWEST_TRADING_BARS, RECENT_BARS
 from services.desk.plan import Plan
 from services.desk.rules import Formed, form_copula, form_z_score, most_central
-from services.desk.windows import current_series, first_series, legs_of
-from services.engine.quality import clean_returns
+from services.desk.windows import current_series, first_series
+from services.engine.quality import clean_returns, series_starts
 from services.errors import UserError
 from services.prices import Prices
 from services.sources.feed import Progress
@@ -90,9 +90,11 @@ def run_backtest(prices: Prices, plan: Plan, progress: Progress) -> list[Variant
     variants = [
         Variant(r, aside, times, np.ones(len(times))) for r in (Z_SCORE, COPULA) for aside in (False, True)
     ]
+    starts, returns = series_starts(prices), clean_returns(prices)
     for first in range(0, len(times) - 1, plan.trading_bars):
         progress("Walking forward", first / len(times))
-        period = _Period(prices[first : first + plan.formation_bars + plan.trading_bars], plan)
+        rows = slice(first, first + plan.formation_bars + plan.trading_bars)
+        period = _Period(prices[rows], starts[rows], returns[rows], plan)
         for variant in variants:
             capital = variant.equity[first]
             profit = period.trade(variant, capital)
@@ -130,20 +132,19 @@ def _in_order(prices: Prices) -> Prices:
 class _Period:
     """A formation window and the bars traded after it, over the assets that the window alone admits."""
 
-    def __init__(self, prices: Prices, plan: Plan) -> None:
-        self._plan = plan
-        past = current_series(prices[: plan.formation_bars])
+    def __init__(self, prices: Prices, starts: Mask, returns: Floats, plan: Plan) -> None:
+        self._plan, formed = plan, plan.formation_bars
+        past = current_series(prices[:formed], starts[:formed])
         known = np.isfinite(past)
         moving = (past[-RECENT_BARS:] != past[-1]).any(axis=0, where=known[-RECENT_BARS:])
         admitted = np.flatnonzero(known[0] & known[-1] & (known.mean(axis=0) >= _LEAST_COVERAGE) & moving)
-        assets = tuple(prices.assets[i] for i in admitted)
-        self._prices = replace(prices, assets=assets, closes=prices.closes[:, admitted])
-        self._times = prices.times[plan.formation_bars :]
+        self._assets = tuple(prices.assets[i] for i in admitted)
+        self._times, self._returns = prices.times[formed:], returns[:, admitted]
+        self._later = first_series(prices[formed:], starts[formed:])[:, admitted]
+        self._later_logs = np.log(self._later)
         self._formed: dict[str, list[Formed]] = {Z_SCORE: [], COPULA: []}
-        if len(assets) >= 2:
+        if len(admitted) >= 2:
             self._form(np.log(last_prices(past[:, admitted])))
-            self._later = first_series(self._prices[plan.formation_bars - 1 :])[1:]
-            self._later_logs = np.log(self._later)
 
     def trade(self, variant: Variant, capital: float) -> Floats:
         """Add the period's trades to the variant, and return its profit so far at each bar."""
@@ -158,15 +159,14 @@ class _Period:
         return profit
 
     def _form(self, logs: Floats) -> None:
-        plan, assets = self._plan, self._prices.assets
+        plan, assets = self._plan, self._assets
         self._formed[Z_SCORE] = form_z_score(logs, plan.costs)
         if plan.reference is None or plan.reference in assets:
             reference = most_central(logs) if plan.reference is None else assets.index(plan.reference)
             self._formed[COPULA] = form_copula(logs, reference, plan.costs)
 
     def _broken(self, pair: Formed) -> Mask:
-        names = (self._prices.assets[leg] for leg in pair.legs)
-        returns = clean_returns(legs_of(self._prices, *names))
+        returns = self._returns[:, pair.legs]
         relation = fit_relation(returns[: self._plan.formation_bars])
         if relation is None:
             return np.zeros(len(self._times), bool)
@@ -176,7 +176,7 @@ class _Period:
         closes, costs = self._later[:, pair.legs], self._plan.costs
         rows, end_reason = self._end(closes)
         marks, days = last_prices(closes), self._times / DAY_MS
-        a, b = (self._prices.assets[leg] for leg in pair.legs)
+        a, b = (self._assets[leg] for leg in pair.legs)
         trades = []
         for side, first, last, reason in holdings(signals, complete_rows(closes[:rows]), end_reason):
             held, weights = slice(first, last + 1), side * pair.weights

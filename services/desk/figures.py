@@ -33,8 +33,8 @@ class Ticket:
 
     @property
     def odds(self) -> str:
-        gain = "A move back to the mean earns" if self.trusted else "No move back is due. It would earn"
-        return f"{gain} {self.move_back:.2%}; the round trip costs {self.round_trip:.2%}."
+        gain = "A move back to the mean earns" if self.trusted else "Do not count on a move back, worth"
+        return f"{gain} {self.move_back:.2%}; a round trip costs {self.round_trip:.2%}."
 
     @property
     def orders(self) -> str:
@@ -83,9 +83,9 @@ def spread_facts(spread: Spread, paths: SpreadPaths, partial: float) -> dict[str
         "Hedge ratio": f"{spread.reference.hedge_ratio:.3f}",
         "Kalman ratio": figure(paths.kalman_hedge_ratio[-1], ".3f"),
         "Half-life": f"{spread.half_life:,.1f} bars" if np.isfinite(spread.half_life) else "none",
-        "Hurst exponent": figure(paths.hurst, ".2f"),
+        "Hurst": figure(paths.hurst, ".2f"),
         "Engle-Granger": figure(spread.coint_stat, ".2f"),
         "p-value": "< 0.001" if spread.coint_p < 0.001 else figure(spread.coint_p, ".3f"),
-        f"Correlation, {RECENT_BARS} bars": figure(paths.rolling_correlation[-1], "+.2f"),
-        "Partial correlation": "no link" if partial == 0 else figure(partial, "+.2f"),
+        "Recent corr.": figure(paths.rolling_correlation[-1], "+.2f"),
+        "Partial corr.": "no link" if partial == 0 else figure(partial, "+.2f"),
     }

@@ -12,6 +12,7 @@ from services.desk.costs import Costs
 from services.desk.defaults import FEWEST_BARS, LAGS, RECENT_BARS, WINDOW_BARS
 from services.desk.obstacles import Obstacle, obstacles
 from services.desk.windows import current_series
+from services.engine.quality import series_starts
 from services.engine.words import listed
 from services.errors import UserError
 from services.prices import Prices
@@ -37,10 +38,11 @@ class Scan:
     @property
     def summary(self) -> str:
         tradeable = self.columns["obstacle"] == Obstacle.NONE
-        words = f"{tradeable.sum():,} of {len(self):,} pairs are tradeable"
-        if not tradeable.any():
-            return f"{words}."
-        return f"{words}; {np.sum(self.columns['held_earlier'][tradeable] == 1):,} of them also held earlier."
+        words, held = (
+            f"{tradeable.sum():,} tradeable among {len(self):,} pairs",
+            self.columns["held_earlier"][tradeable],
+        )
+        return f"{words}." if np.isnan(held).all() else f"{words}; {np.sum(held == 1):,} also held earlier."
 
     @property
     def notes(self) -> list[str]:
@@ -53,7 +55,7 @@ class Scan:
 def scan_pairs(prices: Prices, costs: Costs, bars: int = WINDOW_BARS, lags: int = LAGS) -> Scan:
     """Test every pair on its own newest unbroken rows, at most `bars`. The first name in order is `a`."""
     prices = _shared_bars(prices, 2 * bars)
-    logs = np.log(current_series(prices))
+    logs = np.log(current_series(prices, series_starts(prices)))
     usable, left_out = _usable(prices.assets, logs[-bars:])
     usable = sorted(usable, key=prices.assets.__getitem__)
     if len(usable) < 2:
@@ -104,9 +106,10 @@ def _shared_bars(prices: Prices, bars: int) -> Prices:
 
 
 def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[str, tuple[str, ...]]]:
-    run = unbroken_bars(logs)
+    run, priced_before = unbroken_bars(logs), unbroken_bars(logs[:-1]) >= FEWEST_BARS
     reasons = {
-        "with no price in the newest bar": run == 0,
+        "lacking the newest bar (scan a bar earlier to include them)": (run == 0) & priced_before,
+        "with no recent price": run == 0,
         f"with a hole or a listing in the newest {FEWEST_BARS} bars": run < FEWEST_BARS,
         f"with no move in the newest {RECENT_BARS} bars": (logs[-RECENT_BARS:] == logs[-1:]).all(axis=0),
     }

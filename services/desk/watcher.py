@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fresh_state
 from models.pairs.spread import complete_rows
 from services.alerts import Alert, Kind, Severity
 from services.desk.positions import Leg, Levels, Position, new_id
 from services.desk.verdict import describe_break, judge
-from services.desk.windows import first_series, legs_of, pair_window
-from services.engine.history import History
+from services.desk.windows import pair_window
+from services.engine.history import History, Standing
 from services.errors import UserError
 from services.prices import Prices
 from services.times import interval_name
@@ -24,6 +24,7 @@ _REARM_Z = 1.0
 _REARM_BARS = 12
 """...and how long after its last alert."""
 _DESCRIBED_BARS = 24
+_OTHER_SCALE = np.log(9)
 
 
 class _Watch(msgspec.Struct):
@@ -119,13 +120,28 @@ def review(position: Position, history: History) -> Review:
         )
     watch = _begin(position)
     list(_follow(position, watch, history))
-    legs = legs_of(history.prices[history.bar_at(position.opened_ms) :], position.a, position.b)
-    closes = first_series(legs)
+    since = history[history.bar_at(position.opened_ms) :]
+    closes, _ = _closes(position, since)
+    # A redenomination may lie among bars that are no longer loaded.
+    if since.times[0] > position.opened_ms and abs(position.reference.spread(closes[:1])[0]) > _OTHER_SCALE:
+        watch.ended, closes = True, closes * np.nan
     priced = complete_rows(closes)
     z_scores = position.reference.z_scores(closes[priced])
     profit = position.profit(closes[priced]) if position.legs else None
     status = _status(position, watch, z_scores[-1] if priced[-1] else None, history.interval_ms)
-    return Review(position, legs.times[priced], z_scores, profit, *status)
+    return Review(position, since.times[priced], z_scores, profit, *status)
+
+
+def _columns(position: Position, history: History) -> list[int]:
+    return [history.assets.index(position.a), history.assets.index(position.b)]
+
+
+def _closes(position: Position, history: History) -> tuple[Floats, Mask]:
+    """The legs' closes, and the bars from which a leg is another series: those closes are NaN."""
+    columns = _columns(position, history)
+    closes, starts = history.closes[:, columns], history.standing[:, columns] == Standing.NEW_SERIES.value
+    ended = np.logical_or.accumulate(starts[:, 0] | starts[:, 1])
+    return np.where(ended[:, None], np.nan, closes), ended
 
 
 def _begin(position: Position) -> _Watch:
@@ -141,11 +157,8 @@ def _follow(position: Position, watch: _Watch, history: History) -> Iterator[Ale
     first = int(np.searchsorted(history.times, watch.last_ms, side="right"))
     if watch.ended or first == len(history) or not {position.a, position.b} <= set(history.assets):
         return
-    legs = legs_of(history.prices, position.a, position.b)
-    returns = history.returns[:, [history.assets.index(name) for name in legs.assets]].astype(np.float64)
-    entered = history.bar_at(position.opened_ms)
-    closes = first_series(legs[entered:])[first - entered :]
-    ended = complete_rows(legs.closes[first:]) & ~complete_rows(closes)
+    returns = history.returns[:, _columns(position, history)].astype(np.float64)
+    closes, ended = _closes(position, history[first:])
     state = np.array(watch.test)
     evidence = break_evidence(returns[first:], position.reference.relation, state)
     watch.last_ms = int(history.times[-1])

@@ -49,7 +49,7 @@ def legs_of(prices: Prices, a: str, b: str) -> Prices:
 
 def pair_window(prices: Prices, a: str, b: str, bars: int = WINDOW_BARS) -> PairWindow:
     legs = legs_of(prices[-_LOOK_BACK * bars :], a, b)
-    rows = np.flatnonzero(complete_rows(current_series(legs)))[-bars:]
+    rows = np.flatnonzero(complete_rows(current_series(legs, series_starts(legs))))[-bars:]
     return PairWindow(
         a=legs.assets[0],
         b=legs.assets[1],
@@ -61,15 +61,17 @@ def pair_window(prices: Prices, a: str, b: str, bars: int = WINDOW_BARS) -> Pair
     )
 
 
-def current_series(prices: Prices) -> Floats:
+def current_series(prices: Prices, starts: Mask) -> Floats:
     """The closes, with NaN before each asset's latest redenomination or relisting."""
-    superseded = np.zeros(prices.closes.shape, bool)
-    superseded[:-1] = np.logical_or.accumulate(series_starts(prices)[:0:-1], axis=0)[::-1]
-    return np.where(superseded, np.nan, prices.closes)
+    closes = prices.closes.copy()
+    for row, column in np.argwhere(starts):
+        closes[:row, column] = np.nan
+    return closes
 
 
-def first_series(prices: Prices) -> Floats:
-    """The closes, with NaN from each asset's first redenomination or relisting after the first row."""
-    starts = series_starts(prices).copy()
-    starts[:1] = False
-    return np.where(np.logical_or.accumulate(starts, axis=0), np.nan, prices.closes)
+def first_series(prices: Prices, starts: Mask) -> Floats:
+    """The closes, with NaN from each asset's first redenomination or relisting."""
+    closes = prices.closes.copy()
+    for row, column in np.argwhere(starts):
+        closes[row:, column] = np.nan
+    return closes

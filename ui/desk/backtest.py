@@ -9,6 +9,7 @@ from services.desk.costs import MOST_COST, Costs
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
 from services.desk.plan import FIGURES, Plan
 from services.prices import Prices
+from services.times import duration
 from ui.base.appearance import time_text
 from ui.base.plots import Plot, key, seconds
 from ui.base.session import Session
@@ -34,19 +35,26 @@ def _sides(trade: "Trade") -> str:
     return " ".join(f"{'+' if weight > 0 else '−'}{name}" for weight, name in legs)
 
 
-_VARIANT_COLUMNS = (Column("Rule", lambda variant: variant.name), *map(_figure_column, FIGURES))
+_VARIANT_COLUMNS = (
+    Column(
+        "Rule",
+        lambda variant: variant.name.replace("standing ", ""),
+        hint="Aside: leaves a pair once its relation breaks.",
+    ),
+    *map(_figure_column, FIGURES),
+)
 _TRADE_COLUMNS = (
     Column("Legs", _sides, hint="+ is long and − is short."),
     Column("Opened", lambda trade: trade.opened_ms, time_text),
     Column(
         "Net",
         lambda t: t.net,
-        "+.2%",
+        "+z.2%",
         "After costs, on the stake.",
         lambda t: "good" if t.net > 0 else "danger",
     ),
     Column("Why closed", lambda trade: trade.reason),
-    Column("Closed", lambda trade: trade.closed_ms, time_text),
+    Column("Held", lambda trade: trade.closed_ms - trade.opened_ms, duration),
 )
 
 

@@ -13,7 +13,7 @@ from ui.base.panel import Panel
 from ui.base.plots import Plot
 from ui.base.session import Session
 from ui.base.tasks import Job, Task
-from ui.base.widgets import Label, column, row
+from ui.base.widgets import Label, Line, column, row
 
 PLAN_SECTION = "backtest"
 _PATIENCE_MS = 120
@@ -114,7 +114,7 @@ class Facts(QWidget):
     def __init__(self, columns: int) -> None:
         super().__init__()
         self._columns = columns
-        self._cells: list[tuple[Label, Label]] = []
+        self._cells: list[tuple[Line, Line]] = []
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(10)
@@ -124,16 +124,14 @@ class Facts(QWidget):
         """The number of facts never falls."""
         while len(self._cells) < len(facts):
             line, place = divmod(len(self._cells), self._columns)
-            name, value = Label(look="small", tone="muted"), Label(look="strong")
+            name, value = Line(look="small", tone="muted"), Line(look="strong")
             self._grid.addWidget(name, 2 * line, place)
             self._grid.addWidget(value, 2 * line + 1, place)
+            self._grid.setColumnStretch(place, 1)
             self._cells.append((name, value))
         for (name, value), (title, text) in zip(self._cells, facts.items(), strict=True):
             name.setText(title)
             value.setText(text)
-
-    def facts(self) -> dict[str, str]:
-        return {name.text(): value.text() for name, value in self._cells}
 
 
 class Number(QDoubleSpinBox):

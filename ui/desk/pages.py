@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from models.arrays import Ints
 from models.pairs.margins import MARGINS
@@ -15,9 +15,19 @@ from ui.desk.base import Facts, show_range, stacked_plots
 from ui.desk.cloud import Cloud, CloudView
 
 if TYPE_CHECKING:
+    from models.pairs.copulas import Copula
     from services.desk.figures import SpreadPaths
     from services.desk.verdict import Spread
     from ui.desk.pictures import Pictures
+
+_SHORT = {"Student t": "t", "Johnson SU": "SU"}
+_GREEK = {"rho": "ρ", "df": "ν", "theta": "θ", "delta": "δ"}
+
+
+def _parameters(fit: "Copula") -> str:
+    text = " ".join(f"{_GREEK[name]} {value:.3g}" for name, value in fit.parameters.items())
+    return f"{text}*" if fit.at_bound else text
+
 
 _FAMILY_COLUMNS = (
     Column("Family", lambda fit: fit.name),
@@ -29,7 +39,7 @@ _FAMILY_COLUMNS = (
     Column(
         "By tau", lambda fit: fit.from_tau, ".3g", "The parameter that inverts the sample's Kendall's tau."
     ),
-    Column("By likelihood", lambda fit: fit.parameter_text, hint="The fitted parameters."),
+    Column("Fitted", _parameters, hint="The parameters by maximum likelihood. * marks one at its bound."),
 )
 
 
@@ -78,8 +88,8 @@ class CopulaPage(QWidget):
             f"{copula.parameter_text}\n{rank} of {len(fit.copulas)} fits\n\n"
             f"Kendall's tau {fit.tau:.2f}\nSpearman's rho {fit.spearman:.2f}\n"
             f"Pearson's r {fit.pearson:.2f}\n\n"
-            f"Chance of a lower return than the newest:\n{lower_a:.0%} for {a}\n{lower_b:.0%} for {b}\n"
-            "each given the other".lstrip()
+            f"Given the other leg, the chance of a lower return than the newest:\n"
+            f"{a} {lower_a:.1%}\n{b} {lower_b:.1%}".lstrip()
         )
         self._warn(fit.caveat)
 
@@ -133,7 +143,7 @@ class MarginsPage(QWidget):
             view.hide()
 
     def show_pictures(self, pictures: "Pictures") -> None:
-        self.note.setText("Below: actual against fitted quantiles.")
+        self.note.setText("Returns in %. Below, actual against fitted quantiles.")
         for leg, view in enumerate(self.legs):
             view.show_leg(pictures, leg)
             view.show()
@@ -150,16 +160,17 @@ class _MarginView(QWidget):
             self._quantiles.line("muted", dashed=True),
             self._quantiles.points("accent"),
         )
-        self._quantiles.name_axes("fitted return, %", "actual")
         self.setLayout(column(self.title, self._scores, self._histogram, self._quantiles, spacing=1))
+        for line in (self.title, self._scores):
+            line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def show_leg(self, pictures: "Pictures", leg: int) -> None:
         picture, margin = pictures.margins[leg], pictures.fit.margins[leg]
         self.title.setText(f"{(pictures.window.a, pictures.window.b)[leg]}: {margin.name}")
         fits = [fit for fit in pictures.fit.candidates[leg] if fit.aic is not None]
-        best = fits[0].aic or 0.0
-        worse = (f"{fit.name} +{(fit.aic or 0.0) - best:.0f}" for fit in fits[1:])
-        self._scores.setText(f"AIC: {', '.join([f'{fits[0].name} best', *worse])}")
+        self._scores.setText(
+            "AIC " + ", ".join(f"{_SHORT.get(fit.name, fit.name)} {fit.aic:.0f}" for fit in fits)
+        )
         width = np.diff(picture.edges)
         self._bars.setOpts(x=picture.edges[:-1] + width / 2, height=picture.heights, width=0.9 * width)
         self._curve.setData(*picture.curve.T)

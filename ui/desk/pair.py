@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QStackedWidget
 
 from services.desk.defaults import NOTIONAL
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from services.desk.windows import PairWindow
     from ui.desk.pictures import Pictures
 
+_SMALLEST_PAGE = QSize(400, 235)
 _NOTIONAL_SECTION = "notional"
 _TONES: dict[str, Role] = {
     "IN_LINE": "good",
@@ -43,6 +45,19 @@ class _Glance:
     window: "PairWindow"
     judgement: "Judgement"
     cloud: Cloud | None
+
+
+class _Pages(QStackedWidget):
+    """Asks for the least room that a page needs, or the panel would scroll to give plots their wish."""
+
+    def sizeHint(self) -> QSize:
+        return _SMALLEST_PAGE
+
+    def minimumSizeHint(self) -> QSize:
+        return _SMALLEST_PAGE
+
+    def hasHeightForWidth(self) -> bool:
+        return False
 
 
 class PairPanel(DeskPanel):
@@ -87,6 +102,7 @@ class PairPanel(DeskPanel):
         self.star.setCheckable(True)
         self.record = button("Record position…", self._record)
         self.verdict = Label(look="note")
+        self.verdict.setIndent(0)
         font = self.verdict.font()
         font.setBold(True)
         self.verdict.setFont(font)
@@ -105,8 +121,7 @@ class PairPanel(DeskPanel):
                 ("Copula", "Families", "Margins", "Spread"), (*self._fit_pages, self.spread_page), strict=True
             )
         )
-        self.tabs, self._stack = Segments(pages), QStackedWidget()
-        self._stack.setMinimumHeight(240)
+        self.tabs, self._stack = Segments(pages), _Pages()
         for page in pages.values():
             self._stack.addWidget(page)
         for control in (

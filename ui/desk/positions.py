@@ -94,7 +94,7 @@ class PositionsPanel(DeskPanel):
 
     def _show(self, reviews: list["Review"]) -> None:
         self.table.set_rows(reviews)
-        self.table.setFixedHeight(ROW_HEIGHT * (min(len(reviews), _MOST_ROWS_SHOWN) + 2))
+        self.table.setFixedHeight(ROW_HEIGHT * (min(len(reviews), _MOST_ROWS_SHOWN) + 2) - 6)
         if self.table.current_row() is None:
             self.table.selectRow(0)
         self._show_selected()
@@ -107,7 +107,7 @@ class PositionsPanel(DeskPanel):
         if review is None:
             return
         position, x = review.position, seconds(review.times)
-        self.names.setText(position.name)
+        self.names.say(review.status, _tone(review))
         self.summary.setText(self._describe(review))
         self.z_line.setData(x, review.z_scores)
         self._newest.setData(x[-1:], review.z_scores[-1:])
@@ -133,9 +133,9 @@ class PositionsPanel(DeskPanel):
         when = time_text(position.opened_ms, position.interval_ms)
         hedge = f"at z = {position.opened_z:+.1f}, hedge ratio {position.reference.hedge_ratio:.2f}"
         if not position.legs:
-            return f"Starred on {when} {hedge}."
+            return f"{position.name} starred on {when} {hedge}."
         legs = ", ".join(map(_leg_text, position.legs, (position.a, position.b)))
-        words = f"Entered on {when} {hedge}: {legs}."
+        words = f"{position.name} entered on {when} {hedge}: {legs}."
         if not len(review.times):
             return words
         days = (review.times[-1] - position.opened_ms) / DAY_MS

@@ -85,7 +85,7 @@ class ScannerPanel(DeskPanel):
             Column("Pair", lambda key: key, lambda key: "/".join(self._names(key))),
             of("Status", "obstacle", OBSTACLE_WORDS.__getitem__, status_tone),
             of("Held", "held_earlier", lambda held: "yes" if held else "no"),
-            of("Z", "z", "+.1f", z_tone),
+            of("Z", "z", "+z.1f", z_tone),
             of("Half-life", "half_life", ",.1f"),
             of("Hedge", "hedge_ratio", ".2f"),
             of("Stat", "coint_stat", ".2f"),

@@ -1,0 +1,103 @@
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.tsa.stattools import coint
+
+from main import main
+from tests.pair_markets import market_with_pair
+
+
+@pytest.fixture
+def frame():
+    prices = market_with_pair(0)
+    frame = pd.DataFrame(prices.closes, pd.to_datetime(prices.times, unit="ms", utc=True), prices.assets)
+    frame.iloc[-300, 2] = np.nan
+    frame["NEW"] = frame["W001"].where(np.arange(len(frame)) >= 1480) * 3
+    return frame.assign(COPY=frame["W002"], FLAT=1.0).rename_axis("time")
+
+
+@pytest.fixture
+def run(frame, tmp_path, capsys):
+    frame.to_csv(tmp_path / "prices.csv")
+
+    def run(*arguments):
+        try:
+            status = main([*arguments, "--file", str(tmp_path / "prices.csv")])
+        except SystemExit as end:
+            status = end.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def strict(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+@pytest.mark.parametrize("options", [(), ("--lags", "3", "--bars", "400")])
+def test_every_row_of_pairs_can_be_recomputed(run, frame, options):
+    status, out, err = run("pairs", "--json", *options)
+    rows = strict(out)
+    assert status == 0
+    assert [(row["a"], row["b"]) for row in rows if row["tradeable"] is True] == [("AAA", "BBB")]
+    assert all(name in err for name in ("NEW", "FLAT", "COPY/W002"))
+    for row in rows:
+        logs = np.log(frame.tail(row["bars"]))
+        expected = coint(logs[row["a"]], logs[row["b"]], maxlag=row["lags"], autolag=None)[0]
+        assert row["coint_stat"] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "verdict"),
+    [
+        ("aaa", "bbb", "in line"),
+        ("W002", "COPY", "in line"),
+        ("AAA", "NEW", "too little data"),
+        ("AAA", "FLAT", "too little data"),
+    ],
+)
+def test_pair_prints_the_same_verdict_as_text_and_json(run, a, b, verdict):
+    assert strict(run("pair", a, b, "--json")[1])["verdict"] == verdict
+    assert f"\n{verdict.capitalize()}.\n" in run("pair", a, b)[1]
+
+
+def test_pair_reports_an_earlier_bar_with_the_options_given(run, frame):
+    until = frame.index[999].isoformat()
+    options = ("--until", until, "--margin", "student-t", "--rank-by", "bic", "--notional", "800")
+    report = strict(run("pair", "AAA", "BBB", "--json", *options)[1])
+    assert report["time"] == until
+    assert report["spread"]["partial_correlation"] > 0.3
+    assert np.abs(report["trade"]["quantities"]) @ frame.iloc[999, :2] == pytest.approx(800)
+    assert {margin["name"] for margin in report["copula"]["margins"]} == {"Student t"}
+    scores = [family["bic"] for family in report["copula"]["families"]]
+    assert scores == sorted(scores)
+
+
+def test_backtest_lists_four_variants_and_its_trades(run, tmp_path):
+    variants = strict(run("backtest", "--json", "--trades", str(tmp_path / "trades.csv"))[1])["variants"]
+    trades = list(csv.DictReader((tmp_path / "trades.csv").read_text().splitlines()))
+    assert len(variants) == 4
+    assert len(trades) == sum(variant["trades"] for variant in variants) > 0
+    assert f"{variants[0]['net_return']:+.1%}" in run("backtest")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("pair", "AAA", "BBC"), "Did you mean BBB"),
+        (("pair", "AAA", "BBB", "--notional", "nan"), "notional"),
+        (("pairs", "--bars", "5"), "from 120"),
+        (("pairs", "--until", "1999-01-01"), "before the first bar"),
+        (("pairs", "--until", "soon"), "needs a time"),
+        (("backtest", "--fee", "-1"), "fee must lie"),
+        (("backtest", "--formation-bars", "5000"), "5,012 bars"),
+    ],
+)
+def test_a_mistake_gets_one_plain_line(run, arguments, words):
+    status, out, err = run(*arguments)
+    assert status != 0
+    assert not out
+    assert words in err.splitlines()[-1]

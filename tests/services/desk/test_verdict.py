@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from benchmarks.verdicts import BREAKS, STRETCHES, verdicts
+from services.desk.costs import Costs
+from services.desk.figures import ticket
+from services.desk.verdict import Verdict, judge
+from services.desk.windows import pair_window
+from services.errors import UserError
+from tests.pair_markets import market_with_pair, with_closes
+
+
+def verdict(prices, b="BBB"):
+    return judge(pair_window(prices, "AAA", b)).verdict
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [*((kind, Verdict.STRETCHED) for kind in STRETCHES), *((kind, Verdict.BROKEN) for kind in BREAKS)],
+)
+def test_a_stretch_is_told_from_a_break_24_bars_in(kind, expected):
+    assert verdicts(kind, range(100))[expected] >= 80
+
+
+def test_quiet_and_unrelated_pairs():
+    markets = [market_with_pair(seed) for seed in range(20)]
+    assert [verdict(prices) for prices in markets].count(Verdict.IN_LINE) >= 17
+    assert [verdict(prices, "W000") for prices in markets].count(Verdict.UNSTABLE) >= 17
+
+
+def redenominate(closes):
+    closes[-30:-20, 0] = np.nan
+    closes[-20:, 0] *= 1000
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda closes: closes[:-100, 0].fill(np.nan),
+        lambda closes: closes[-30:, 0].fill(np.nan),
+        lambda closes: closes[:, 0].fill(np.nan),
+        lambda closes: closes[-30:, 0].fill(closes[-31, 0]),
+        redenominate,
+    ],
+)
+def test_a_listing_delisting_freeze_or_redenomination_is_too_little_data(fault):
+    assert verdict(with_closes(market_with_pair(0), fault)) is Verdict.TOO_LITTLE
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_freeze_is_neither_a_break_nor_a_stretch(seed):
+    prices = market_with_pair(seed)
+    frozen = with_closes(prices, lambda closes: closes[-20:, 0].fill(closes[-21, 0]))
+    assert verdict(frozen) in (Verdict.TOO_LITTLE, verdict(prices[:-20]))
+
+
+def test_the_ticket_sells_the_dear_leg_and_adds_up_to_the_notional():
+    prices = with_closes(market_with_pair(0), lambda closes: closes[-1:, 0].__imul__(1.05))
+    window = pair_window(prices, "aaa", "bbb")
+    spread = judge(window).spread
+    order = ticket(window, judge(window), 5000, Costs(0.001, 0, 0))
+    values = np.multiply(order.quantities, order.prices)
+    assert values[0] < 0 < values[1]
+    assert np.abs(values).sum() == pytest.approx(5000)
+    assert -values[1] / values[0] == pytest.approx(spread.reference.hedge_ratio)
+    assert order.round_trip == pytest.approx(0.002)
+    gap = spread.reference.spread(window.closes)[-1]
+    assert 5000 * order.move_back == pytest.approx(-values[0] * gap)
+
+
+def test_a_pair_needs_two_assets():
+    with pytest.raises(UserError, match="two different"):
+        pair_window(market_with_pair(0), "AAA", "aaa")

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import pytest
+
+from services.engine.engine import Engine
+from services.monitor.state import MonitorState
+from services.settings import Settings
+from services.sources.feed import FeedState, FeedStatus
+from services.sources.spec import DemoSource
+from tests.pair_markets import market_with_pair
+from ui.base.session import Session
+from ui.base.tasks import Task, finish_tasks
+
+
+def state_of(prices):
+    engine = Engine(prices.assets, prices.interval_ms, Settings())
+    engine.advance(prices)
+    return MonitorState(DemoSource(), FeedStatus(FeedState.REPLAY), engine.snapshot())
+
+
+class Book:
+    """Keeps positions as the monitor does."""
+
+    def __init__(self, session):
+        self._session = session
+
+    def save_position(self, position):
+        self._show(*self._session.state.positions, position)
+
+    def remove_position(self, position_id):
+        self._show(*(each for each in self._session.state.positions if each.id != position_id))
+
+    def _show(self, *positions):
+        self._session.show_state(replace(self._session.state, positions=positions))
+
+
+@pytest.fixture
+def session(qapp):
+    session = Session()
+    session.monitor = Book(session)
+    session.show_prices = lambda prices: session.show_state(state_of(prices))
+    session.show_prices(market_with_pair(0))
+    yield session
+    finish_tasks()
+
+
+@pytest.fixture
+def wait(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
+
+@pytest.fixture
+def show(qtbot, session):
+    def finish(panel):
+        for task in panel.findChildren(Task):
+            task.cancel()
+        finish_tasks()
+
+    def show(kind):
+        panel = kind(session)
+        qtbot.addWidget(panel, before_close_func=finish)
+        panel.resize(490, 500)
+        panel.show()
+        return panel
+
+    return show

@@ -1,0 +1,236 @@
+import queue
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QScrollArea
+
+from services.alerts import Kind
+from services.desk.verdict import judge
+from services.desk.windows import pair_window
+from services.monitor.monitor import Monitor
+from services.settings import Settings
+from services.sources.feed import Sealed
+from services.sources.spec import DemoSource
+from tests.pair_markets import decoupled, market_with_pair, prices_of, with_closes
+from ui.base.bridge import Bridge
+from ui.base.tasks import Task
+from ui.desk import pair as pair_module
+from ui.desk.backtest import BacktestPanel, PlanDialog
+from ui.desk.base import saved_plan
+from ui.desk.pair import PairPanel
+from ui.desk.positions import PositionsPanel
+from ui.desk.recording import PositionDialog
+from ui.desk.scanner import ScannerPanel
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def click_row(qtbot, table, row):
+    qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualRect(table.model().index(row, 0)).center())
+
+
+def type_into(qtbot, field, text):
+    field.selectAll()
+    qtbot.keyClicks(field, text)
+
+
+def idle(panel):
+    return not any(task.busy for task in panel.findChildren(Task))
+
+
+@pytest.fixture
+def pair(show, session, wait):
+    session.select_pair("AAA", "BBB")
+    panel = show(PairPanel)
+    wait(lambda: panel.pictures)
+    return panel
+
+
+def test_the_scatter_comes_before_the_fit_and_a_late_fit_is_dropped(show, session, wait, monkeypatch):
+    begun, release, fit = threading.Event(), threading.Event(), pair_module._pictures
+
+    def slow_fit(*arguments):
+        begun.set()
+        release.wait(120)
+        return fit(*arguments)
+
+    monkeypatch.setattr(pair_module, "_pictures", slow_fit)
+    session.select_pair("AAA", "BBB")
+    panel, drawn = show(PairPanel), []
+    monkeypatch.setattr(panel.copula_page, "show_pictures", lambda it: drawn.append(it.window.b))
+    wait(begun.is_set)
+    assert len(panel.copula_page.clouds[0].older.data) == 720 - 48
+    assert panel.verdict.text() == "In line"
+    session.select_pair("AAA", "W000")
+    wait(lambda: panel.names.text() == "AAA / W000")
+    release.set()
+    wait(lambda: drawn)
+    assert drawn == ["W000"]
+
+
+def test_every_view_draws_without_scrolling(pair, qtbot, wait):
+    page = pair.copula_page
+    for scale in ("uniform", "returns", "normal"):
+        for comparison, clouds in (("windows", 2), ("simulated", 2), ("fit", 1)):
+            page.scale.choose(scale)
+            page.comparison.choose(comparison)
+            wait(lambda: idle(pair))
+            shown = [view for view in page.clouds if view.isVisible()]
+            assert len(shown) == clouds
+            assert all(np.isfinite(view.contours.xData).sum() > 50 for view in shown)
+    for tab in pair.tabs.buttons:
+        qtbot.mouseClick(tab, LEFT)
+        wait(lambda: idle(pair))
+        assert not pair.findChild(QScrollArea).horizontalScrollBar().maximum()
+    assert len(pair.spread_page.z_line.xData) == 720 - 48
+
+
+def test_the_user_chooses_family_margin_and_notional(pair, qtbot, wait):
+    pair.tabs.choose(pair.families_page)
+    wait(lambda: idle(pair))
+    chosen = pair.families_page.table.rows[3].name
+    click_row(qtbot, pair.families_page.table, 3)
+    wait(lambda: pair.copula_page.family.text() == f"{chosen} copula")
+    pair.tabs.choose(pair.margins_page)
+    pair.margins_page.margin.choose("empirical")
+    wait(lambda: pair.margins_page.legs[1].title.text() == "BBB: empirical")
+    before = pair.orders.text()
+    type_into(qtbot, pair.notional, "500\r")
+    assert pair.orders.text() != before
+
+
+def test_the_panels_follow_the_cursor(pair, show, session, wait):
+    scanner, backtest = show(ScannerPanel), show(BacktestPanel)
+    past = market_with_pair(0)[:900]
+    session.travel(int(past.times[-1]))
+    wait(lambda: pair.pictures and pair.pictures.window.times[-1] == past.times[-1])
+    assert pair.reason.text() == judge(pair_window(past, "AAA", "BBB")).reason
+    wait(lambda: scanner.scan and scanner.scan.time_ms == past.times[-1])
+    wait(lambda: backtest.variants and backtest.variants[0].times[-1] == past.times[-1])
+
+
+@pytest.mark.parametrize("known_bars", [0, 1, 10, 60])
+def test_a_leg_with_too_little_data_is_said_so_on_every_page(show, session, wait, known_bars):
+    session.show_state(None)
+    session.show_prices(with_closes(market_with_pair(0), lambda c: c[: 1500 - known_bars, 0].fill(np.nan)))
+    session.select_pair("AAA", "BBB")
+    panel = show(PairPanel)
+    wait(lambda: panel.verdict.text() == "Too little data")
+    for tab in panel.tabs.buttons:
+        tab.click()
+        wait(lambda: idle(panel))
+    assert not panel.record.isEnabled()
+    assert (panel.pictures is None) == (known_bars < 30)
+
+
+@pytest.mark.parametrize(
+    ("kind", "state"),
+    [(PairPanel, "empty"), (PositionsPanel, "empty"), (ScannerPanel, "failed"), (BacktestPanel, "failed")],
+)
+def test_a_short_history_no_prices_and_being_hidden(show, session, wait, qtbot, kind, state):
+    session.show_prices(market_with_pair(0)[:50])
+    panel = show(kind)
+    wait(lambda: panel.showing == state and idle(panel))
+    assert "Unexpected" not in panel.notice.detail.text()
+    session.show_state(None)
+    wait(lambda: panel.notice.headline.text() == "No prices")
+    panel.hide()
+    session.show_prices(market_with_pair(0))
+    qtbot.wait(1)
+    assert idle(panel)
+
+
+def test_the_scanner_filters_sorts_and_opens_a_pair(show, session, qtbot, wait):
+    panel = show(ScannerPanel)
+    wait(lambda: panel.scan)
+    click_row(qtbot, panel.table, 0)
+    assert session.selection.pair == ("AAA", "BBB")
+    panel.table.sortByColumn(3, Qt.SortOrder.DescendingOrder)
+    z_scores = [cells[3] for cells in panel.table.cells()[1:]]
+    assert len(z_scores) == 28
+    assert z_scores == sorted(z_scores, reverse=True)
+    qtbot.keyClicks(panel.search, "w001")
+    assert len(panel.table.rows) == 7
+    panel.filter.setCurrentText("Tradeable")
+    assert "No pair fits" in panel.notes.text()
+
+
+def test_starring_editing_and_removing(pair, show, session, qtbot, wait):
+    qtbot.mouseClick(pair.star, LEFT)
+    wait(pair.star.isChecked)
+    (star,) = session.state.positions
+    panel = show(PositionsPanel)
+    wait(lambda: len(panel.table.rows))
+    qtbot.mouseClick(panel.edit, LEFT)
+    dialog = panel.findChild(PositionDialog)
+    type_into(qtbot, dialog.levels["stop"][1], "1")
+    qtbot.mouseClick(dialog.save_button, LEFT)
+    assert "below the stop" in dialog.problem.text()
+    type_into(qtbot, dialog.levels["stop"][1], "5")
+    qtbot.mouseClick(dialog.save_button, LEFT)
+    (edited,) = session.state.positions
+    assert (edited.levels.stop, edited.reference) == (5, star.reference)
+    wait(lambda: panel.table.current_row().position == edited)
+    qtbot.mouseClick(panel.remove, LEFT)
+    qtbot.mouseClick(panel.findChild(QMessageBox).button(QMessageBox.StandardButton.Yes), LEFT)
+    wait(lambda: panel.showing == "empty")
+    assert not pair.star.isChecked()
+
+
+def test_a_recorded_position_alerts_through_the_monitor_when_a_leg_breaks(show, session, qtbot, wait):
+    calm = market_with_pair(0)
+    prices = prices_of(decoupled(np.log(calm.closes / 100), 1450, np.random.default_rng(0)), calm.assets)
+    batches = queue.SimpleQueue()
+
+    class Feed:
+        def run(self, emit, stop):
+            for batch in iter(batches.get, None):
+                emit(batch)
+
+    bridge = Bridge(session)
+    bridge.arrived.connect(session.show_state)
+    session.show_state(None)
+    session.monitor = Monitor(DemoSource(), Settings(), bridge.open(), open_feed=lambda *_: Feed())
+    session.monitor.start()
+    try:
+        batches.put(Sealed(prices[:1440], news=False))
+        wait(lambda: session.history and len(session.history) == 1440)
+        session.select_pair("AAA", "BBB")
+        pair, positions = show(PairPanel), show(PositionsPanel)
+        wait(lambda: pair.glance)
+        qtbot.mouseClick(pair.record, LEFT)
+        dialog = pair.findChild(PositionDialog)
+        type_into(qtbot, dialog.legs[0].quantity, "25")
+        qtbot.mouseClick(dialog.save_button, LEFT)
+        wait(lambda: len(positions.table.rows))
+        assert abs(session.state.positions[0].legs[0].quantity) == 25
+        batches.put(Sealed(prices[1440:], news=True))
+        wait(
+            lambda: (
+                positions.table.rows[0].status == "Hedge broken"
+                and session.history.times[-1] == prices.times[-1]
+            )
+        )
+        breaks = [a for a in session.state.alerts if a.kind is Kind.PAIR and "hedge has broken" in a.reason]
+        assert [alert.time_ms >= prices.times[1450] for alert in breaks] == [True]
+    finally:
+        session.monitor.stop()
+        batches.put(None)
+        session.monitor.join()
+
+
+def test_higher_costs_lower_the_backtest_and_are_remembered(show, session, qtbot, wait):
+    panel = show(BacktestPanel)
+    wait(lambda: panel.variants)
+    cheap = panel.variants[0]
+    assert len(panel.trades.rows) == len(cheap.trades) > 0
+    assert panel.equity_line.yData[-1] == pytest.approx(100 * cheap.figures["net_return"])
+    qtbot.mouseClick(panel.settings, LEFT)
+    dialog = panel.findChild(PlanDialog)
+    type_into(qtbot, dialog.costs[0], "0.1")
+    qtbot.mouseClick(dialog.save_button, LEFT)
+    wait(lambda: panel.variants[0] is not cheap)
+    assert panel.variants[0].equity[-1] < cheap.equity[-1]
+    assert saved_plan(session).costs.fee == pytest.approx(0.001)
