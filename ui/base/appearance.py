@@ -24,7 +24,6 @@ _PALETTE_ROLES: dict[Role, tuple[str, ...]] = {
     "faint": ("PlaceholderText",),
     "accent": ("Highlight", "Link", "Accent"),
 }
-_TONES: tuple[Role, ...] = ("text", "muted", "faint", "accent", "second", "good", "warning", "danger", "past")
 
 
 class Appearance(QObject):
@@ -78,17 +77,25 @@ def colour(role: Role, opacity: float = 1.0) -> QColor:
     return appearance().theme.colour(role, opacity)
 
 
-def zoned(time_ms: int) -> datetime:
+def shows_utc(time_ms: float, interval_ms: int) -> bool:
+    """Daily bars are named by their date in UTC, and Windows knows no local time before 1970."""
+    return appearance().utc or interval_ms >= DAY_MS or time_ms < DAY_MS
+
+
+def zoned(time_ms: int, interval_ms: int = MINUTE_MS) -> datetime:
     """The time in the zone that the user chose."""
     moment = to_datetime(time_ms)
-    # Windows knows no local time before 1970.
-    return moment if appearance().utc or time_ms < DAY_MS else moment.astimezone()
+    return moment if shows_utc(time_ms, interval_ms) else moment.astimezone()
+
+
+def zone_name(time_ms: int, interval_ms: int) -> str:
+    return "local" if zoned(time_ms, interval_ms).utcoffset() else "UTC"
 
 
 def time_text(time_ms: int, interval_ms: int = MINUTE_MS, year: bool = True) -> str:
-    """Such as ``8 Nov 2022 06:00``. Daily bars are named by their date in UTC, wherever the user is."""
+    """Such as ``8 Nov 2022 06:00``, or the date alone for daily bars."""
     daily = interval_ms >= DAY_MS
-    moment = to_datetime(time_ms) if daily else zoned(time_ms)
+    moment = zoned(time_ms, interval_ms)
     date = f"{moment.day} {moment:%b %Y}" if year or daily else f"{moment.day} {moment:%b}"
     if daily:
         return date
@@ -115,8 +122,8 @@ def _style_sheet(theme: Theme) -> str:
         accent_wash=wash("accent", 0.2),
         solid=LIGHT.roles["accent"],
     )
-    for tone in _TONES:
+    for tone in theme.roles:
         sheet += f'QLabel[tone="{tone}"] {{ color: {theme.roles[tone]}; }}\n'
-        washed = ", ".join(f'*[look="{look}"][tone="{tone}"]' for look in ("pill", "note", "banner"))
+        washed = ", ".join(f'*[look="{look}"][tone="{tone}"]' for look in ("pill", "note", "story", "wash"))
         sheet += f"{washed} {{ background: {wash(tone, 0.15)}; }}\n"
-    return sheet + '*[look="banner"] { border-radius: 6px; }'
+    return sheet

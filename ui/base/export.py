@@ -11,6 +11,7 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog, QGraphicsView, QMessageBox, QWidget
 
+from services.tables import spreadsheet_text
 from ui.base.appearance import colour
 
 PNG_SCALE = 2
@@ -40,8 +41,6 @@ def save_svg(plot: QWidget, path: Path) -> None:
 
 
 def save_csv(cells: Iterable[Iterable[Any]], path: Path) -> None:
-    from services.tables import spreadsheet_text
-
     # The byte order mark makes Excel read UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows(

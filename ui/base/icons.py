@@ -10,6 +10,7 @@ from ui.base.theme import Role
 _PATHS = {
     "back": "M10 3.5L5.5 8l4.5 4.5",
     "forward": "M6 3.5L10.5 8L6 12.5",
+    "down": "M4 6.5l4 4 4-4",
     "earlier": "M3.5 3.5v9M12 3.5L7.5 8l4.5 4.5",
     "later": "M12.5 3.5v9M4 3.5L8.5 8L4 12.5",
     "play": "M5 3v10l8-5z",

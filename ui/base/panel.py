@@ -1,12 +1,12 @@
 """The frame of every panel: title, hint, named states, export, and drawing only when needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QStackedLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QStackedWidget, QToolButton, QWidget
 
 from services.sources.feed import FeedState
 from ui.base.appearance import appearance
@@ -60,12 +60,13 @@ class Panel(QFrame):
         self.showing: Showing = "content"
         self.header = QFrame()
         self.header.setProperty("look", "panel")
-        self.header.setLayout(row(self.title, None, self.tools, self._export_button(), margins=(10, 6, 6, 2)))
-        self._pages = QStackedLayout()
+        self._heading = row(self.title, None, self.tools, self._export_button(), margins=(10, 5, 6, 2))
+        self.header.setLayout(self._heading)
+        self._pages = QStackedWidget()
         self._pages.addWidget(self.body)
         self._pages.addWidget(self.notice)
         below = column(self.hint, self._pages, spacing=4, margins=(10, 0, 10, 6))
-        below.setStretch(1, 1)
+        below.setStretchFactor(self._pages, 1)
         self._layout = column(self.header, below, spacing=0)
         self._layout.setStretch(1, 1)
         self.setLayout(self._layout)
@@ -119,12 +120,10 @@ class Panel(QFrame):
         else:
             self.show_empty("No scores at this bar", "Too few assets had enough good prices by then.")
 
-    def drop_title(self) -> None:
-        """For a page whose tab already names it: the hint takes the title's place."""
-        self.title.hide()
-        header = self.header.layout()
-        assert header
-        header.replaceWidget(self.title, self.hint)
+    def drop_title(self, keep: bool = False) -> None:
+        """Save a line: the hint moves up, in place of a title that a tab shows, or beside a kept one."""
+        self.title.setVisible(keep)
+        self._heading.insertWidget(1, self.hint, stretch=100)
 
     def add_exports(self, menu: QMenu) -> None:
         for plot in self.body.findChildren(Plot):
@@ -150,17 +149,10 @@ class Panel(QFrame):
     def _export_button(self) -> QToolButton:
         export = icon_button("export", "Export")
         self.export_menu = QMenu(export)
-        self.export_menu.aboutToShow.connect(self._fill_export_menu)
+        self.export_menu.aboutToShow.connect(lambda: fill_exports(self.export_menu, [self]))
         export.setMenu(self.export_menu)
         export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         return export
-
-    def _fill_export_menu(self) -> None:
-        self.export_menu.clear()
-        if self.showing == "content":
-            self.add_exports(self.export_menu)
-        if self.export_menu.isEmpty():
-            self.export_menu.addAction("Nothing to export yet").setEnabled(False)
 
     def _schedule(self) -> None:
         if self.isVisible() and not self._soon.isActive():
@@ -181,7 +173,7 @@ class Panel(QFrame):
         for task in self.findChildren(Task):
             task.cancel()
         state = self.session.state
-        if state and state.status.state == FeedState.FAILED:
+        if not state or state.status.state == FeedState.FAILED:
             self.show_empty("No prices")
         else:
             self.show_empty("Waiting for prices")
@@ -196,3 +188,12 @@ class Panel(QFrame):
         notice.progress.setValue(round((share or 0) * _PROGRESS_STEPS))
         notice.button.hide()
         self._pages.setCurrentWidget(notice)
+
+
+def fill_exports(menu: QMenu, panels: Iterable[Panel]) -> None:
+    menu.clear()
+    for panel in panels:
+        if panel.isVisible() and panel.showing == "content":
+            panel.add_exports(menu)
+    if menu.isEmpty():
+        menu.addAction("Nothing to export yet").setEnabled(False)

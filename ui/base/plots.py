@@ -12,6 +12,7 @@ from models.arrays import Floats, Ints
 from services.times import SECOND_MS
 from ui.base.appearance import appearance, colour
 from ui.base.theme import Role
+from ui.base.ticks import time_ticks
 from ui.base.widgets import Label
 
 
@@ -31,6 +32,20 @@ def key(text: str, role: Role, mark: str = "━") -> Label:
     return Label(f"{mark} {text}", "small", role)
 
 
+class TimeAxis(pg.AxisItem):
+    def __init__(self) -> None:
+        super().__init__("bottom")
+        self._texts: dict[float, str] = {}
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        ticks = time_ticks(low * SECOND_MS, high * SECOND_MS, size)
+        self._texts = {time_ms / SECOND_MS: text for time_ms, text in ticks}
+        return [(1.0, list(self._texts))]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [self._texts[value] for value in values]
+
+
 class Plot(pg.PlotWidget):
     """Make items once, with the methods below, and give them new data in `draw`. They follow the theme.
 
@@ -39,7 +54,7 @@ class Plot(pg.PlotWidget):
     """
 
     def __init__(self, name: str, time_axis: bool = False) -> None:
-        axes = {"bottom": pg.DateAxisItem()} if time_axis else {}
+        axes = {"bottom": TimeAxis()} if time_axis else {}
         super().__init__(axisItems=axes, enableMenu=False)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -47,7 +62,6 @@ class Plot(pg.PlotWidget):
         self.setMinimumSize(60, 60)
         self.setMouseEnabled(False, False)
         self.hideButtons()
-        self._time_axis = time_axis
         self._stylers: list[Callable[[], object]] = []
         self._font = self.font()
         self._font.setPixelSize(10)
@@ -121,5 +135,3 @@ class Plot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.getAxis(side).setPen(pen("border"))
             self.getAxis(side).setTextPen(pen("muted"))
-        if self._time_axis:
-            self.getAxis("bottom").utcOffset = 0 if appearance().utc else None

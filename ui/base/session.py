@@ -86,6 +86,12 @@ class Session(QObject):
             self.cursor_ms = time_ms
             self._catch_up(snapshot)
 
+    def hold(self) -> None:
+        """Stay at the bar on show while newer ones arrive."""
+        if self.history and self.cursor_ms is None:
+            self.cursor_ms = int(self.history.times[-1])
+            self.changed.emit()
+
     def select_asset(self, asset: str | None, page: Page | None = None) -> None:
         """Pairs the asset with its strongest neighbour."""
         self._select(Selection(asset, self._strongest_neighbour(asset)), page)

@@ -19,7 +19,7 @@ Rows = Sequence[Any] | np.ndarray[Any, Any]
 _Data = Qt.ItemDataRole
 ROW_HEIGHT = 22
 _ROWS_MEASURED = 40
-_CELL_PADDING = 14
+_CELL_PADDING = 16
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from PySide6.QtCore import QObject, Qt, Signal
 from services.errors import UserError
 
 _Result = TypeVar("_Result")
-THREAD_NAME = "window task"
 
 
 class Cancelled(BaseException):
@@ -41,6 +40,21 @@ class _Request:
     stop: threading.Event = field(default_factory=threading.Event)
 
 
+class _Worker(threading.Thread):
+    def __init__(self, run: Callable[[_Request], None], request: _Request) -> None:
+        super().__init__(target=run, args=(request,), name="window task")
+        self.stop = request.stop
+
+
+def finish_tasks() -> None:
+    """Stop all running work and wait for it, even that of a task which was deleted with its dialog."""
+    workers = [thread for thread in threading.enumerate() if isinstance(thread, _Worker)]
+    for worker in workers:
+        worker.stop.set()
+    for worker in workers:
+        worker.join()
+
+
 class Task(QObject):
     """Runs one piece of work at a time. All methods, and all callbacks, belong to the GUI thread.
 
@@ -57,7 +71,6 @@ class Task(QObject):
         super().__init__(parent)
         self._running: _Request | None = None
         self._waiting: _Request | None = None
-        self._thread: threading.Thread | None = None
         self._reported.connect(self._pass_progress, Qt.ConnectionType.QueuedConnection)
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -91,17 +104,10 @@ class Task(QObject):
         if self._running:
             self._running.stop.set()
 
-    def finish(self) -> None:
-        """Cancel, and wait for the worker. The window does this for all tasks below it when it closes."""
-        self.cancel()
-        if self._thread:
-            self._thread.join()
-
     def _run_waiting(self) -> None:
         self._running, self._waiting = self._waiting, None
         if self._running:
-            self._thread = threading.Thread(target=self._run, args=(self._running,), name=THREAD_NAME)
-            self._thread.start()
+            _Worker(self._run, self._running).start()
 
     def _run(self, request: _Request) -> None:
         result, error = None, None

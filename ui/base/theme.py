@@ -12,7 +12,7 @@ from services.alerts import Severity
 
 Role = Literal[
     "window", "surface", "raised", "border", "grid", "text", "muted", "faint",
-    "accent", "second", "good", "warning", "danger", "past",
+    "accent", "second", "good", "warning", "danger", "past", "on_solid",
 ]  # fmt: skip
 """`accent` is the first series or a positive sign, `second` the other; `past` marks time travel alone."""
 
@@ -67,6 +67,7 @@ DARK = Theme(
         "warning": "#f2bd45",
         "danger": "#ff6f61",
         "past": "#b79bff",
+        "on_solid": "#ffffff",
     },
     ("#202b3c", "#46397a", "#9c3f80", "#f0604d", "#fca53f", "#fdf2a6"),
 )
@@ -86,6 +87,7 @@ LIGHT = Theme(
         "warning": "#9a6700",
         "danger": "#cf3527",
         "past": "#6d42d6",
+        "on_solid": "#ffffff",
     },
     ("#e9eff6", "#f6d691", "#f59d4e", "#dc4532", "#96175a", "#3d0a55"),
 )

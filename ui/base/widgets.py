@@ -5,7 +5,7 @@ from html import escape
 from typing import Any, Literal
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
@@ -25,8 +25,8 @@ from ui.base.appearance import appearance
 from ui.base.icons import icon
 from ui.base.theme import Role
 
-Look = Literal["body", "small", "strong", "title", "headline", "pill", "note"]
-"""A `pill` is a short badge and a `note` a tinted box, both in their tone."""
+Look = Literal["body", "small", "strong", "title", "headline", "banner", "pill", "flag", "note", "story"]
+"""A `pill` is a short badge and a `note` a tinted box, both in their tone. A `story` is a longer note."""
 Part = QWidget | QLayout | None
 
 
@@ -145,6 +145,12 @@ def icon_button(name: str, hint: str, clicked: Callable[[], object] | None = Non
     made.setAccessibleName(hint)
     if clicked:
         made.clicked.connect(lambda: clicked())
+    return made
+
+
+def action_button(action: QAction) -> QToolButton:
+    made = QToolButton()
+    made.setDefaultAction(action)
     return made
 
 

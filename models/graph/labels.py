@@ -1,0 +1,60 @@
+"""Labels that cover neither each other nor a node."""
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+
+_CELL = 2
+"""Pixels on each side of a cell of the grid that records what is taken."""
+
+
+def place_labels(
+    centres: Floats, radii: Floats, sizes: Floats, order: Ints, area: tuple[int, int], vital: int = 0
+) -> dict[int, tuple[float, float]]:
+    """The top left corner of each label that fits: below, above, right or left of its node. All in pixels.
+
+    Nodes in `order` get their turn one by one. The first `vital` may cover a node if nothing else is free.
+    """
+    (x, y), (width, height), gap = centres.T, sizes.T, radii + 2 * _CELL
+    lefts = np.column_stack([x - width / 2, x - width / 2, x + gap, x - gap - width])
+    tops = np.column_stack([y + gap, y - gap - height, y - height / 2, y - height / 2])
+    rights, bottoms = lefts + width[:, None], tops + height[:, None]
+    inside = (lefts >= 0) & (tops >= 0) & (rights <= area[0]) & (bottoms <= area[1])
+    candidates = _cells(lefts, tops, rights, bottoms, area).tolist()
+
+    # Each row of the grid is one integer, with a bit for each cell.
+    labels = [0] * (area[1] // _CELL + 1)
+    everything = labels.copy()
+    for box in _cells(x - radii, y - radii, x + radii, y + radii, area).tolist():
+        _take(everything, box)
+
+    placed = {}
+    allowed = inside.tolist()
+    for turn, node in enumerate(order.tolist()):
+        boxes = candidates[node]
+        side = _free_side(everything, boxes, allowed[node])
+        if side is None and turn < vital:
+            side = _free_side(labels, boxes, allowed[node])
+        if side is not None:
+            _take(everything, boxes[side])
+            if turn < vital:
+                _take(labels, boxes[side])
+            placed[node] = (float(lefts[node, side]), float(tops[node, side]))
+    return placed
+
+
+def _cells(left: Floats, top: Floats, right: Floats, bottom: Floats, area: tuple[int, int]) -> Ints:
+    edges = np.stack([left, top, right + _CELL, bottom + _CELL], axis=-1)
+    return np.clip(edges, 0, np.tile(area, 2) + _CELL).astype(int) // _CELL
+
+
+def _free_side(grid: list[int], boxes: list[list[int]], allowed: list[bool]) -> int | None:
+    for side, (left, top, right, bottom) in enumerate(boxes):
+        if allowed[side] and not any(map(((1 << right) - (1 << left)).__and__, grid[top:bottom])):
+            return side
+    return None
+
+
+def _take(grid: list[int], box: list[int]) -> None:
+    left, top, right, bottom = box
+    grid[top:bottom] = map(((1 << right) - (1 << left)).__or__, grid[top:bottom])

@@ -1,0 +1,81 @@
+"""Alerts as users meet them: one entry for each incident, however often it escalated."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from services.alerts import Alert, Kind
+from ui.base.session import Session
+
+
+@dataclass(frozen=True)
+class Entry:
+    alert: Alert
+    """The newest that is no resolution."""
+    opened_ms: int
+    resolution: Alert | None = None
+
+
+def entries(alerts: Sequence[Alert]) -> list[Entry]:
+    """Newest first, from alerts that are oldest first."""
+    found: dict[object, Entry] = {}
+    for alert in alerts:
+        key = alert.incident or alert
+        earlier = found.get(key)
+        if earlier and alert.kind == Kind.RESOLVED:
+            found[key] = replace(earlier, resolution=alert)
+        else:
+            found.pop(key, None)
+            found[key] = Entry(alert, earlier.opened_ms if earlier else alert.time_ms)
+    return list(reversed(found.values()))
+
+
+def until(alerts: Sequence[Alert], time_ms: int) -> Sequence[Alert]:
+    return alerts[: bisect_right(alerts, time_ms, key=lambda alert: alert.time_ms)]
+
+
+def subject(alert: Alert) -> str:
+    """What an alert is about, in a word or two."""
+    if alert.kind == Kind.PAIR and alert.related:
+        return " / ".join(alert.related)
+    if alert.asset:
+        return alert.asset
+    if alert.kind == Kind.MARKET:
+        return "Whole market"
+    return f"{len(alert.related)} assets" if len(alert.related) > 1 else "Feed"
+
+
+def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:
+    """By asset, gravest first: the incidents open at the bar on show, or else at the newest bar."""
+    state, snapshot, history = session.state, session.snapshot, session.history
+    if not state or not snapshot or not history:
+        return {}
+    live = newest or session.cursor_ms is None
+    still_open = {incident.id for incident in snapshot.open_incidents}
+    if live:
+        alerts = [alert for alert in state.alerts if alert.incident in still_open]
+    else:
+        time_ms = int(history.times[-1])
+        # An incident raised under other settings stays on record, but nothing will ever resolve it.
+        followed = still_open | {alert.incident for alert in state.alerts if alert.kind == Kind.RESOLVED}
+        followed -= {alert.incident for alert in until(state.alerts, time_ms) if alert.kind == Kind.RESOLVED}
+        alerts = [a for a in until(state.alerts, time_ms) if a.incident in followed or a.time_ms == time_ms]
+    latest = {alert.asset: alert for alert in alerts if alert.kind == Kind.BREAK and alert.asset}
+    ranked = sorted(latest.items(), key=lambda item: (item[1].severity, item[1].time_ms), reverse=True)
+    return {asset: alert for asset, alert in ranked if asset in history.assets}
+
+
+def is_silenced(session: Session, alert: Alert) -> bool:
+    state = session.state
+    return state is not None and (alert.incident in state.acknowledged or alert.asset in state.muted)
+
+
+def acknowledge(session: Session, alert: Alert) -> None:
+    if incident := alert.incident:
+        session.send(lambda monitor: monitor.acknowledge(incident))
+
+
+def toggle_mute(session: Session, asset: str | None) -> None:
+    if asset and session.state:
+        muted = asset in session.state.muted
+        session.send(lambda monitor: monitor.mute(asset, not muted))

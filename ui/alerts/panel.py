@@ -1,0 +1,146 @@
+"""The list of incidents and notices, newest first."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QMenu
+
+from services.alerts import Alert, Kind, Severity
+from services.times import iso
+from ui.alerts.cards import CardPainter, EntryList
+from ui.alerts.incidents import Entry, acknowledge, entries, subject, toggle_mute
+from ui.base.appearance import time_text
+from ui.base.panel import Panel
+from ui.base.session import Session
+from ui.base.widgets import Choice, Label, button, column, row
+
+_FILTERS: dict[str, Callable[[Entry], bool]] = {
+    "All": lambda entry: True,
+    "Breaks": lambda entry: entry.alert.kind == Kind.BREAK,
+    "Major": lambda entry: entry.alert.severity >= Severity.MAJOR,
+    "Critical": lambda entry: entry.alert.severity >= Severity.CRITICAL,
+    "Pairs": lambda entry: entry.alert.kind == Kind.PAIR,
+    "Notices": lambda entry: entry.alert.kind in (Kind.DATA, Kind.MARKET),
+}
+_STEP_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+class _Cards(QListView):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if event.key() in _STEP_KEYS and self.currentIndex().isValid():
+            self.clicked.emit(self.currentIndex())
+
+
+class AlertsPanel(Panel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Alerts", "Newest first. Click one to see why.")
+        self.kinds = Choice(_FILTERS, "Which alerts to list")
+        self.search = QLineEdit(placeholderText="Filter: SOL, Nov 2022…", clearButtonEnabled=True)
+        self.search.setAccessibleName("Filter alerts")
+        self.model = EntryList()
+        self.cards = _Cards()
+        self.cards.setModel(self.model)
+        self.cards.setItemDelegate(CardPainter(self))
+        self.cards.setUniformItemSizes(True)
+        self.cards.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.cards.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.cards.verticalScrollBar().setSingleStep(20)
+        self.nothing = Label(tone="muted", wrap=True)
+        self.nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.cards.setLayout(column(self.nothing))
+        self.acknowledge = button("Acknowledge", self._acknowledge)
+        self.mute = button("Mute", lambda: toggle_mute(session, self._alert.asset if self._alert else None))
+        self.tools.addWidget(self.kinds)
+        self.body.setLayout(column(self.search, self.cards, row(self.acknowledge, self.mute)))
+        self.setMinimumWidth(250)
+        self._listed: tuple[object, ...] = ()
+        self._alert: Alert | None = None
+        self.kinds.changed.connect(self.redraw)
+        self.search.textChanged.connect(self.redraw)
+        self.cards.clicked.connect(self._choose)
+
+    def inputs(self) -> tuple[object, ...]:
+        state, snapshot = self.session.state, self.session.snapshot
+        assert state and snapshot
+        marks = state.acknowledged, state.muted, snapshot.open_incidents
+        return state.alerts, marks, self.session.selection.alert, self.session.cursor_ms
+
+    def draw(self) -> None:
+        state = self.model.state = self.session.state
+        assert state
+        self.model.cursor_ms = self.session.cursor_ms
+        listed = (state.alerts, self.kinds.currentText(), self.search.text())
+        if listed != self._listed:
+            self._list(self._matching(entries(state.alerts)), keep_place=listed[1:] == self._listed[1:])
+            self._listed = listed
+        self.nothing.setVisible(not self.model.entries)
+        self.nothing.setText("No alert matches." if state.alerts else "No alerts so far.")
+        self._mark_selected()
+        self.cards.viewport().update()
+        self.show_content()
+
+    def listed_alerts(self) -> list[Alert]:
+        """Oldest first: those that pass the filters, whether or not the panel is visible."""
+        state = self.session.state
+        return [entry.alert for entry in reversed(self._matching(entries(state.alerts if state else ())))]
+
+    def add_exports(self, menu: QMenu) -> None:
+        self.add_table_export(menu, "Alerts", self.cells)
+
+    def cells(self) -> list[list[object]]:
+        def cells_of(entry: Entry) -> list[object]:
+            alert = entry.alert
+            since = "" if alert.since_ms is None else iso(alert.since_ms)
+            grade = [alert.kind.value, subject(alert), alert.severity.name.lower(), self.model.status(entry)]
+            return [iso(alert.time_ms), *grade, since, alert.reason]
+
+        titles: list[object] = ["time", "kind", "about", "severity", "status", "since", "reason"]
+        return [titles, *map(cells_of, self.model.entries)]
+
+    def _matching(self, found: list[Entry]) -> list[Entry]:
+        found = list(filter(self.kinds.value(), found))
+        words = self.search.text().casefold().replace(",", " ").split()
+        snapshot = self.session.snapshot
+        if not words or not snapshot:
+            return found
+
+        def matches(alert: Alert) -> bool:
+            time = time_text(alert.time_ms, snapshot.history.interval_ms)
+            names = [*alert.related, subject(alert), alert.kind.value, alert.severity.name, time]
+            known = " ".join(names).casefold().split()
+            return all(any(each.startswith(word) for each in known) for word in words)
+
+        return [entry for entry in found if matches(entry.alert)]
+
+    def _list(self, found: list[Entry], keep_place: bool) -> None:
+        """New alerts do not push away the rows that the user has scrolled to."""
+        bar = self.cards.verticalScrollBar()
+        from_end = bar.maximum() - bar.value() if keep_place and bar.value() else None
+        self.model.set_entries(found)
+        self.cards.doItemsLayout()
+        bar.setValue(0 if from_end is None else bar.maximum() - from_end)
+
+    def _mark_selected(self) -> None:
+        alert, state = self.session.selection.alert, self.session.state
+        assert state
+        wanted = alert and (alert.incident or alert)
+        keys = (entry.alert.incident or entry.alert for entry in self.model.entries)
+        index = self.model.index(next((place for place, key in enumerate(keys) if key == wanted), -1))
+        self.cards.setAutoScroll(alert != self._alert)
+        self.cards.setCurrentIndex(index)
+        self._alert = alert
+        self.acknowledge.setVisible(alert is not None)
+        self.acknowledge.setEnabled(
+            bool(alert and alert.incident and alert.incident not in state.acknowledged)
+        )
+        self.mute.setVisible(bool(alert and alert.asset))
+        self.mute.setText("Unmute" if alert and alert.asset in state.muted else "Mute asset")
+
+    def _choose(self, index: QModelIndex) -> None:
+        self.session.select_alert(self.model.entries[index.row()].alert)
+
+    def _acknowledge(self) -> None:
+        if self._alert:
+            acknowledge(self.session, self._alert)

@@ -1,0 +1,1 @@
+"""The assets-by-time heatmap."""

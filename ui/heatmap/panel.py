@@ -1,0 +1,85 @@
+"""The heatmap panel: every asset at every bar, and the way into the past."""
+
+from typing import Literal
+
+import numpy as np
+from PySide6.QtWidgets import QMenu
+
+from models.arrays import Ints
+from services.engine.history import History
+from ui.alerts.incidents import open_breaks
+from ui.base.panel import Panel
+from ui.base.session import Session
+from ui.base.theme import Role
+from ui.base.widgets import Choice, column, icon_button
+from ui.heatmap.canvas import Canvas, Spot
+from ui.heatmap.painting import Content
+from ui.heatmap.raster import MEASURES
+from ui.network.arranger import Arranger
+
+_ORDERS: dict[str, Literal["cluster", "score", "name"]] = {
+    "By cluster": "cluster",
+    "By score": "score",
+    "By name": "name",
+}
+_RANKED_BARS = 24
+
+
+class HeatmapPanel(Panel):
+    def __init__(self, session: Session, arranger: Arranger) -> None:
+        super().__init__(session, "Heatmap", "")
+        self.canvas = Canvas()
+        self.measure = Choice(MEASURES, "What the colour shows")
+        self.order = Choice(_ORDERS, "The order of the rows")
+        whole = icon_button("fit", "Show the whole history, or the newest bars", self.canvas.toggle_all)
+        for tool in (self.measure, self.order, whole):
+            self.tools.addWidget(tool)
+        self.hint.setText(self.measure.value().hint)
+        self.drop_title(keep=True)
+        self.body.setLayout(column(self.canvas))
+        self._arranger = arranger
+        for changed in (self.measure.changed, self.order.changed, arranger.changed):
+            changed.connect(self.redraw)
+        self.canvas.clicked.connect(self._select)
+
+    def inputs(self) -> tuple[object, ...]:
+        session = self.session
+        assert session.snapshot and session.state
+        newest_ms = session.snapshot.history.times[-1]
+        return session.history, newest_ms, session.cursor_ms, session.selection, session.state.alerts
+
+    def draw(self) -> None:
+        session = self.session
+        assert session.snapshot and session.state and session.history
+        history, selection = session.snapshot.history, session.selection
+        named: dict[str, Role] = {name: "text" for name in (selection.asset, selection.partner) if name}
+        named |= dict.fromkeys(open_breaks(session), "danger")
+        order, measure = self._row_order(session.history), self.measure.value()
+        self.hint.setText(measure.hint)
+        self.canvas.show_content(
+            Content(history, measure, order, session.state.alerts, session.cursor_ms, named, selection.asset)
+        )
+        self.show_content()
+
+    def show_no_prices(self) -> None:
+        self.canvas.clear()
+        super().show_no_prices()
+
+    def add_exports(self, menu: QMenu) -> None:
+        self.add_picture_exports(menu, self.canvas)
+
+    def _row_order(self, history: History) -> Ints:
+        layout = self._arranger.layout
+        if self.order.value() == "score":
+            peaks = np.fmax.reduce(self.measure.value().sizes(history[-_RANKED_BARS:]))
+            return np.argsort(-peaks, kind="stable")
+        return layout.order if layout and self.order.value() == "cluster" else np.arange(len(history.assets))
+
+    def _select(self, spot: Spot) -> None:
+        if spot.alert:
+            self.session.select_alert(spot.alert)
+            return
+        if spot.time_ms is not None:
+            self.session.travel(spot.time_ms)
+        if spot.asset:
+            self.session.select_asset(spot.asset)

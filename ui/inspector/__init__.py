@@ -1,0 +1,1 @@
+"""The inspector: the selected asset, and why it alerted."""

@@ -1,0 +1,118 @@
+"""The selected asset and its neighbours, above the pages that look into them."""
+
+from functools import partial
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QTabWidget, QWidget
+
+from models.graph.links import neighbours
+from ui.alerts.incidents import open_breaks
+from ui.base.panel import Panel
+from ui.base.session import Page, Session
+from ui.base.widgets import Label, Line, column, icon_button, literal, row, tip, toggle
+from ui.base.words import condition
+from ui.desk.backtest import BacktestPanel
+from ui.desk.pair import PairPanel
+from ui.desk.positions import PositionsPanel
+from ui.desk.scanner import ScannerPanel
+from ui.inspector.asset import AssetPanel
+
+_MOST_CHIPS = 10
+_CHIP_GAP = 4
+
+
+class Neighbours(QWidget):
+    """As many of the strongest as fit. A click picks that pair."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._names: list[str] = []
+        self.chips = [toggle("") for _ in range(_MOST_CHIPS)]
+        for place, chip in enumerate(self.chips):
+            chip.setParent(self)
+            chip.setProperty("look", "chip")
+            chip.clicked.connect(partial(self._pick, place))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def show_links(self, links: dict[str, float]) -> None:
+        self._names = list(links)
+        for chip, (name, partial_correlation) in zip(self.chips, links.items(), strict=False):
+            chip.setText(literal(name))
+            chip.setToolTip(tip(f"Pair it with {name}. Partial correlation: {partial_correlation:+.2f}"))
+            chip.setChecked(name == self._session.selection.partner)
+        self._place_chips()
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self.chips[0].sizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_chips()
+
+    def _place_chips(self) -> None:
+        left = 0
+        for place, chip in enumerate(self.chips):
+            width = chip.sizeHint().width()
+            chip.setGeometry(left, 0, width, self.height())
+            chip.setVisible(place < len(self._names) and left + width <= self.width())
+            left += width + _CHIP_GAP
+
+    def _pick(self, place: int, _checked: bool = False) -> None:
+        if asset := self._session.selection.asset:
+            self.chips[place].setChecked(True)
+            self._session.select_pair(asset, self._names[place])
+
+
+class Inspector(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setProperty("look", "panel")
+        self.setAccessibleName("Inspector")
+        self._session = session
+        self.name = Line(look="headline")
+        self.name.setMaximumWidth(170)
+        self.state = Label(look="pill")
+        self.neighbours = Neighbours(session)
+        self.clear = icon_button("close", "Clear the selection (Esc)", lambda: session.select_asset(None))
+        self.header = QFrame()
+        self.header.setProperty("look", "panel")
+        self.header.setFixedHeight(36)
+        self.header.setLayout(row(self.name, self.state, self.neighbours, self.clear, margins=(10, 7, 6, 5)))
+        self.tabs = QTabWidget()
+        self.pages: dict[Page, Panel] = {
+            "asset": AssetPanel(session),
+            "pair": PairPanel(session),
+            "scanner": ScannerPanel(session),
+            "positions": PositionsPanel(session),
+            "backtest": BacktestPanel(session),
+        }
+        for page in self.pages.values():
+            page.drop_title()
+            self.tabs.addTab(page, page.title.text())
+        self.setLayout(column(self.header, self.tabs, spacing=0))
+        self._shown: tuple[object, ...] = ()
+        session.changed.connect(self._show_selection)
+        session.page_wanted.connect(self.show_page)
+        self._show_selection()
+
+    def show_page(self, page: Page) -> None:
+        self.tabs.setCurrentWidget(self.pages[page])
+
+    def _show_selection(self) -> None:
+        session = self._session
+        history, view, name = session.history, session.view, session.selection.asset
+        if (shown := (history, session.selection)) == self._shown:
+            return
+        self._shown = shown
+        self.name.setText(name or "Inspector")
+        self.state.setVisible(name is not None)
+        self.clear.setVisible(bool(name or session.selection.alert))
+        links = {}
+        if history and name:
+            asset = history.assets.index(name)
+            self.state.say(*condition(history, -1, asset, name in open_breaks(session)))
+            if view:
+                partials = view.reference.partial[asset]
+                links = {history.assets[n]: partials[n] for n in neighbours(partials)[:_MOST_CHIPS]}
+        self.neighbours.show_links(links)

@@ -1,0 +1,202 @@
+"""The network on the screen: zoom, pan, drag, hover and click."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRect, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
+
+from models.arrays import Floats
+from models.graph.links import distances_to_links
+from ui.base.appearance import colour
+from ui.base.legend import LEGEND_HEIGHT
+from ui.base.widgets import tip
+from ui.network import painting
+from ui.network.scene import Scene
+
+MOST_ZOOM = 12.0
+_ZOOM_STEP = 1.25
+_REACH = 4
+"""Pixels by which the pointer may miss."""
+_ARROWS = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+_ZOOM_KEYS = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
+
+Target = tuple[int, ...]
+"""Nothing, a node, or the two ends of a link."""
+
+
+class Canvas(QWidget):
+    clicked = Signal(object, bool)
+    """A `Target`, and whether a modifier key was held."""
+
+    def __init__(self, describe: Callable[[Target], str]) -> None:
+        super().__init__()
+        self.setAccessibleName("Network")
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(200, 120)
+        self.scene: Scene | None = None
+        self.zoom = 1.0
+        self._describe = describe
+        self._places = np.empty((0, 2))
+        self._middle = np.array([0.5, 0.5])
+        self._hovered: Target = ()
+        self._pressed: tuple[Floats, Target] | None = None
+        self._dragging = False
+
+    def show_scene(self, scene: Scene, places: Floats | None = None) -> None:
+        """Without `places`, the nodes stay where they are, or where the user dragged them."""
+        self.scene = scene
+        if places is not None:
+            self._places = places.astype(float)
+            self._hovered, self._pressed = (), None
+        self.update()
+
+    def fit(self) -> None:
+        self.zoom, self._middle = 1.0, np.array([0.5, 0.5])
+        self.update()
+
+    def reveal(self, node: int) -> None:
+        centre = self.centres()[node]
+        if (centre < 0).any() or (centre > self._area()).any():
+            self._middle = self._places[node].copy()
+            self.update()
+
+    def centres(self) -> Floats:
+        """(nodes, 2) in pixels."""
+        return (self._places - self._middle) * self._scale() + np.array(self._area()) / 2
+
+    def labels(self) -> dict[int, tuple[float, float]]:
+        assert self.scene
+        return painting.fit_labels(self.scene, self.centres(), self._radius(), self._font_px(), self._area())
+
+    def target_at(self, point: Floats) -> Target:
+        if not self.scene:
+            return ()
+        centres = self.centres()
+        gaps = np.hypot(*(centres - point).T) - painting.node_radii(self.scene, self._radius())
+        if gaps.min() <= _REACH:
+            return (int(gaps.argmin()),)
+        ends = self.scene.ends[self.scene.bright]
+        gaps = distances_to_links(point, centres[ends[:, 0]], centres[ends[:, 1]])
+        return tuple(ends[gaps.argmin()].tolist()) if len(ends) and gaps.min() <= _REACH else ()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not (scene := self.scene):
+            return
+        centres = self.centres()
+        with QPainter(self) as painter:
+            painting.paint_links(painter, scene, centres)
+            for pair in {scene.chosen, self._hovered}:
+                if len(pair) == 2:
+                    painting.paint_pair(painter, centres[list(pair)])
+            hovered = self._hovered[0] if len(self._hovered) == 1 else None
+            painting.paint_nodes(painter, scene, centres, self._radius(), hovered)
+            painting.paint_labels(painter, scene, self.labels(), self._font_px())
+            painting.paint_legend(painter, scene, QRect(0, self._area()[1], self.width(), LEGEND_HEIGHT))
+            if not len(scene.ends):
+                painter.setPen(colour("muted"))
+                words = "No links in this view. A lower penalty, in Settings, keeps more."
+                painter.drawText(self.rect(), int(Qt.AlignmentFlag.AlignHCenter), words)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            point = _point(event.position())
+            self._pressed, self._dragging = (point, self.target_at(point)), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = _point(event.position())
+        if not self._pressed:
+            self._hover(self.target_at(point), event)
+            return
+        start, target = self._pressed
+        self._dragging |= bool(np.abs(point - start).sum() >= QApplication.startDragDistance())
+        if self._dragging:
+            shift = (point - start) / self._scale()
+            if len(target) == 1:
+                self._places[target] = np.clip(self._places[target] + shift, -0.02, 1.02)
+            else:
+                self._look_at(self._middle - shift)
+            self._pressed = (point, target)
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pressed, self._pressed = self._pressed, None
+        if pressed and not self._dragging:
+            self.clicked.emit(pressed[1], event.modifiers() != Qt.KeyboardModifier.NoModifier)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hovered = ()
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._zoom_by(event.angleDelta().y() / 120, _point(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if self.scene and key in _ARROWS:
+            self.clicked.emit(self._node_towards(np.array(_ARROWS[key])), False)
+        elif self.scene and key in _ZOOM_KEYS:
+            chosen = self.scene.chosen
+            self._zoom_by(
+                _ZOOM_KEYS[key], self.centres()[chosen[0]] if chosen else np.array(self._area()) / 2
+            )
+        else:
+            super().keyPressEvent(event)
+
+    def _node_towards(self, direction: Floats) -> Target:
+        assert self.scene
+        centres = self.centres()
+        if not self.scene.chosen:
+            return (int(self.scene.label_order[0]),)
+        offsets = centres - centres[self.scene.chosen[0]]
+        ahead = offsets @ direction
+        costs = np.where(ahead > 0, 3 * np.abs(offsets).sum(axis=1) - 2 * ahead, np.inf)
+        return (int(costs.argmin()),) if (ahead > 0).any() else self.scene.chosen[:1]
+
+    def _hover(self, target: Target, event: QMouseEvent) -> None:
+        if target != self._hovered:
+            self._hovered = target
+            self.setCursor(Qt.CursorShape.PointingHandCursor if target else Qt.CursorShape.ArrowCursor)
+            self.update()
+        QToolTip.showText(
+            event.globalPosition().toPoint(), tip(self._describe(target) if target else ""), self
+        )
+
+    def _zoom_by(self, steps: float, about: Floats) -> None:
+        offset = about - np.array(self._area()) / 2
+        fixed = self._middle + offset / self._scale()
+        self.zoom = float(np.clip(self.zoom * _ZOOM_STEP**steps, 1, MOST_ZOOM))
+        self._look_at(fixed - offset / self._scale())
+        self.update()
+
+    def _look_at(self, middle: Floats) -> None:
+        """The picture cannot be pushed out of sight."""
+        slack = min(0.5, self.zoom - 1)
+        self._middle = np.clip(middle, 0.5 - slack, 0.5 + slack)
+
+    def _area(self) -> tuple[int, int]:
+        return self.width(), self.height() - LEGEND_HEIGHT
+
+    def _scale(self) -> Floats:
+        margins = np.array([60, 44]) + 0.04 * np.array(self._area())
+        return (self._area() - margins) * self.zoom
+
+    def _spacing(self) -> float:
+        return float(np.sqrt(self._scale().prod() / len(self._places)))
+
+    def _radius(self) -> float:
+        return float(np.clip(0.13 * self._spacing(), 2.5, 15))
+
+    def _font_px(self) -> int:
+        return int(np.clip(8 + self._spacing() / 25, 10, 14))
+
+
+def _point(position: QPointF) -> Floats:
+    return np.array([position.x(), position.y()])

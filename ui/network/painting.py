@@ -1,0 +1,159 @@
+"""Paints a scene, in pixels: Qt's fast paths for lines need an unscaled painter."""
+
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRect, Qt
+from PySide6.QtGui import QFont, QPainter, QPen, QStaticText
+
+from models.arrays import Floats, Ints
+from models.graph.labels import place_labels
+from services.limits import MAX_ASSETS
+from ui.base.appearance import appearance, colour
+from ui.base.legend import ALARM_WORDS, LegendPainter
+from ui.base.plots import pen
+from ui.base.theme import HEAT_LEVELS, Role
+from ui.network.scene import Mode, Scene, Stroke
+
+_ROLES: dict[Stroke, Role] = {
+    Stroke.TOGETHER: "accent",
+    Stroke.OPPOSITE: "second",
+    Stroke.LOST: "danger",
+    Stroke.GAINED: "good",
+}
+_WORDS = {Stroke.TOGETHER: "together", Stroke.OPPOSITE: "opposite", Stroke.LOST: "lost", Stroke.GAINED: "new"}
+_CHANGE_WORDS = {Stroke.LOST: "weaker or lost", Stroke.GAINED: "stronger or new"}
+_OPACITIES = (0.2, 0.36, 0.58, 0.85)
+_WIDTHS = (1.0, 1.0, 1.6, 2.4)
+_DIMMED = 0.25
+_MOST_WIDE_LINES = 400
+_MOST_SMOOTH_LINES = 1_500
+"""Wide lines take ten times as long as thin ones, and smooth ones twice as long as plain ones."""
+_RING = 4
+_LONGEST_LABEL = 16
+
+
+def paint_links(painter: QPainter, scene: Scene, centres: Floats) -> None:
+    segments = centres[scene.ends].reshape(-1, 4)
+    shape = (2, len(_OPACITIES), len(Stroke))
+    buckets = np.ravel_multi_index((scene.bright.astype(int), scene.strengths, scene.strokes), shape)
+    crowding = float(np.clip((_MOST_WIDE_LINES / max(scene.bright.sum(), 1)) ** 0.4, 0.4, 1))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(segments) <= _MOST_SMOOTH_LINES)
+    for bucket in np.unique(buckets):
+        bright, strength, stroke = map(int, np.unravel_index(bucket, shape))
+        opacity = _OPACITIES[strength] * (crowding if bright else _DIMMED)
+        if bright and scene.chosen:
+            opacity **= 0.7
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        width = _WIDTHS[strength] if bright and crowding == 1 else 1.0
+        painter.setPen(_link_pen(Stroke(stroke), width, opacity))
+        painter.drawLines([QLineF(*ends) for ends in segments[buckets == bucket].tolist()])
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+def paint_pair(painter: QPainter, ends: Floats) -> None:
+    painter.setPen(pen("text", 7, opacity=0.16))
+    painter.drawLine(QLineF(*ends.ravel().tolist()))
+
+
+def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float, hovered: int | None) -> None:
+    points = [QPointF(x, y) for x, y in centres.tolist()]
+    radii = node_radii(scene, radius).tolist()
+    heat = appearance().theme.heat
+    for lit, edge in ((False, colour("border")), (True, colour("faint"))):
+        outline, dotted = QPen(edge, 1), QPen(colour("muted" if lit else "faint"), 1, Qt.PenStyle.DotLine)
+        for node in np.flatnonzero(scene.lit == lit).tolist():
+            missing = scene.heat[node] == HEAT_LEVELS
+            painter.setPen(dotted if missing else outline)
+            painter.setBrush(colour("surface") if missing else heat[scene.heat[node]])
+            painter.drawEllipse(points[node], radii[node], radii[node])
+
+    def ring(node: int, outline: QPen, fill: float = 0) -> None:
+        painter.setPen(outline)
+        painter.setBrush(colour("danger", fill))
+        painter.drawEllipse(points[node], radii[node] + _RING - 1, radii[node] + _RING - 1)
+
+    for node in np.flatnonzero(scene.broken).tolist():
+        ring(node, pen("danger", 2.2), 0.15)
+    for node, outline in zip(scene.chosen, (pen("text", 2), pen("text", 1.2)), strict=False):
+        ring(node, outline)
+    if hovered is not None and hovered not in scene.chosen:
+        ring(hovered, pen("muted", 1.2))
+
+
+def node_radii(scene: Scene, radius: float) -> Floats:
+    """Size repeats what colour says, for those who see colours badly."""
+    grown = 1 + 0.5 * np.clip(scene.heat / HEAT_LEVELS * 4 - 1, 0, 1)
+    radii = radius * np.where(scene.heat == HEAT_LEVELS, 0.75, grown)
+    return np.where(scene.broken, np.maximum(radii, max(1.25 * radius, 6)), radii)
+
+
+def fit_labels(
+    scene: Scene, centres: Floats, radius: float, font_px: int, area: tuple[int, int]
+) -> dict[int, tuple[float, float]]:
+    ringed = scene.broken.copy()
+    ringed[list(scene.chosen)] = True
+    radii = node_radii(scene, radius) + _RING * ringed
+    on_screen = np.asarray(((centres >= 0) & (centres <= area)).all(axis=1))
+    order: Ints = scene.label_order[on_screen[scene.label_order]]
+    sizes = _label_sizes(scene.names, font_px)
+    return place_labels(centres, radii, sizes, order, area, vital=int((ringed & on_screen).sum()))
+
+
+def paint_labels(
+    painter: QPainter, scene: Scene, corners: dict[int, tuple[float, float]], font_px: int
+) -> None:
+    painter.setFont(_font(font_px))
+    sizes = _label_sizes(scene.names, font_px).tolist()
+    backing = colour("surface", 0.75)
+    inks = {role: colour(role) for role in ("danger", "text", "faint")}
+    for node, (left, top) in corners.items():
+        painter.fillRect(int(left), int(top), int(sizes[node][0]), int(sizes[node][1]), backing)
+        plain = "text" if scene.lit[node] and scene.heat[node] != HEAT_LEVELS else "faint"
+        painter.setPen(inks["danger" if scene.broken[node] else plain])
+        painter.drawStaticText(int(left) + 1, int(top), _label(scene.names[node], font_px))
+
+
+def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
+    painter.fillRect(area, colour("surface"))
+    legend = LegendPainter(painter, area)
+    legend.scale(ALARM_WORDS)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    rings = (
+        ("open break", pen("danger", 2), scene.broken.any()),
+        ("not scored", QPen(colour("muted"), 1, Qt.PenStyle.DotLine), (scene.heat == HEAT_LEVELS).any()),
+    )
+    for stroke, word in (_CHANGE_WORDS if scene.mode == Mode.CHANGE else _WORDS).items():
+        if (scene.strokes == stroke).any() and (swatch := legend.entry(word)):
+            painter.setPen(_link_pen(stroke, 1.6, 1))
+            painter.drawLine(QLineF(swatch.left(), swatch.center().y(), swatch.right(), swatch.center().y()))
+    for word, outline, present in rings:
+        if present and (swatch := legend.entry(word, 10)):
+            painter.setPen(outline)
+            painter.drawEllipse(swatch.center(), 4, 4)
+
+
+def _link_pen(stroke: Stroke, width: float, opacity: float) -> QPen:
+    made = pen(_ROLES[stroke], width, dashed=stroke == Stroke.LOST, opacity=opacity)
+    made.setCapStyle(Qt.PenCapStyle.FlatCap)
+    return made
+
+
+def _font(font_px: int) -> QFont:
+    font = QFont()
+    font.setPixelSize(font_px)
+    return font
+
+
+@lru_cache(maxsize=2 * MAX_ASSETS)
+def _label(name: str, font_px: int) -> QStaticText:
+    text = QStaticText(name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…")
+    text.setTextFormat(Qt.TextFormat.PlainText)
+    text.prepare(font=_font(font_px))
+    return text
+
+
+@lru_cache(maxsize=4)
+def _label_sizes(names: tuple[str, ...], font_px: int) -> Floats:
+    sizes = (_label(name, font_px).size() for name in names)
+    return np.array([(size.width() + 2, size.height()) for size in sizes])

@@ -1,0 +1,109 @@
+"""The network panel: which assets explain each other, and which have stopped."""
+
+from PySide6.QtWidgets import QMenu
+
+from models.graph.layout import Layout
+from models.graph.links import neighbours
+from services.limits import MAX_ASSETS
+from ui.alerts.incidents import open_breaks
+from ui.base.panel import Panel
+from ui.base.session import Session
+from ui.base.widgets import Choice, Segments, column, icon_button
+from ui.base.words import condition, readout
+from ui.network.arranger import Arranger
+from ui.network.canvas import Canvas, Target
+from ui.network.scene import Mode, make_scene
+
+_HINTS = {
+    Mode.REFERENCE: "Lines join assets that usually explain each other. Colour is evidence of a break.",
+    Mode.RECENT: "The links of the last few bars alone, so expect some noise.",
+    Mode.CHANGE: "How the recent links differ from the usual ones.",
+}
+_CUTS = {"1 link": 1, "2 links": 2, "3 links": 3, "5 links": 5, "10 links": 10, "All links": MAX_ASSETS}
+_NAMED_NEIGHBOURS = 3
+
+
+class NetworkPanel(Panel):
+    def __init__(self, session: Session, arranger: Arranger) -> None:
+        super().__init__(session, "Network", _HINTS[Mode.REFERENCE])
+        self.canvas = Canvas(self._describe)
+        self.modes = Segments({mode.value: mode for mode in Mode})
+        self.cut = Choice(_CUTS, "How many of each asset's strongest links to draw")
+        self.cut.choose(3)
+        for tool in (self.modes, self.cut, icon_button("fit", "Show the whole network", self.canvas.fit)):
+            self.tools.addWidget(tool)
+        self.body.setLayout(column(self.canvas))
+        self._arranger = arranger
+        self._placed: Layout | None = None
+        for changed in (self.modes.changed, self.cut.changed, arranger.changed):
+            changed.connect(self.redraw)
+        self.canvas.clicked.connect(self._select)
+
+    def inputs(self) -> tuple[object, ...]:
+        return *super().inputs(), self._arranger.layout
+
+    def draw(self) -> None:
+        history, view, layout = self.session.history, self.session.view, self._arranger.layout
+        assert history
+        self.hint.setText(_HINTS[self.modes.value()])
+        if view is None:
+            self.show_no_view()
+            return
+        if layout is None:
+            self._show_no_layout()
+            return
+        selection, earlier = self.session.selection, self.canvas.scene
+        chosen = [history.assets.index(name) for name in (selection.asset, selection.partner) if name]
+        scene = make_scene(
+            history.assets,
+            (view.reference.partial, view.recent.partial),
+            history.alarm[-1],
+            self.modes.value(),
+            self.cut.value(),
+            chosen,
+            open_breaks(self.session),
+        )
+        self.canvas.show_scene(scene, None if layout is self._placed else layout.places)
+        self._placed = layout
+        if earlier is None or earlier.names != scene.names:
+            self.canvas.fit()
+        elif chosen and scene.chosen[:1] != earlier.chosen[:1]:
+            self.canvas.reveal(chosen[0])
+        self.show_content()
+
+    def add_exports(self, menu: QMenu) -> None:
+        self.add_picture_exports(menu, self.canvas)
+
+    def _show_no_layout(self) -> None:
+        if self._arranger.problem:
+            self.show_failed(self._arranger.problem, "The network could not be arranged")
+            self.offer("Try again", self._arranger.rearrange)
+        else:
+            self.show_loading("Arranging the network…")
+
+    def _select(self, target: Target, modified: bool) -> None:
+        assert self.canvas.scene
+        names, selected = [self.canvas.scene.names[node] for node in target], self.session.selection.asset
+        if len(names) == 2:
+            self.session.select_pair(*sorted(names, key=lambda name: name != selected))
+        elif names and modified and selected:
+            self.session.select_pair(selected, names[0])
+        elif names:
+            self.session.select_asset(names[0], "pair")
+        else:
+            self.session.select_asset(None)
+
+    def _describe(self, target: Target) -> str:
+        history, view, scene = self.session.history, self.session.view, self.canvas.scene
+        if not history or not view or not scene or scene.names != history.assets:
+            return ""
+        names = [history.assets[node] for node in target]
+        if len(target) == 2:
+            usual, recent = view.reference.partial[target], view.recent.partial[target]
+            return f"{' / '.join(names)}\nPartial correlation: {usual:+.2f} usually, {recent:+.2f} recently"
+        node = target[0]
+        lines = [f"{names[0]}: {condition(history, -1, node, scene.broken[node])[0].lower()}"]
+        lines += readout(history, -1, node)
+        if closest := [history.assets[other] for other in neighbours(view.reference.partial[node])]:
+            lines.append(f"Usually follows {', '.join(closest[:_NAMED_NEIGHBOURS])}")
+        return "\n".join(lines)

@@ -1,0 +1,98 @@
+"""What the network shows at one bar, apart from where it is on the screen."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+
+import numpy as np
+
+from models.arrays import Floats, Ints, Mask
+from models.graph.links import link_ends, neighbours, strongest
+from ui.base.theme import heat_levels
+
+STRENGTH_STEPS = (0.05, 0.1, 0.2)
+"""Partial correlations at which a link is drawn one step bolder."""
+_MAIN_USUAL, _MAIN_RECENT = 4, 1
+
+
+class Mode(Enum):
+    REFERENCE = "Reference"
+    RECENT = "Recent"
+    CHANGE = "Change"
+
+
+class Stroke(IntEnum):
+    TOGETHER = 0
+    OPPOSITE = 1
+    LOST = 2
+    GAINED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    names: tuple[str, ...]
+    mode: Mode
+    heat: Ints
+    """(nodes,) from `heat_levels`."""
+    broken: Mask
+    chosen: tuple[int, ...]
+    """The selected node, then its partner."""
+    lit: Mask
+    """The nodes that the selection does not dim."""
+    ends: Ints
+    """(links, 2)"""
+    strokes: Ints
+    strengths: Ints
+    """(links,) from 0 to `len(STRENGTH_STEPS)`."""
+    bright: Mask
+    """The links that the selection does not dim."""
+    label_order: Ints
+
+
+def make_scene(
+    names: tuple[str, ...],
+    networks: tuple[Floats, Floats],
+    alarm: Floats,
+    mode: Mode = Mode.REFERENCE,
+    per_node: int = 3,
+    chosen: Sequence[int] = (),
+    broken: Collection[str] = (),
+) -> Scene:
+    """`networks` are the reference and the recent partial correlations."""
+    before, after = networks
+    is_broken = np.array([name in broken for name in names])
+    weights = {Mode.REFERENCE: before, Mode.RECENT: after}.get(mode)
+    weights = after - before if weights is None else weights
+    kept = strongest(weights, per_node)
+    for node in chosen[:1]:
+        kept[node] = kept[:, node] = weights[node] != 0
+    marked = _mark_changes(before, after, is_broken)
+    ends = link_ends(kept | marked)
+    at = tuple(ends.T)
+    changes = marked[at] | (mode == Mode.CHANGE)
+    sizes = np.abs(np.where(changes, after[at] - before[at], weights[at]))
+    weaker = after[at] * np.sign(before[at]) < np.abs(before[at])
+    strokes = np.where(changes, np.where(weaker, Stroke.LOST, Stroke.GAINED), weights[at] < 0)
+
+    bright, lit = np.ones(len(ends), bool), np.ones(len(names), bool)
+    urgency = np.where(np.nan_to_num(alarm) >= 1, 1, 0) + 2.0 * is_broken - np.isnan(alarm)
+    if chosen:
+        bright = (ends == chosen[0]).any(axis=1)
+        lit = np.isin(np.arange(len(names)), [*ends[bright].ravel(), *chosen]) | is_broken
+        urgency += np.abs(weights[chosen[0]])
+        urgency[list(chosen)] += 4
+    strengths = np.searchsorted(STRENGTH_STEPS, sizes)
+    order = np.argsort(-urgency, kind="stable")
+    heat = heat_levels(alarm / 2)
+    return Scene(names, mode, heat, is_broken, tuple(chosen), lit, ends, strokes, strengths, bright, order)
+
+
+def _mark_changes(before: Floats, after: Floats, broken: Mask) -> Mask:
+    """The main links that assets with an open break have lost or gained. Every view shows them."""
+    marked = np.zeros(before.shape, bool)
+    for node in np.flatnonzero(broken):
+        usual, recent = neighbours(before[node])[:_MAIN_USUAL], neighbours(after[node])[:_MAIN_RECENT]
+        main = np.concatenate([usual, recent])
+        others = main[before[node, main] * after[node, main] <= 0]
+        marked[node, others] = marked[others, node] = True
+    return marked

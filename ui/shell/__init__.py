@@ -1,0 +1,1 @@
+"""The frame around the panels: header, banner, time bar, menus and docks."""

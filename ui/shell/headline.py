@@ -1,0 +1,140 @@
+"""The one thing that the window says from across the room."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from services.alerts import Alert, Kind, Severity
+from services.engine.words import listed
+from services.monitor.state import MonitorState
+from services.sources.feed import FeedState
+from services.sources.spec import title
+from ui.alerts.incidents import is_silenced, open_breaks, subject, until
+from ui.base.appearance import time_text
+from ui.base.session import Session
+from ui.base.theme import Role
+
+_NEWS_BARS = {Kind.PAIR: 24, Kind.MARKET: 6}
+"""How long an alert that never resolves holds the headline, unless it is acknowledged."""
+_FEED_TROUBLE: dict[FeedState, tuple[str, Role]] = {
+    FeedState.FAILED: ("Not monitoring", "danger"),
+    FeedState.OFFLINE: ("Offline: no prices are arriving", "warning"),
+    FeedState.STALE: ("Prices are stale", "warning"),
+}
+
+
+class Offer(Enum):
+    WHY = "Show why"
+    ACKNOWLEDGE = "Acknowledge"
+    NOW = "Back to now"
+    CANCEL = "Cancel"
+    RETRY = "Try again"
+    SOURCE = "Choose a source…"
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Role
+    title: str
+    detail: str = ""
+    offers: tuple[Offer, ...] = ()
+    loud: bool = False
+    alert: Alert | None = None
+    """What `Offer.WHY` and `Offer.ACKNOWLEDGE` act on."""
+    progress: float | None = None
+
+
+def headline(session: Session) -> Headline:
+    state = session.state
+    if state is None:
+        return Headline("muted", "Nothing is being watched", offers=(Offer.SOURCE,))
+    now = _feed_trouble(state) or _preparing(session, state) or _market(session, state)
+    if session.cursor_ms is None or not session.history:
+        return now
+    then = list(open_breaks(session))
+    detail = f"Open then: {listed(then)}." if then else "No break was open then."
+    moment = time_text(int(session.history.times[-1]), session.history.interval_ms)
+    return Headline(
+        "past", f"Looking back at {moment}", f"{detail}   Now: {now.title}.", (Offer.NOW,), loud=True
+    )
+
+
+def _feed_trouble(state: MonitorState) -> Headline | None:
+    status = state.status
+    if status.state not in _FEED_TROUBLE:
+        return None
+    words, tone = _FEED_TROUBLE[status.state]
+    offers = (Offer.RETRY, Offer.SOURCE) if status.state == FeedState.FAILED else ()
+    return Headline(tone, words, status.message, offers, loud=True)
+
+
+def _preparing(session: Session, state: MonitorState) -> Headline | None:
+    status, snapshot = state.status, session.snapshot
+    if state.scoring is not None and state.news_from_ms is None:
+        return Headline(
+            "accent", "Scoring the history", title(state.source), (Offer.CANCEL,), progress=state.scoring
+        )
+    if status.state == FeedState.LOADING or not snapshot:
+        doing = status.message if status.state == FeedState.LOADING else ""
+        return Headline(
+            "accent", doing or "Loading", title(state.source), (Offer.CANCEL,), progress=status.progress
+        )
+    if snapshot.warm_up_left:
+        detail = f"Scores and alerts begin in {snapshot.warm_up_left:,} more bars."
+        return Headline("accent", "Warming up", detail)
+    return None
+
+
+def _market(session: Session, state: MonitorState) -> Headline:
+    assert session.snapshot
+    history = session.snapshot.history
+    breaks = open_breaks(session, newest=True)
+    calling = [
+        alert
+        for alert in [*_recent_news(session, state), *breaks.values()]
+        if not is_silenced(session, alert)
+    ]
+    if calling:
+        gravest = max(calling, key=lambda alert: (alert.severity, alert.kind == Kind.PAIR, alert.time_ms))
+        detail = gravest.reason.rstrip(".")
+        if gravest.since_ms is not None:
+            detail += f", since about {time_text(gravest.since_ms, history.interval_ms, year=False)}"
+        loud = gravest.severity >= Severity.MAJOR
+        offers = (Offer.WHY, Offer.ACKNOWLEDGE) if gravest.incident else (Offer.WHY,)
+        return Headline(
+            "danger" if loud else "warning", _name(gravest, calling), detail, offers, loud, gravest
+        )
+    scored = int(np.isfinite(history.alarm[-1]).sum())
+    if not scored:
+        return Headline(
+            "warning", "Nothing can be scored", "Too few assets have good prices in the newest bar."
+        )
+    if breaks:
+        return Headline(
+            "good", "Nothing new", f"Still open, but acknowledged or muted: {listed(list(breaks))}."
+        )
+    idle = len(history.assets) - scored
+    detail = f"{scored:,} assets are being watched, and none has an open break."
+    return Headline("good", "All quiet", detail + (f" {idle:,} more cannot be scored now." if idle else ""))
+
+
+def _recent_news(session: Session, state: MonitorState) -> list[Alert]:
+    assert session.snapshot
+    times = session.snapshot.history.times
+    before = until(state.alerts, int(times[-max(_NEWS_BARS.values()) :][0]) - 1)
+    return [
+        alert
+        for alert in state.alerts[len(before) :]
+        if alert.kind in _NEWS_BARS
+        and alert.severity > Severity.INFO
+        and alert.time_ms >= times[-_NEWS_BARS[alert.kind] :][0]
+    ]
+
+
+def _name(gravest: Alert, calling: list[Alert]) -> str:
+    if gravest.kind == Kind.MARKET:
+        return "Market-wide shock"
+    if gravest.kind == Kind.PAIR:
+        return f"{subject(gravest)} needs a look"
+    return f"{listed([subject(alert) for alert in calling if alert.kind == Kind.BREAK], 3)} broke away"

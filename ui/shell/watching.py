@@ -1,0 +1,62 @@
+"""Starts and stops monitors, and feeds the session from the newest."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import QObject
+
+from services.monitor.monitor import Monitor
+from services.monitor.state import MonitorState
+from services.notify.notifier import Notifier
+from services.prices import Prices
+from services.settings import Settings
+from services.sources.feed import Feed, FeedState, FeedStatus
+from services.sources.spec import Source
+from ui.base.bridge import Bridge
+from ui.base.session import Session
+
+OpenFeed = Callable[[Source, Prices | None], Feed]
+_SAVING_S = 30
+
+
+class Watching(QObject):
+    def __init__(
+        self, session: Session, settings: Settings, notifier: Notifier, open_feed: OpenFeed, parent: QObject
+    ) -> None:
+        super().__init__(parent)
+        self.settings = settings
+        self._session, self._notifier, self._open_feed = session, notifier, open_feed
+        self._last: Monitor | None = None
+        self._bridge = Bridge(self)
+        self._bridge.arrived.connect(session.show_state)
+
+    def watch(self, source: Source, refresh_top: bool = False) -> None:
+        earlier = self._session.preferences.value.source
+        if self.settings.pinned_ms and self._last and source != earlier:
+            # A period is trusted in one market, not in all.
+            self.settings = replace(self.settings, pinned_ms=None)
+            self._session.preferences.update(settings=self.settings)
+        self.stop()
+        self._session.preferences.remember(source)
+        monitor = Monitor(
+            source, self.settings, self._bridge.open(), self._notifier, open_feed=self._open_feed
+        )
+        monitor.start(after=self._last, refresh_top=refresh_top)
+        self._session.monitor = self._last = monitor
+        self._session.show_state(MonitorState(source, FeedStatus(FeedState.LOADING, "Starting")))
+
+    def apply(self, settings: Settings) -> None:
+        self.settings = settings
+        self._session.preferences.update(settings=settings)
+        self._session.send(lambda monitor: monitor.apply(settings))
+
+    def stop(self) -> None:
+        self._bridge.close()
+        self._session.send(Monitor.stop)
+        self._session.monitor = None
+        self._session.show_state(None)
+
+    def finish(self) -> None:
+        """Wait until all is saved. Each monitor has waited for the one before it."""
+        if self._last:
+            self._last.join(_SAVING_S)

@@ -1,0 +1,172 @@
+"""The main window: puts the parts together, and takes them apart in order."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QDialog, QMainWindow, QToolBar, QWidget
+
+from services.logs import explain
+from services.notify.notifier import Notifier
+from services.settings import Settings
+from services.sources import opening
+from services.sources.spec import title
+from ui.alerts.incidents import acknowledge
+from ui.alerts.panel import AlertsPanel
+from ui.base.appearance import appearance
+from ui.base.icons import logo
+from ui.base.session import Session
+from ui.base.tasks import Task, finish_tasks
+from ui.base.widgets import column
+from ui.heatmap.panel import HeatmapPanel
+from ui.inspector.inspector import Inspector
+from ui.network.arranger import Arranger
+from ui.network.panel import NetworkPanel
+from ui.shell.banner import Banner, Problems
+from ui.shell.commands import Commands
+from ui.shell.docks import Docks
+from ui.shell.header import Header
+from ui.shell.headline import Offer, headline
+from ui.shell.menus import Menus
+from ui.shell.timebar import TimeBar
+from ui.shell.travel import Traveller
+from ui.shell.watching import OpenFeed, Watching
+from ui.tray import Tray
+
+_CLOCK_MS = 500
+_FIRST_SIZE = (1_680, 1_000)
+
+
+class Window(QMainWindow):
+    """Watches nothing until `watching.watch` is called."""
+
+    closed = Signal()
+
+    def __init__(self, session: Session, settings: Settings, open_feed: OpenFeed = opening.open_feed) -> None:
+        saved = session.preferences.value
+        appearance().choose_theme(saved.theme)
+        appearance().choose_utc(not saved.local_time)
+        super().__init__()
+        self.setWindowIcon(logo())
+        self.setAcceptDrops(True)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.session = session
+        session.setParent(self)
+        self.tray = Tray(logo(), self)
+        self.notifier = Notifier(desktop=self.tray.show_notice)
+        self.watching = Watching(session, settings, self.notifier, open_feed, self)
+        self.commands = Commands(session, self.watching, self.notifier, self)
+        self._build_panels()
+        self._build_frame()
+        self._connect()
+        self.problems.report("launch", session.preferences.problem)
+        self._restore(saved.geometry, saved.layout)
+        self._refresh()
+
+    def show_error(self, error: BaseException) -> None:
+        self.problems.report("error", "")
+        self.problems.report("error", f"{explain(error)} Monitoring goes on.")
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_paths(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := _dropped_paths(event):
+            self.commands.open_files(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Stop, vanish, and only then wait for the threads."""
+        self._clock.stop()
+        self.session.preferences.update(geometry=bytes(self.saveGeometry().data()), layout=self.docks.save())
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()
+        self.watching.stop()
+        for part in (self.tray, *self.docks.by_name.values(), self):
+            part.hide()
+        for task in self.findChildren(Task):
+            task.cancel()
+        finish_tasks()
+        self.watching.finish()
+        self.closed.emit()
+
+    def _build_panels(self) -> None:
+        session = self.session
+        self.arranger = Arranger(session, self)
+        self.network = NetworkPanel(session, self.arranger)
+        self.heatmap = HeatmapPanel(session, self.arranger)
+        self.alerts = AlertsPanel(session)
+        self.inspector = Inspector(session)
+        panels = (self.alerts, self.network, self.heatmap, self.inspector)
+        self.docks = Docks(self, {panel.accessibleName(): (panel, panel.header) for panel in panels})
+
+    def _build_frame(self) -> None:
+        self.traveller = Traveller(self.session, self.alerts.listed_alerts, self)
+        self.menus = Menus(self)
+        self.header = Header(self.session, self.menus.actions)
+        self.banner = Banner()
+        self.problems = Problems()
+        self.time_bar = TimeBar(self.session, self.traveller, self.menus.actions)
+        top = QWidget()
+        top.setLayout(column(self.header, self.banner, self.problems, margins=(6, 2, 6, 6)))
+        areas = Qt.ToolBarArea
+        for name, area, content in (
+            ("Top", areas.TopToolBarArea, top),
+            ("Time", areas.BottomToolBarArea, self.time_bar),
+        ):
+            bar = QToolBar(name, self, movable=False)
+            bar.setObjectName(name)
+            bar.addWidget(content)
+            self.addToolBar(area, bar)
+
+    def _connect(self) -> None:
+        self._clock = QTimer(self, interval=_CLOCK_MS)
+        for changed in (self._clock.timeout, self.session.changed, appearance().changed):
+            changed.connect(self._refresh)
+        self._clock.start()
+        self.session.page_wanted.connect(lambda: self.docks.bring_up("Inspector"))
+        self.banner.accepted.connect(self._take_offer)
+        self.tray.open_requested.connect(self._come_forward)
+        self.tray.quit_requested.connect(self.close)
+
+    def _restore(self, geometry: bytes, layout: bytes) -> None:
+        if not self.restoreGeometry(geometry):
+            screen = QGuiApplication.primaryScreen().availableSize()
+            self.resize(min(screen.width(), _FIRST_SIZE[0]), min(screen.height(), _FIRST_SIZE[1]))
+        if not self.docks.restore(layout):
+            self.docks.share_out()
+
+    def _refresh(self) -> None:
+        state, said = self.session.state, headline(self.session)
+        self.banner.show_headline(said)
+        for part in (self.header, self.time_bar, self.menus):
+            part.refresh()
+        self.problems.report("monitor", state.problem if state else "")
+        self.problems.report("preferences", self.session.preferences.problem)
+        trouble = self.notifier.problem()
+        self.problems.report("notifier", trouble and f"{trouble} See Alerts > Notifications.")
+        name = " – ".join([said.title, *([title(state.source)] if state else []), "lassowatch"])
+        if name != self.windowTitle():
+            self.setWindowTitle(name)
+            self.tray.set_status(name)
+
+    def _take_offer(self, offer: Offer) -> None:
+        alert, session = self.banner.headline.alert, self.session
+        offers: dict[Offer, Callable[[], object]] = {
+            Offer.WHY: lambda: session.select_alert(alert) if alert else None,
+            Offer.ACKNOWLEDGE: lambda: acknowledge(session, alert) if alert else None,
+            Offer.NOW: lambda: session.travel(None),
+            Offer.CANCEL: self.watching.stop,
+            Offer.RETRY: self.commands.retry,
+            Offer.SOURCE: self.commands.choose_source,
+        }
+        offers[offer]()
+
+    def _come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+
+
+def _dropped_paths(event: QDropEvent) -> list[str]:
+    return [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
