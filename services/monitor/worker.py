@@ -10,7 +10,7 @@ import numpy as np
 
 from services.alerts import Alert, Kind, Severity
 from services.desk.watcher import PositionWatcher
-from services.engine.engine import Engine
+from services.engine.engine import Engine, require_scorable
 from services.engine.snapshot import Snapshot
 from services.logs import explain
 from services.monitor.backlog import Backlog, bars_to_keep
@@ -169,6 +169,8 @@ class Worker:
 
     def _take_bars(self, prices: Prices, news: bool) -> None:
         if not self._scorer.live:
+            if len(prices.assets) < 2:  # Too few bars mend with time, but this would look calm for ever.
+                require_scorable(prices)
             if self._store:
                 self._store.begin(prices)
                 self._store.commit()

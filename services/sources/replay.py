@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from threading import Event
 
 import numpy as np
@@ -14,6 +15,7 @@ BARS_PER_SECOND = 3.0
 PLAYED_BARS = 300
 """Of a file. The bars before them are history."""
 
+_DEMO_CALM_BARS = 6  # Played before the first break, so that the user sees it happen.
 _THE_END = "The last bar has been played."
 
 Recording = tuple[Prices, Iterable[Prices]]
@@ -54,7 +56,8 @@ class UnpacedFeed:
 
 def demo_recording(_progress: Progress) -> Recording:
     episodes = demo.episodes()
-    return demo.take(episodes, demo.PAST_EPISODES), episodes
+    past = demo.take(episodes, demo.PAST_EPISODES)
+    return past[:-_DEMO_CALM_BARS], chain([past[-_DEMO_CALM_BARS:]], episodes)
 
 
 def file_recording(prices: Prices, warm_up_bars: int) -> Recording:

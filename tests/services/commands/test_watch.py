@@ -59,7 +59,7 @@ def test_a_failure_ends_in_one_message(capsys, arguments, cause):
 @posix_only
 def test_the_demo_prints_news_until_it_is_interrupted():
     with watching("--demo") as process:
-        assert json.loads(process.stdout.readline())["time"] >= "2024-03-03T12:00"
+        assert json.loads(process.stdout.readline())["time"] >= "2024-03-03T06:00"
         process.send_signal(signal.SIGINT)
         assert process.wait(WAIT_S) == 0
         assert "simulated" in process.stderr.read()

@@ -25,6 +25,7 @@ from tests.services.monitor.helpers import (
     WAIT_S,
     assert_same_history,
     market,
+    only,
     unbroken,
     write_file,
 )
@@ -139,6 +140,12 @@ def test_the_demo_has_history_at_once_and_then_a_break(rig):
     assert state.status.state is FeedState.REPLAY
     assert "simulated" in state.status.message
     assert state.snapshot.view is not None
+
+
+def test_a_single_coin_is_refused(rig):
+    live = rig()
+    live.put(Sealed(only(market(), ("BTC",)), news=False))
+    assert "at least two assets" in live.failure()
 
 
 def test_a_feeds_notice_is_news_once(rig):
