@@ -31,7 +31,7 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Mes
     lines: list[str] = []
     for alert in ranked:
         when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
-        line = _shorten(f"{alert.severity.name.title()}, {when}: {alert.reason}", _LINE_CHARACTERS)
+        line = _shorten(f"{alert.severity.name.title()}, {when}: {alert.sentence()}", _LINE_CHARACTERS)
         if sum(map(len, lines)) + len(line) > _BODY_CHARACTERS:
             lines.append(_rest(ranked[len(lines) :]))
             break

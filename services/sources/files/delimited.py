@@ -16,7 +16,7 @@ from services.sources.files.roles import tidy
 # A comma is tried late, as it also marks decimals and thousands.
 _SEPARATORS = "\t;|, "
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 22
 
 
 def delimited_grid(text: str, unwrap: bool = True) -> Grid | None:
@@ -44,29 +44,31 @@ def _split(text: str, lines: list[str], separator: str) -> Grid | None:
     width = len(rows[start])
     body = _without_blank_end(text, sum(map(len, lines[:start])), separator).encode()
     widest = max([width, *map(len, rows[:start])])
-    return Grid(
-        rows[:start],
-        rows[start : start + SAMPLE_ROWS],
-        (body.count(b"\n") or body.count(b"\r")) + 1,
-        lambda columns: (
-            _load_even(body, separator, width, columns)
-            or _load_ragged(body, separator, widest, columns, start + 1)
-        ),
-        separator,
-        start + 1,
-    )
+    height = (body.count(b"\n") or body.count(b"\r")) + (not body.endswith((b"\n", b"\r")))
+
+    def load(columns: Sequence[int]) -> list[pa.Array]:
+        cells = _load_even(body, separator, width, columns)
+        # With fewer rows than lines, a stray quotation mark may have swallowed some.
+        if cells and len(cells[0]) == height:
+            return cells
+        return _load_ragged(body, separator, widest, columns, start + 1)
+
+    return Grid(rows[:start], rows[start : start + SAMPLE_ROWS], height, load, separator, start + 1)
 
 
 def _without_blank_end(text: str, start: int, separator: str) -> str:
     """Spreadsheets may add a million rows of bare separators. The last line keeps one line end."""
-    filled = len(text.rstrip(f"{separator} \r\n\x1a"))
+    filled = len(text)
+    while filled and not (tail := text[max(0, filled - 4_096) : filled].rstrip(f"{separator} \r\n\x1a")):
+        filled = max(0, filled - 4_096)
+    filled = max(0, filled - 4_096) + len(tail)
     line_end = re.compile("[\r\n]").search(text, filled)
     return text[start : line_end.end() if line_end else None]
 
 
 def _load_even(body: bytes, separator: str, width: int, columns: Sequence[int]) -> list[pa.Array] | None:
     """None unless all rows have the same width."""
-    if separator == " " or f'{separator} "'.encode() in body[:_BLOCK_BYTES]:
+    if separator == " " or f'{separator} "'.encode() in body[:10_000]:
         return None
     names = [str(index) for index in range(width)]
     if max(columns) >= width:
@@ -105,7 +107,8 @@ def _load_ragged(
                 pa.array([row[index] or None if index < len(row) else None for _, row in batch], pa.string())
             )
         last_number, last = batch[-1]
-    if max(columns) >= len(last) > 1 and any(map(str.isdigit, last[0])) and not body.endswith((b"\n", b"\r")):
+    short = 1 < len(last) <= min(max(columns) + 1, width - 1)
+    if short and any(map(str.isdigit, last[0])) and not body.endswith((b"\n", b"\r")):
         raise UserError(f"It ends in the middle of row {last_number}, like a download that was cut short.")
     return [pa.concat_arrays(chunk) for chunk in chunks]
 

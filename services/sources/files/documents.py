@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any
 
 from services.errors import UserError
 from services.limits import MAX_FILE_BYTES
@@ -26,11 +26,11 @@ LOOSE_SUFFIXES = (".txt", ".json", ".jsonl", ".ndjson")
 PACKED_SUFFIXES = (".zip", ".gz", ".bz2", ".xz")
 SUFFIXES = TABLE_SUFFIXES + LOOSE_SUFFIXES + PACKED_SUFFIXES
 
-_STREAMS: dict[bytes, Callable[..., IO[bytes]]] = {
+_STREAMS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7z": lzma.open,
-}  # type: ignore[dict-item]
+}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 _MAX_NESTING = 3
 _BLOCK_BYTES = 1 << 24

@@ -33,7 +33,7 @@ def read_grids(data: bytes, note: Note) -> list[Grid]:
 
 
 def _text_grids(data: bytes) -> list[Grid]:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=4_096).best()
     if match is None:
         raise NoTable("It is not text, Excel, Parquet or Feather.")
     text = str(match).removeprefix("\ufeff")
@@ -55,7 +55,7 @@ def _workbook_grids(data: bytes, note: Note) -> list[Grid]:
 
     grids = []
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_object(io.BytesIO(data), load_merged_cells=False)
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name)
             if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MAX_SHEET_CELLS:

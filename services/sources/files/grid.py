@@ -66,7 +66,7 @@ def from_rows(rows: Rows, sheet: str = "") -> Grid | None:
 def find_start(rows: list[list[str]]) -> int | None:
     """The first row of data. A title or a note may hold a date too, but stands alone and has no price."""
     check_width(max(map(len, rows), default=0))
-    filled = [number for number, row in enumerate(rows) if any(row) and not row[0].startswith("#")]
+    filled = [number for number, row in enumerate(rows) if any(row) and not is_comment(row)]
     for place, number in enumerate(filled):
         row = rows[number]
         if not _is_timed(row):
@@ -78,6 +78,11 @@ def find_start(rows: list[list[str]]) -> int | None:
         if priced or (len(row) > 1 and following and all(map(_is_timed, following))):
             return number
     return None
+
+
+def is_comment(row: list[str]) -> bool:
+    """A spreadsheet's errors, such as #N/A and ####, begin like one."""
+    return bool(row) and row[0].startswith("#") and not any(map(is_number, row))
 
 
 def check_width(columns: int) -> None:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 from services.errors import UserError
-from services.sources.files.grid import Grid
+from services.sources.files.grid import Grid, is_comment
 from services.sources.files.numerals import is_missing, is_number
 from services.sources.files.roles import CLOSES, TIMES, Role, role_of
 from services.sources.files.stamps import is_clock, is_date, is_time
@@ -47,17 +46,18 @@ class Column:
         return self._mostly(is_clock)
 
     def _mostly(self, test: Callable[[str], bool]) -> bool:
-        some = self.filled[:5]
+        some = [cell for cell in self.filled[:8] if test is is_number or any(map(str.isdigit, cell))][:5]
         return 2 * sum(map(test, some)) > len(some)
 
 
 def read_columns(grid: Grid) -> list[Column]:
     sample = [row for row in grid.sample if any(row)]
     head = [row for row in grid.head if _is_header(row)]
-    width = max(len(sample[0]), *map(len, head), 0)
-    names, groups = _names_and_groups(head, len(sample[0])) if head else ([], [])
-    if names:
-        names = _fit(names, sample)
+    width = max(map(len, head + sample))
+    used = max(index + 1 for row in sample for index, cell in enumerate(row) if cell)
+    names, groups = _names_and_groups(head, used) if head else ([], [])
+    if names and used > len(names):
+        names = _with_corner(names, used, sample[0][0])
     return [
         Column(index, _cell(names, index), _cell(groups, index), [_cell(row, index) for row in sample])
         for index in range(width)
@@ -65,27 +65,32 @@ def read_columns(grid: Grid) -> list[Column]:
 
 
 def _is_header(row: list[str]) -> bool:
-    filled = [cell for cell in row if not is_missing(cell) or cell.isalpha()]
-    if row and row[0].startswith("#"):
+    filled = [cell for cell in row if any(map(str.isalnum, cell))]
+    if is_comment(row):
         return any(role_of(cell) in TIMES + CLOSES for cell in filled) and len(filled) > 1
-    return len(filled) > 1 or (len(filled) == 1 and len(row) > 1 and not row[0])
+    if len(filled) == 1 and len(row) > 1:
+        return row[0] != filled[0] or role_of(row[0]) in TIMES
+    return len(filled) > 1
 
 
 def _names_and_groups(head: list[list[str]], width: int) -> tuple[list[str], list[str]]:
     names = max(reversed(head), key=lambda row: _merit(row, width))
-    for row in head[head.index(names) + 1 :] + [names]:
+    for row in head[head.index(names) :]:
         if any("." in cell and is_number(cell) for cell in row):
             raise UserError(f"The row that begins with {row[0]!r} has prices, but no time that can be read.")
     others = [row for row in head if row is not names]
     labelled = [row for row in others if Role.SYMBOL in (role_of(row[0]), role_of(_cell(row, width - 1)))]
     labelled = [row for row in labelled if sum(map(bool, row)) > 2 or row[0].casefold() == "ticker"]
-    roles = [role_of(name) for name in _spread(names)[1:]]
+    roles = [role_of(name) for name in _spread(names)[1:width]]
     if labelled and set(roles) & set(CLOSES):
         groups = labelled[0]
     elif others and any(roles.count(role) > 1 for role in CLOSES):
         groups = max(reversed(others), key=lambda row: len(set(row[1:]) - {""}))
     else:
         return names, []
+    # A third row may name the times.
+    timing = {index: cell for row in others for index, cell in enumerate(row) if role_of(cell) in TIMES}
+    names[:] = [timing.get(index, name) for index, name in enumerate(names)]
     # Of two levels, the upper one may stand in merged cells.
     if head.index(groups) < head.index(names):
         return names, _spread(groups + [""] * (width - len(groups)))
@@ -95,23 +100,21 @@ def _names_and_groups(head: list[list[str]], width: int) -> tuple[list[str], lis
 def _merit(row: list[str], width: int) -> tuple[bool, bool, int]:
     """Names beat titles and units by their roles, and then by how many differ."""
     roles = {role_of(cell) for cell in row}
-    fills = 2 * len(row) > width
+    fills = 2 * len(row) > width and sum(map(bool, row)) > 1
     has_close = bool({role_of(cell) for cell in row[1:]} & set(CLOSES)) or Role.CLOSE in roles
     return fills and has_close, fills and bool(roles & set(TIMES)), len(set(row) - {""})
 
 
-def _fit(names: list[str], sample: list[list[str]]) -> list[str]:
-    used = max(index + 1 for row in sample for index, cell in enumerate(row) if cell)
-    if used <= len(names):
-        return names
-    # R names no column for the times.
-    if used == len(names) + 1 and role_of(names[0]) not in TIMES and is_date(sample[0][0]):
+def _with_corner(names: list[str], used: int, first_cell: str) -> list[str]:
+    """R names no column for the times."""
+    if used == len(names) + 1 and role_of(names[0]) not in TIMES and is_date(first_cell):
         return ["", *names]
     raise UserError(f"Its rows have {used} cells, but only {len(names)} names. Is a number split at a comma?")
 
 
 def _spread(row: list[str]) -> list[str]:
-    return row[:1] + list(accumulate(row[1:], lambda left, cell: cell or left))
+    last = ""
+    return [last := cell or last for cell in row]
 
 
 def _cell(row: list[str], index: int) -> str:

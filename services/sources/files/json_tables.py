@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-
 from services.errors import UserError
 from services.sources.files.grid import Grid, Rows, check_width, from_rows
 from services.sources.files.stamps import is_time
@@ -17,19 +16,20 @@ _PAYLOADS = ("prices", "candles", "data", "result", "results", "values", "list",
 def json_grids(text: str) -> list[Grid]:
     try:
         grids = [from_rows(rows, name) for name, rows in _tables(_decode(text), "")]
-    except RecursionError as error:
-        raise UserError("Its JSON is nested too deeply.") from error
+    except (RecursionError, OverflowError, ValueError) as error:
+        raise UserError("Its JSON is nested too deeply, or holds numbers that are too long.") from error
     return [grid for grid in grids if grid]
 
 
 def _decode(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError as error:
+    except json.JSONDecodeError as error:
         try:
             return [json.loads(line) for line in text.splitlines() if line.strip()]
         except ValueError:
-            raise UserError(f"It is not valid JSON: {error}.") from error
+            near = error.doc[max(0, error.pos - 10) : error.pos + 10]
+            raise UserError(f"It is not valid JSON in line {error.lineno}, near {near!r}.") from error
 
 
 def _tables(value: Any, name: str) -> Iterator[tuple[str, Rows]]:
@@ -46,7 +46,9 @@ def _tables(value: Any, name: str) -> Iterator[tuple[str, Rows]]:
 
 
 def _tables_in_object(value: dict[str, Any], name: str) -> Iterator[tuple[str, Rows]]:
-    nested = {key: inner for key, inner in value.items() if inner and isinstance(inner, list | dict)}
+    nested: dict[str, Any] = {
+        key: inner for key, inner in value.items() if inner and isinstance(inner, list | dict)
+    }
     inners = list(nested.values())
     payload = next((key for key in nested if key.lower() in _PAYLOADS), None)
     if _all([value.get("columns"), value.get("index")], list) and _all(value.get("data"), list):

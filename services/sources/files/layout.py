@@ -1,5 +1,6 @@
 """Finds the time, symbol and close columns by their role."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -52,7 +53,7 @@ def _layout(columns: list[Column], price_column: str | None) -> Layout:
         closes = [("", _unnamed_close([each for each in rest if each.filled and each.holds_numbers]))]
     else:
         closes = _named_closes(rest, bool(labels) and labels[0].role in (Role.SYMBOL, Role.NAME))
-    return Layout(times, clock, closes, labels if len(closes) == 1 and not closes[0][0] else [])
+    return Layout(times, clock, closes, labels if len(closes) == 1 and not closes[0][1].group else [])
 
 
 def _time_columns(columns: list[Column]) -> list[Column]:
@@ -84,14 +85,16 @@ def _clock_column(columns: list[Column], dates: Column) -> Column | None:
         named = (
             candles and name_key(column.name) in ("time", "時刻", "時間", "uhrzeit") and column is not dates
         )
-        digits = all(cell.isdigit() and len(cell) <= 6 or cell[:2] in ("0.", "0,") for cell in column.filled)
+        digits = all(
+            (cell.isdigit() and len(cell) <= 6) or cell[:2] in ("0.", "0,") for cell in column.filled
+        )
         if column.holds_clock or (named and column.filled and digits):
             return column
     return None
 
 
 def _is_label(column: Column) -> bool:
-    codes = column.role is Role.SYMBOL and all(cell.isdigit() for cell in column.filled)
+    codes = column.role is Role.SYMBOL and all(cell.isalnum() for cell in column.filled)
     return codes or (column.role in (None, Role.SYMBOL, Role.NAME) and not column.holds_numbers)
 
 
@@ -139,7 +142,8 @@ def _named_closes(columns: list[Column], long: bool) -> list[tuple[str, Column]]
         raise UserError(f"No column is plainly the close. Name it with --price-column: {_choices(numbers)}.")
     if not numbers:
         raise NoTable("It has no column of prices.")
-    return [(each.name, each) for each in columns if each.name or each.filled]
+    kept = numbers if len(numbers) == 1 else columns
+    return [(each.name, each) for each in kept if each.name or each.filled]
 
 
 def _are_tickers(numbers: list[Column]) -> bool:
@@ -179,7 +183,7 @@ def _joined(columns: list[Column]) -> list[tuple[str, str, Column]]:
     return [(*parts, each) for each in columns if (parts := split_joined(each.name))]
 
 
-def _best_of_each(candidates: list[tuple[str, Role | None, Column]]) -> list[tuple[str, Column]]:
+def _best_of_each(candidates: Sequence[tuple[str, Role | None, Column]]) -> list[tuple[str, Column]]:
     by_asset: dict[str, list[tuple[tuple[bool, int], Column]]] = {}
     for asset, role, column in candidates:
         by_asset.setdefault(asset, []).append(((not column.filled, CLOSES.index(role)), column))

@@ -38,15 +38,14 @@ def without_repeats(piece: Piece, note: Note) -> Piece:
     clashes = clashes[~np.isclose(piece.closes[clashes], piece.closes[clashes + 1], rtol=1e-9, atol=0)]
     if len(clashes):
         row = clashes[0]
-        fact = f"{piece} has two prices at {iso(piece.times[row])}: {piece.closes[row]} and {piece.closes[row + 1]}"
+        first, second = piece.closes[row : row + 2]
+        fact = f"{piece} has two prices at {iso(piece.times[row])}: {first} and {second}"
         if len(clashes) > len(repeated) / 100:
             raise UserError(
                 f"{fact}. Different assets need a symbol column or different file names, "
                 "and local times need --timezone."
             )
-        note(
-            f"{fact}. The later row counts, at {len(clashes):,} such time(s). If clocks went back, give --timezone."
-        )
+        note(f"{fact}. The later counts ({len(clashes):,} in all). If clocks went back, give --timezone.")
     last = np.append(~repeated, True)
     return replace(piece, times=piece.times[last], closes=piece.closes[last])
 
@@ -68,15 +67,13 @@ def merge(assets: list[list[Piece]], note: Note) -> Prices:
         raise UserError(f"There is only one bar, at {iso(times[0])}. Prices over time are needed.")
     check_size(len(joined), len(times))
     strays = off_grid(times, interval_ms)
-    closes = np.full((len(joined), len(times)), np.nan)
-    for row, piece in zip(closes, joined, strict=True):
-        row[slice(None) if len(piece.times) == len(times) else np.searchsorted(times, piece.times)] = (
-            piece.closes
-        )
+    closes = np.full((len(times), len(joined)), np.nan)
+    for column, piece in zip(closes.T, joined, strict=True):
+        column[_rows(piece.times, times)] = piece.closes
     if strays.any():
         note(f"Left out {strays.sum():,} row(s) that lie between bars, the first at {iso(times[strays][0])}.")
-        times, closes = times[~strays], closes[:, ~strays]
-    return Prices(times, tuple(piece.asset for piece in joined), np.ascontiguousarray(closes.T), interval_ms)
+        times, closes = times[~strays], closes[~strays]
+    return Prices(times, tuple(piece.asset for piece in joined), closes, interval_ms)
 
 
 def _common_interval(pieces: list[Piece]) -> int | None:
@@ -102,10 +99,17 @@ def _join(pieces: list[Piece], note: Note) -> Piece:
     return without_repeats(Piece(pieces[0].asset, shown, times[order], closes[order]), note)
 
 
+def _rows(times: Ints, known: Ints) -> slice | Ints:
+    """Where they stand, or would stand, among the known times. Most assets fill one unbroken stretch."""
+    first = int(np.searchsorted(known, times[0]))
+    stretch = slice(first, first + len(times))
+    return stretch if np.array_equal(known[stretch], times) else np.searchsorted(known, times)
+
+
 def _absent(times: Ints, known: Ints) -> tuple[Ints, Ints] | None:
     """The places and values of the times that are not yet known."""
-    if np.array_equal(times, known):
+    places = _rows(times, known)
+    if isinstance(places, slice):
         return None
-    places = np.searchsorted(known, times)
     new = known[np.minimum(places, len(known) - 1)] != times
     return (places[new], times[new]) if new.any() else None

@@ -12,39 +12,36 @@ from services.sources.files.spacing import usual_step
 from services.times import MINUTE_MS, to_datetime
 
 _GAP = r"[-_ ,.]"
-_WORDS = (
-    "historical ?data|historical|history|data|prices?|candles|klines|ohlcv?t?|daily|hourly|weekly|monthly|"
-    "coinmarketcap|export|copy|株価|時系列|過去データ|コピー"
+# In capitals these may be symbols, such as DATA, MAR or the TO of Toronto.
+_LOWER = r"(?![A-Z]{2})"
+_WORD = (
+    rf"{_LOWER}(?i:historical|history|data|prices?|candles|klines|ohlcv?t?|daily|hourly|weekly|monthly|"
+    r"coinmarketcap|export|copy|part-?\d+|株価|時系列|過去データ|コピー)"
 )
-_INTERVAL = r"\d+ ?(?:[smhdw]|min|mo|hour|day)|[mhdw]\d\d?|mn1|(?-i:[dwm])$"
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|q[1-4]"
-_PART = re.compile(r"(?i)(part|data|chunk)?[-_]?(0\d?|1[0-2]?|[1-9]|0{3,}\d+)?")
+_MONTH = rf"{_LOWER}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|q[1-4])"
+_INTERVAL = r"\d+ ?(?i:[smhdw]|mins?|mo|hours?|days?)|(?i:m(?:1|5|15|30)|h[14])|D1|W1|MN1|[dwm]$"
+_FULL_DATE = r"(?:19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d\d*"
 
 
 def asset_name(path: PurePath, times: Ints) -> str:
     """Numbers go only where they are this data's own years or interval, so that 7203 and SPX_500 stay."""
     stem = tidy(path.stem if path.suffix.lower() in SUFFIXES else path.name)
-    first, last = (to_datetime(time).year for time in (times.min(), times.max()))
-    years = "|".join(map(str, range(first - 1, last + 2)))
-    minutes = (usual_step(np.unique(times[:1_000])) or 0) // MINUTE_MS
-    date = (
-        rf"(?:\d\d?{_GAP}\d\d?{_GAP}|(?:{_MONTHS}){_GAP}?)?(?:{years})"
-        rf"(?:(?:{_GAP}?\d\d?){{0,5}}|{_GAP}?(?:{_MONTHS}))|(?:19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d\d*"
-    )
+    date = _date_pattern(to_datetime(times[0]).year, to_datetime(times[-1]).year)
     name = re.sub(r" ?\(\d+\)$", "", stem)
-    name = re.sub(rf"(?i){_GAP}+(?:{_WORDS}|{_INTERVAL}|{date}|to|part\d+)(?={_GAP}|$)", "", name)
-    name = re.sub(rf"(?i)^(?:(?:{_WORDS}){_GAP}+(?=\D)|(?=\d+{_GAP}?\d\d{_GAP})(?:{date}){_GAP}+)", "", name)
-    # Kraken and TradingView write the minutes apart, MetaTrader 4 joins them on.
-    name = re.sub(
-        rf"(?:_|, |(?<=^[A-Z]{{6}})){minutes}$"
-        if minutes > 1
-        else r"(?<=[A-Z]{3})(?:_|, )?1$"
-        if minutes
-        else "$",
-        "",
-        name,
-    )
-    is_period = re.fullmatch(rf"(?i){date}", stem) and (len(stem) > 4 or first == last == int(stem))
-    if is_period or _PART.fullmatch(name) or re.fullmatch(rf"(?i){_WORDS}|\d+[mhd]", stem) and stem.islower():
+    name = re.sub(rf"{_GAP}+(?:{_WORD}|{_INTERVAL}|{date}|to(?={_GAP}\d))(?={_GAP}|$)", "", name)
+    # Such a file holds a period or a part of what its folder names.
+    if re.fullmatch(
+        rf"{_WORD}|\d+[mhd]|0[1-9]|1[0-2]|(?=.{{5}})(?:{date})|{to_datetime(times[0]).year}", name
+    ):
         return tidy(path.parent.name).rpartition("=")[2] or stem
-    return name
+    name = re.sub(rf"^(?:{_WORD}{_GAP}+(?=\D)|(?=\d+{_GAP}?\d\d{_GAP})(?:{date}){_GAP}+)", "", name)
+    minutes = (usual_step(np.unique(times[:1_000])) or 0) // MINUTE_MS
+    # Kraken and TradingView write the minutes after a gap; MetaTrader 4 joins them to a currency pair.
+    return re.sub(rf"(?:(?<=[A-Z]{{4}})_|, |(?<=^[A-Z]{{6}})){minutes}$", "", name) or stem
+
+
+def _date_pattern(first_year: int, last_year: int) -> str:
+    years = "|".join(map(str, range(first_year - 1, last_year + 2)))
+    before = rf"\d\d?{_GAP}\d\d?{_GAP}|{_MONTH}{_GAP}?"
+    after = rf"(?:{_GAP}?\d\d?){{0,5}}|{_GAP}?{_MONTH}"
+    return rf"(?:{before})?(?:{years})(?:{after})|{_FULL_DATE}"

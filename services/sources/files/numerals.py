@@ -11,10 +11,13 @@ from models.arrays import Floats, Mask
 from services.errors import UserError
 
 # These patterns are read by both Python and Arrow.
-_DECOR = "[$€£¥₹₩₿円\\\\' ’\u00a0\u202f]|^(?:USDT?|US|EUR|JPY|GBP|CHF)|(?:USDT?|EUR|JPY|GBP|CHF)$"
+_CODES = "USDT?|EUR|JPY|GBP|CHF"
+# Japanese Windows saves the yen sign as a backslash.
+_SIGN = r"[$\\]|[^\x00-\x7f−–—▲△万千億０-９]"
+_DECOR = f"^(?:{_CODES}|[A-Z]{{1,2}}[$]|{_SIGN})|(?:{_CODES}|{_SIGN})$|['’ ]"
 _FORMS = {
-    mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})(?:[{mark}]\d*)?|[{mark}]\d+)"
-    rf"(?:[eE][+-]?\d+)?"
+    mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
     for mark, group in (".,", ",.")
 }
 # A mantissa has no thousands.

@@ -33,26 +33,29 @@ CLOSES = (Role.ADJUSTED, Role.CLOSE, Role.PRICE)
 RANGE = (Role.OPEN, Role.HIGH, Role.LOW)
 
 _NAMES = {
-    Role.OPEN_TIME: "opentime timeopen starttime timestart start begin periodstart timeperiodstart opendate "
-    "opentimestamp windowstart candlebegintime 開始時刻 開始日時",
-    Role.TIME: "time date dates datetime timestamp unix unixtime unixtimestamp epoch ts t dt day month week "
-    "period gmttime localtime snappedat tradedate tradingday observationdate dtyyyymmdd tsevent mts "
-    "datum zeit uhrzeit fecha hora heure ora data "
-    "日付 日時 時刻 時間 年月日 年月 取引日 基準日 データ日付 タイムスタンプ 日期 时间",
-    Role.CLOSE_TIME: "closetime timeclose endtime timeend end periodend timeperiodend closetimestamp 終了時刻",
-    Role.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjustmentclose adjustedclosingprice "
-    "adjc 調整後終値 終値調整値 調整済み終値 調整済終値 調整終値 修正後終値 修正終値",
+    Role.OPEN_TIME: "opentime timeopen starttime timestart start begin periodstart timeperiodstart "
+    "opendate opentimestamp windowstart candlebegintime 開始時刻 開始日時",
+    Role.TIME: "time date dates datetime timestamp unix unixtime unixtimestamp epoch ts t dt day month "
+    "week period gmttime localtime snappedat tradedate tradingday observationdate dtyyyymmdd tsevent mts "
+    "datum zeit uhrzeit fecha hora heure ora data 日付 日時 時刻 時間 年月日 年月 取引日 基準日 データ日付 "
+    "タイムスタンプ 日期 时间",
+    Role.CLOSE_TIME: "closetime timeclose endtime timeend end periodend timeperiodend closetimestamp "
+    "終了時刻",
+    Role.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjustmentclose "
+    "adjustedclosingprice adjc 調整後終値 終値調整値 調整済み終値 調整済終値 調整終値 修正後終値 修正終値",
     Role.CLOSE: "close closing closeprice priceclose closingprice closelast pxlast schluss schlusskurs "
     "cloture cierre chiusura fechamento slot slotkoers zamkniecie 終値 引値 收盘 收盘价 종가",
-    Role.PRICE: "price last lastprice tradeprice value rate settle settlement kurs preis zuletzt letzter dernier "
-    "cours prix ultimo precio prezzo 価格 株価 現在値 基準価額 レート",
-    Role.OPEN: "open openprice priceopen openingprice pxopen eroffnung erster ouv ouverture apertura otwarcie 始値",
+    Role.PRICE: "price last lastprice tradeprice value rate settle settlement kurs preis zuletzt letzter "
+    "dernier cours prix ultimo precio prezzo 価格 株価 現在値 基準価額 レート",
+    Role.OPEN: "open openprice priceopen openingprice pxopen eroffnung erster ouv ouverture apertura "
+    "otwarcie 始値",
     Role.HIGH: "high highprice pricehigh pxhigh hoch plushaut maximo massimo najwyzszy 高値",
     Role.LOW: "low lowprice pricelow pxlow tief plusbas minimo najnizszy 安値",
-    Role.QUOTE: "bid ask mid vwap bidprice askprice midprice bidclose askclose closebid closeask 買値 売値 仲値",
+    Role.QUOTE: "bid ask mid vwap bidprice askprice midprice bidclose askclose closebid closeask 買値 売値 "
+    "仲値",
     Role.VOLUME: "volume vol volumen tickvol totalvolume pxvolume 出来高 売買高 取引量",
-    Role.SYMBOL: "symbol symbols ticker tickers pair instrument code tscode stockcode securitycode isin ric "
-    "productid instid symbolid 銘柄コード 証券コード コード シンボル ティッカー 通貨ペア",
+    Role.SYMBOL: "symbol symbols ticker tickers pair instrument code tscode stockcode securitycode isin "
+    "ric productid instid symbolid 銘柄コード 証券コード コード シンボル ティッカー 通貨ペア",
     Role.NAME: "name asset coin stock security company market variable id slug 銘柄 銘柄名 名称 通貨",
     Role.OTHER: "index unnamed level no year change changepct marketcap dividends stocksplits count trades "
     "prevclose previousclose preclose 前日比 変化率 前日終値",
@@ -67,8 +70,12 @@ _JOINED = (
 
 
 def tidy(text: str) -> str:
-    """Full-width letters and odd spaces made ordinary."""
-    return text.strip() if text.isascii() else " ".join(unicodedata.normalize("NFKC", text).split())
+    """With full-width letters made ordinary, and odd spaces and control codes made plain spaces."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    return " ".join(
+        re.sub(r"[\x00-\x1f\x7f-\x9f\u200b\ufeff]", " ", unicodedata.normalize("NFKC", text)).split()
+    )
 
 
 def name_key(name: str) -> str:

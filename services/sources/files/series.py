@@ -68,13 +68,14 @@ class _Table:
     def series(self) -> Iterator[Series]:
         column, stamps = self._stamps()
         rows = self._timed_rows(column, stamps)
-        times = stamps.ms[rows].astype(np.int64)
+        times: Ints = stamps.ms[rows].astype(np.int64)
         names, owners = self._owners(rows, times)
         if self.source.timezone and (local := stamps.local[rows]).any():
             times[local] = to_utc(times[local], ZoneInfo(self.source.timezone), owners[local])
         times = _opening_times(times, column.role is Role.CLOSE_TIME)
         if len(names) > 1 or (np.diff(times) < 0).any():
-            order = np.lexsort((times, owners))
+            order = np.argsort(times, kind="stable")
+            order = order[np.argsort(owners[order].astype(np.uint16), kind="stable")]
             rows, times, owners = rows[order], times[order], owners[order]
         edges = np.searchsorted(owners, np.arange(len(names) + 1))
         for asset, close in self.closes:
@@ -83,9 +84,9 @@ class _Table:
                 priced = ~np.isnan(closes[start:end])
                 kept = slice(None) if priced.all() else priced
                 if priced.any():
-                    yield Series(asset or name, times[start:end][kept], closes[start:end][kept])
-                elif asset or name:
-                    self.note(f"left out {asset or name}, which has no prices.")
+                    yield Series(name or asset, times[start:end][kept], closes[start:end][kept])
+                elif name or asset:
+                    self.note(f"left out {name or asset}, which has no prices.")
 
     def _assets(self) -> Iterator[tuple[str, Column]]:
         wide = len(self.layout.closes) > 1
@@ -157,7 +158,7 @@ class _Table:
 
     def _prices(self, asset: str, column: Column, rows: Ints) -> Floats:
         values, strange = to_numbers(self.cells[column.index], self.mark)
-        values, strange = values[rows], strange[rows]
+        values, strange = values.take(rows), strange.take(rows)
         if strange.any() and not (
             asset
             and np.isnan(values).all()
@@ -190,7 +191,7 @@ class _Table:
         grouped = any(re.fullmatch(r"\d{1,3}(\.\d{3}){2,}", cell) for cell in column.filled)
         if grouped and not self.layout.labels and (np.abs(np.diff(np.log10(values[values > 0]))) > 0.9).any():
             raise UserError(
-                f"A spreadsheet took the decimal points of {column.name or 'its prices'} for thousands marks, "
+                f"A spreadsheet took the decimal points of {column.name or 'its prices'} for thousands, "
                 "which cannot be undone. Use the original file."
             )
 
@@ -219,7 +220,7 @@ def _distinct(labels: pa.Array) -> tuple[list[str], Ints]:
 
 def _opening_times(times: Ints, at_close: bool) -> Ints:
     """A bar stamped with its end, such as 23:59:59.999, is named by its opening like any other."""
-    if not len(times) or not (at_close or (times % SECOND_MS == SECOND_MS - 1).all()):
+    if not len(times) or not (at_close or (times[:100] % SECOND_MS == SECOND_MS - 1).all()):
         return times
     ends = -(-times // SECOND_MS) * SECOND_MS
     ends += SECOND_MS * bool((ends % 60_000 == 59_000).all())

@@ -6,7 +6,7 @@ import numpy as np
 
 from models.arrays import Ints, Mask
 from services.errors import UserError
-from services.times import DAY_MS, HOUR_MS, WEEK_MS, interval_name, iso
+from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, WEEK_MS, interval_name, iso
 
 # Months, quarters and years vary in length, and more so where they end on a trading day.
 _CALENDAR_DAYS = ((26, 35, 30), (87, 95, 91), (361, 370, 365))
@@ -60,7 +60,7 @@ def check_aligned(name: str, times: Ints, other: str, other_times: Ints, interva
 
 
 def off_grid(times: Ints, interval_ms: int) -> Mask:
-    """The odd rows between bars, such as a last quote. Summer time shifts bars by whole hours, which is fine."""
+    """The odd rows between bars, such as a last quote. Summer time may shift bars by whole hours."""
     unit_ms = gcd(interval_ms, HOUR_MS)
     phases, counts = np.unique(times % unit_ms, return_counts=True)
     # A session may resume on the half hour, and so have a second phase.
@@ -68,7 +68,11 @@ def off_grid(times: Ints, interval_ms: int) -> Mask:
         times % unit_ms, phases[(counts >= len(times) / 8) & ((counts > 1) | (len(phases) == 1))]
     )
     crowded = np.count_nonzero(2 * _steps(times[~strays]) < interval_ms)
-    if strays.sum() + crowded > max(1, len(times) / 20) or (interval_ms < 1_000 and len(times) > 1):
+    # Any whole second lies on a grid of seconds, so there the steps must tell.
+    ticks = interval_ms < SECOND_MS or (
+        interval_ms < MINUTE_MS and np.mean(np.diff(times) == interval_ms) < 0.5
+    )
+    if ticks or strays.sum() + crowded > max(1, len(times) / 20):
         example = times[strays.argmax()]
         raise UserError(
             f"The times, such as {iso(example)}, are not evenly spaced. Use bars, not trades or quotes."

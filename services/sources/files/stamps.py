@@ -183,7 +183,7 @@ def _from_numbers(values: Floats) -> Stamps:
 
 def _refuse_rounded(epochs: Floats) -> None:
     sixth_digit = 10 ** (np.floor(np.log10(epochs)) - 5)
-    if len(epochs) > 1 and np.mean(epochs % sixth_digit == 0) > 0.9:
+    if len(epochs) and np.mean(epochs % sixth_digit == 0) > 0.9:
         raise RoundedTimes(
             f"Its times were rounded to the likes of {epochs[0]:.5E}, as a spreadsheet does when it saves "
             "long numbers, and cannot be recovered. Use the original file."
