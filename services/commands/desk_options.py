@@ -9,6 +9,7 @@ import msgspec
 
 from services.commands.arguments import add_source, required_source
 from services.desk.costs import Costs
+from services.desk.defaults import FEWEST_BARS, MOST_BARS, WINDOW_BARS
 from services.errors import UserError
 from services.prices import Prices
 from services.times import SECOND_MS, iso
@@ -28,6 +29,11 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
     ):
         hint = f"{when} (default {100 * share:g})"
         group.add_argument(f"--{name}", type=_per_cent, default=share, metavar="PCT", help=hint)
+
+
+def add_bars(parser: argparse.ArgumentParser) -> None:
+    hint = "the most of the newest bars to use (default %(default)s)"
+    parser.add_argument("--bars", type=between(FEWEST_BARS, MOST_BARS), default=WINDOW_BARS, help=hint)
 
 
 def between(low: int, high: int) -> Callable[[str], int]:

@@ -13,7 +13,7 @@ import math
 
 from models.pairs.margins import MARGINS
 from services.commands import desk_options as options
-from services.desk.defaults import FEWEST_BARS, MOST_BARS, NOTIONAL, WINDOW_BARS
+from services.desk.defaults import NOTIONAL
 from services.errors import UserError
 
 _MARGINS = {name.lower().replace(" ", "-"): name for name in MARGINS}
@@ -22,12 +22,7 @@ _MARGINS = {name.lower().replace(" ", "-"): name for name in MARGINS}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="the leg that is explained")
     parser.add_argument("b", metavar="B", help="the leg that hedges it")
-    parser.add_argument(
-        "--bars",
-        type=options.between(FEWEST_BARS, MOST_BARS),
-        default=WINDOW_BARS,
-        help="how many of the newest bars to use (default %(default)s)",
-    )
+    options.add_bars(parser)
     parser.add_argument(
         "--notional", type=float, default=NOTIONAL, metavar="N", help="both legs' value (default %(default)g)"
     )

@@ -18,7 +18,7 @@ import msgspec
 
 from services.commands import desk_options as options
 from services.commands.arguments import positive_int
-from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS, MOST_LAGS, WINDOW_BARS
+from services.desk.defaults import LAGS, MOST_LAGS
 from services.desk.obstacles import OBSTACLE_WORDS
 from services.desk.text import figure, table
 from services.times import iso
@@ -38,12 +38,7 @@ _FORMATS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--bars",
-        type=options.between(FEWEST_BARS, MOST_BARS),
-        default=WINDOW_BARS,
-        help="the most bars to test a pair on (default %(default)s)",
-    )
+    options.add_bars(parser)
     parser.add_argument(
         "--lags",
         type=options.between(0, MOST_LAGS),

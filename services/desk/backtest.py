@@ -80,7 +80,8 @@ def run_backtest(prices: Prices, plan: Plan, progress: Progress) -> list[Variant
     if len(prices.assets) < 2 or len(prices) < plan.formation_bars + FEWEST_TRADING_BARS:
         raise UserError(
             f"The backtest needs 2 assets and {plan.formation_bars + FEWEST_TRADING_BARS:,} bars, "
-            f"and these prices have {len(prices.assets):,} and {len(prices):,}."
+            f"and these prices have {len(prices.assets):,} and {len(prices):,}. "
+            "A shorter formation period needs fewer bars."
         )
     if plan.reference is not None:
         plan = replace(plan, reference=prices.assets[prices.column(plan.reference)])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from services.desk.costs import Costs
 from services.desk.defaults import STRETCHED_Z
 
@@ -42,25 +42,25 @@ OBSTACLE_WORDS = (
 )
 
 
+def move_together(test: "Cointegration") -> Mask:
+    """Whether the legs are of like size, and their returns agree with the sign of the hedge."""
+    ratio, agreement = np.abs(test.hedge_ratio), test.correlation * np.sign(test.hedge_ratio)
+    return (ratio < _WIDEST_HEDGE) & (ratio > 1 / _WIDEST_HEDGE) & (agreement > _LEAST_CORRELATION)
+
+
 def obstacles(logs: Floats, a: Ints, b: Ints, test: "Cointegration", costs: Costs) -> Ints:
     """Each pair's `Obstacle`, from (bars, assets) log prices and the pairs' test."""
     known = np.isfinite(logs).sum(axis=0)
     pegged = (np.abs(logs) < _PEG_BAND).sum(axis=0) > known / 2
     coarse = (np.diff(logs, axis=0) == 0).sum(axis=0) > known * _MOST_UNCHANGED
-    ratio = np.abs(test.hedge_ratio)
-    hedged = (
-        (ratio < _WIDEST_HEDGE)
-        & (ratio > 1 / _WIDEST_HEDGE)
-        & (test.correlation * np.sign(test.hedge_ratio) > _LEAST_CORRELATION)
-        # A leg that keeps to a range by itself passes the test with any partner.
-        & (test.stat < test.leg_stat - _LEAST_GAIN_FROM_HEDGE)
-    )
+    # A leg that keeps to a range by itself passes the test with any partner.
+    hedged = move_together(test) & (test.stat < test.leg_stat - _LEAST_GAIN_FROM_HEDGE)
     found = {
         Obstacle.PEGGED: pegged[a] | pegged[b],
         Obstacle.COARSE: coarse[a] | coarse[b],
         # A gap that closes within a bar is gone before the next bar's fill.
         Obstacle.TWINS: test.half_life < 1,
         Obstacle.UNHEDGED: ~hedged,
-        Obstacle.TIGHT: STRETCHED_Z * test.spread_sd < costs.round_trip() * (1 + ratio),
+        Obstacle.TIGHT: STRETCHED_Z * test.spread_sd < costs.round_trip() * (1 + np.abs(test.hedge_ratio)),
     }
     return np.select(list(found.values()), list(found), Obstacle.NONE)

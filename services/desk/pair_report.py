@@ -69,6 +69,7 @@ class PairReport:
             "time": iso(window.times[-1]) if len(window) else None,
             "bars": len(window),
             "verdict": self.judgement.verdict.value,
+            "headline": self.judgement.headline,
             "reason": self.judgement.reason,
             "spread": None,
             "trade": None,

@@ -10,6 +10,7 @@ from models.pairs.cointegration import engle_granger, p_values
 from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fit_relation
 from models.pairs.spread import Reference, complete_rows
 from services.desk.defaults import FEWEST_BARS, LAGS, RECENT_BARS, STRETCHED_Z
+from services.desk.obstacles import move_together
 from services.desk.windows import PairWindow
 from services.times import duration
 
@@ -40,6 +41,7 @@ class Spread:
     reference_p: float
     """The same test, before the recent bars."""
     reference_correlation: float
+    moves_together: bool
     evidence: Floats
     """Of a break, after each recent bar."""
 
@@ -82,6 +84,7 @@ def judge(window: PairWindow) -> Judgement:
         coint_p=float(p_values(whole.stat)[0]),
         reference_p=float(p_values(before.stat)[0]),
         reference_correlation=float(before.correlation[0]),
+        moves_together=bool(move_together(before)[0]),
         evidence=break_evidence(window.returns[-RECENT_BARS:], relation),
     )
     verdict, reason = _weigh(window, spread)
@@ -125,7 +128,7 @@ def _lack_of_data(window: PairWindow) -> str:
 def _weigh(window: PairWindow, spread: Spread) -> tuple[Verdict, str]:
     a, b, z = window.a, window.b, spread.z
     reverts = np.fmin(spread.coint_p, spread.reference_p) <= _STABLE_P
-    related = reverts or abs(spread.reference_correlation) >= _CLOSE_CORRELATION
+    related = (reverts and spread.moves_together) or abs(spread.reference_correlation) >= _CLOSE_CORRELATION
     place = f"{a} is {abs(z):.1f} standard deviations {'dear' if z > 0 else 'cheap'} against {b}"
     if related and spread.evidence.max() >= BREAK_EVIDENCE:
         since = window.returns[onset(spread.evidence) - RECENT_BARS :]
@@ -136,6 +139,8 @@ def _weigh(window: PairWindow, spread: Spread) -> tuple[Verdict, str]:
             f"The spread of {a} against {b} has not kept returning to a mean (p = {spread.coint_p:.2f}), "
             "so its z-score promises nothing."
         )
+    if not spread.moves_together:
+        return Verdict.UNSTABLE, f"The spread keeps to a range, but {b} hedges little of what {a} does."
     if abs(z) >= _RUNAWAY_Z:
         return Verdict.BROKEN, f"{place}, much further than a spread that still reverts would go."
     if abs(z) >= STRETCHED_Z:

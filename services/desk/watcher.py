@@ -200,7 +200,8 @@ def _test_relation(
 
 
 def _cross_levels(position: Position, watch: _Watch, time_ms: int, z: float) -> Iterator[Alert]:
-    if not position.legs and "exit" in watch.resting:
+    # A star takes whichever side the spread is on, except while it waits for an exit.
+    if not position.legs and (position.levels.exit is None or "exit" in watch.resting):
         watch.side = float(np.sign(z)) or watch.side
     distances = _past_levels(position, watch.side * z)
     for name, past in distances.items():

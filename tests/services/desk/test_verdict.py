@@ -28,6 +28,13 @@ def test_quiet_and_unrelated_pairs():
     assert [verdict(prices, "W000") for prices in markets].count(Verdict.UNSTABLE) >= 17
 
 
+def test_a_pegged_leg_has_no_relation_although_its_spread_reverts():
+    def peg(closes):
+        closes[:, 0] = 1 + 1e-4 * np.random.default_rng(0).standard_normal(len(closes))
+
+    assert verdict(with_closes(market_with_pair(0), peg)) is Verdict.UNSTABLE
+
+
 def redenominate(closes):
     closes[-30:-20, 0] = np.nan
     closes[-20:, 0] *= 1000

@@ -108,6 +108,7 @@ def test_a_long_position_is_not_stopped_by_a_move_in_its_favour():
 def test_a_star_alerts_on_either_side_and_exits_only_after_an_entry():
     path = [0.1, 1.8, 0.2, 2.1, 1.9, 2.1, -0.7, *[0.1] * 12, -2.2, -1, -0.3]
     assert level_events(path, Levels(), None) == [("entry", 3), ("exit", 6), ("entry", 19), ("exit", 21)]
+    assert level_events([0.1, -4.1], Levels(None, None, 4.0), None) == [("stop", 1)]
 
 
 @given(cuts=st.lists(st.integers(1, 1100), max_size=8), legs=st.sampled_from([None, SHORT_A]))
