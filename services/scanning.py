@@ -67,7 +67,8 @@ def summary(title: str, prices: Prices, settings: Settings, result: Scan) -> str
     budget = settings.daily_budget(prices.interval_ms)
     lines = [
         f"{title}: {len(prices.assets):,} assets, {len(prices):,} bars "
-        f"of {interval_name(prices.interval_ms)}, {_minute(prices.times[0])} to {_minute(prices.times[-1])} UTC",
+        f"of {interval_name(prices.interval_ms)}, "
+        f"{_minute(prices.times[0])} to {_minute(prices.times[-1])} UTC",
         "Alerts: " + (", ".join(f"{counts[kind]:,} {kind}" for kind in Kind if counts[kind]) or "none"),
         f"Break and market alerts per day: {per_day:.3g} (budget {budget:.3g})",
     ]

@@ -10,7 +10,7 @@ from models.compiled import kernel
 # Inputs are clipped at this many standard deviations, since the network never saw much beyond.
 INPUT_LIMIT = 7.0
 # The plain rule for one extreme bar: the evidence of a shock this large, and what each doubling adds.
-_SHOCK, _SHOCK_EVIDENCE, _PER_DOUBLING = 12.0, 3.0, 8.0
+_SHOCK, _SHOCK_EVIDENCE, _PER_DOUBLING = 22.0, 3.0, 8.0
 
 
 class Weights(NamedTuple):

@@ -27,8 +27,8 @@ class _Notes(logging.Handler):
 
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
-    """Draws on a terminal only, for slow work. Also shows what the file reader leaves out meanwhile."""
-    reader_log, notes = logging.getLogger("services.sources.files"), _Notes(logging.WARNING)
+    """Draws on a terminal only, for slow work. Also shows the sources' cautions meanwhile."""
+    source_log, notes = logging.getLogger("services.sources"), _Notes(logging.WARNING)
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}"
     with tqdm(total=1.0, bar_format=layout, delay=_QUIET_S, leave=False, disable=None, miniters=0) as bar:
 
@@ -36,11 +36,11 @@ def progress_bar() -> Iterator["Progress"]:
             bar.set_description_str(task, refresh=False)
             bar.update(min(share, 1.0) - bar.n)
 
-        reader_log.addHandler(notes)
+        source_log.addHandler(notes)
         try:
             yield show
         finally:
-            reader_log.removeHandler(notes)
+            source_log.removeHandler(notes)
 
 
 @contextmanager

@@ -40,10 +40,11 @@ class Incidents:
                 )
             for incident in tuple(self.open.values()):
                 asset = history.assets.index(incident.asset)
-                # The evidence fades once a change is no longer new, but the network must not look calm.
-                history.alarm[row, asset] = np.maximum(raised.alarm[bar, asset], 1.0)
                 if history.number[row] % _REVIEW_EVERY == 0 and raised.calmed[bar, asset]:
                     alerts += self._review(history, row, asset, incident)
+                # The evidence fades once a change is no longer new, but the network must not look calm.
+                if incident.asset in self.open and history.alarm[row, asset] < 1:
+                    history.alarm[row, asset] = 1
         return alerts
 
     def _raise(self, history: History, row: int, asset: int, severity: Severity, weights: Floats) -> Alert:
