@@ -55,9 +55,9 @@ def _workbook_grids(data: bytes, note: Note) -> list[Grid]:
 
     grids = []
     try:
-        book = CalamineWorkbook.from_object(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MAX_SHEET_CELLS:
                 raise UserError(f"Sheet {name!r} has over {_MAX_SHEET_CELLS:,} cells. Save it as CSV.")
             rows = sheet.to_python(skip_empty_area=False)

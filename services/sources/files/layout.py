@@ -1,5 +1,6 @@
 """Finds the time, symbol and close columns by their role."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -85,9 +86,7 @@ def _clock_column(columns: list[Column], dates: Column) -> Column | None:
         named = (
             candles and name_key(column.name) in ("time", "時刻", "時間", "uhrzeit") and column is not dates
         )
-        digits = all(
-            (cell.isdigit() and len(cell) <= 6) or cell[:2] in ("0.", "0,") for cell in column.filled
-        )
+        digits = all(re.fullmatch(r"\d{1,6}|0[.,]\d+", cell) for cell in column.filled)
         if column.holds_clock or (named and column.filled and digits):
             return column
     return None

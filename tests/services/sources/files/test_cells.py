@@ -32,7 +32,8 @@ def test_closes_round_trip_exactly(read, closes, mark):
 @pytest.mark.parametrize(
     "written",
     ["1234.5", "1234,5", "1,234.5", "1.234,5", "1\xa0234,5", "1'234.50", "$1,234.50", "1.234,50 €",
-     "US$ 1234.5", "\\1,234.5", "１２３４．５", "1.2345E+03", "1,2345E+03", " 1234.5 ", "1234.5 USD", "£1234.5"],
+     "US$ 1234.5", "\\1,234.5", "１２３４．５", "1.2345E+03", "1,2345E+03", " 1234.5 ",
+     "1234.5 USD", "£1234.5"],
 )  # fmt: skip
 def test_spellings_of_a_number(read, written):
     assert read(with_closes(written, written)).closes[:, 0].tolist() == [1234.5, 1234.5]
