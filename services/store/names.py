@@ -6,6 +6,9 @@ import re
 from services.sources.exchange.venues import venue_for
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
 
+_PAIR = re.compile(r"[^/_-]+[/_-](\w+).*")
+_COMMON_QUOTES = ("USDT", "USDC", "FDUSD", "USD", "EUR", "GBP", "JPY", "TRY", "BTC", "ETH", "BNB")
+
 
 def owner_name(source: Source) -> str:
     """Whose positions and mutes these are: the same whatever the coins and the interval."""
@@ -15,9 +18,8 @@ def owner_name(source: Source) -> str:
         case FileSource():
             return f"files-{_digest(*sorted(source.absolute().paths))}"
         case ExchangeSource():
-            quote = (source.quote or venue_for(source.exchange).quote).upper()
             # Another server's prices never mix with the exchange's own.
-            return f"{source.exchange}-{quote}-{_digest((source.url or '').rstrip('/'))}"
+            return f"{source.exchange}-{_quote(source)}-{_digest((source.url or '').rstrip('/'))}"
 
 
 def market_name(source: ExchangeSource) -> str:
@@ -30,6 +32,17 @@ def watchlist_name(source: ExchangeSource) -> str:
     if source.symbols:
         return f"coins-{_digest(*sorted({symbol.upper() for symbol in source.symbols}))}"
     return f"top{source.top}"
+
+
+def _quote(source: ExchangeSource) -> str:
+    """As far as it shows before the markets are read: names such as ETH/BTC and ETHBTC carry one."""
+    if quote := (source.quote or "").strip():
+        return quote.upper()
+    symbols = [symbol.upper() for symbol in source.symbols]
+    if pair := next(filter(None, map(_PAIR.fullmatch, symbols)), None):
+        return pair[1]
+    joined = (each for each in _COMMON_QUOTES if symbols and all(name.endswith(each) for name in symbols))
+    return next(joined, venue_for(source.exchange).quote)
 
 
 def _digest(*parts: str) -> str:
