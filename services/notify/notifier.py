@@ -42,7 +42,7 @@ class Notifier:
             self._reload()
         return [
             Delivery(channel.id, alert)
-            for channel in self._reachable()
+            for channel in self.reachable()
             for alert in alerts
             if channel.wants(alert.severity)
         ]
@@ -54,7 +54,7 @@ class Notifier:
         has arrived or been given up, from any thread.
         """
         with self._lock:
-            channels = {channel.id for channel in self._reachable()}
+            channels = {channel.id for channel in self.reachable()}
             for channel in channels:
                 parcels = [
                     Parcel(each.alert, origin, settled) for each in deliveries if each.channel == channel
@@ -71,7 +71,7 @@ class Notifier:
         now_s = time.monotonic()
         with self._lock:
             before, self._reminded_s = self._reminded_s, {}
-            for channel in self._reachable():
+            for channel in self.reachable():
                 due = []
                 for alert in still_open if channel.remind_hours > 0 else ():
                     last_s = before.get(Delivery(channel.id, alert), now_s)
@@ -116,7 +116,8 @@ class Notifier:
         except DeliveryError as error:
             raise UserError(f"The test did not reach {channel.name}: {error}.") from None
 
-    def _reachable(self) -> list[Channel]:
+    def reachable(self) -> list[Channel]:
+        """Those that are on, less the desktop where there is none."""
         return [
             channel
             for channel in self.channels()

@@ -1,0 +1,1 @@
+"""The dialogs in which users choose a source, settings and notifications."""

@@ -1,0 +1,79 @@
+"""What the dialogs share."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QSpinBox, QWidget
+
+from ui.base.tasks import Task
+from ui.base.theme import Role
+from ui.base.widgets import Label, Part, column, row
+
+MARGINS = (18, 14, 18, 14)
+_LABEL_WIDTH = 104
+
+
+class Dialog(QDialog):
+    """Its background work ends with it."""
+
+    def __init__(self, title: str, parent: QWidget | None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+
+    def fill(self, *parts: Part, width: int) -> None:
+        self.setLayout(column(*parts, spacing=10, margins=MARGINS))
+        self.setMinimumWidth(width)
+
+    def done(self, result: int) -> None:
+        for task in self.findChildren(Task):
+            task.cancel()
+        super().done(result)
+
+
+class Notice(Label):
+    """A tinted box that takes no room while it has nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__(look="story", wrap=True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.hide()
+
+    def say(self, text: str, tone: Role = "muted") -> None:
+        super().say(text, tone)
+        self.setVisible(bool(text))
+
+
+def hint(text: str = "") -> Label:
+    return Label(text, look="small", tone="muted", wrap=True)
+
+
+def whole_number(low: int, high: int, unit: str, step: int = 1) -> QSpinBox:
+    box = QSpinBox(minimum=low, maximum=high, suffix=f" {unit}", singleStep=step)
+    box.setFixedWidth(112)
+    return box
+
+
+def form(rows: dict[str, QWidget | QLayout]) -> QFormLayout:
+    """Each name also names its first control, for screen readers."""
+    layout = QFormLayout(horizontalSpacing=10, verticalSpacing=8)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for name, field in rows.items():
+        label = Label(name)
+        label.setMinimumSize(_LABEL_WIDTH, 24)
+        label.setFixedHeight(24)
+        layout.addRow(label, field)
+        if name:
+            _first_control(field).setAccessibleName(name)
+    return layout
+
+
+def explained(*controls: QWidget, text: str) -> QLayout:
+    """Controls in a row, with a line of help under them."""
+    return column(row(*controls, None), hint(text), spacing=2)
+
+
+def _first_control(field: QWidget | QLayout) -> QWidget:
+    if isinstance(field, QWidget):
+        return field
+    first = field.itemAt(0)
+    inner = first and (first.widget() or first.layout())
+    assert isinstance(inner, QWidget | QLayout)
+    return _first_control(inner)
