@@ -146,10 +146,10 @@ class Number(QDoubleSpinBox):
         self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.setKeyboardTracking(False)
-        self.setFixedWidth(112)
+        self.setFixedWidth(124)
         self.typed = False
         self.lineEdit().textEdited.connect(lambda: setattr(self, "typed", True))
 
     def textFromValue(self, value: float) -> str:
         shortest = QLocale.FloatingPointPrecisionOption.FloatingPointShortest
-        return self.locale().toString(float(f"{value:.12g}"), "f", shortest)
+        return self.locale().toString(float(f"{value:.9g}"), "f", shortest)

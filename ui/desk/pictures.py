@@ -14,7 +14,7 @@ from services.desk.dependence import Dependence, fit_dependence
 from services.desk.windows import PairWindow
 from ui.desk.cloud import PER_CENT, Cloud, Comparison, Scale, place, plain_cloud
 
-_GRID = 61
+_GRID = 141
 _CONTOUR_SHARES = (0.25, 0.5, 0.75, 0.95)
 _HISTOGRAM_BINS = 41
 _NO_END = 1e-4

@@ -66,7 +66,8 @@ class PositionsPanel(DeskPanel):
         self.z_line, self.profit_line = self._z.line("accent"), self._money.line("second", fill=True)
         self._newest = self._z.points("accent", 6)
         self._money_key = key("profit before costs", "second")
-        keys = key("z-score", "accent"), *(key(name, role, "┅") for name, role in _LEVEL_ROLES.items())
+        self._level_keys = {name: key(name, role, "┅") for name, role in _LEVEL_ROLES.items()}
+        keys = key("z-score", "accent"), *self._level_keys.values()
         self._plots: QWidget = stacked_plots((keys, self._z), ((self._money_key,), self._money))
         self.edit, self.remove = button("Edit…", self._edit), button("Remove", self._confirm_removal)
         self.inspect = button("Open pair", self._inspect)
@@ -111,13 +112,7 @@ class PositionsPanel(DeskPanel):
         self.summary.setText(self._describe(review))
         self.z_line.setData(x, review.z_scores)
         self._newest.setData(x[-1:], review.z_scores[-1:])
-        levels = []
-        for name, side, rule in self._levels:
-            level = getattr(position.levels, name)
-            rule.setVisible(level is not None and (not position.legs or side == position.adverse_side))
-            if rule.isVisible():
-                levels.append(side * level)
-                rule.setPos(side * level)
+        levels = self._show_levels(position)
         for part in (self._money, self._money_key):
             part.setVisible(review.profit is not None)
         self._z.showAxis("bottom", review.profit is None)
@@ -127,6 +122,18 @@ class PositionsPanel(DeskPanel):
         if review.profit is not None:
             self.profit_line.setData(x, review.profit)
             show_range(self._money, span, review.profit, -position.notional / 1e3, position.notional / 1e3)
+
+    def _show_levels(self, position: Position) -> list[float]:
+        """Returns the z-scores of the lines drawn."""
+        drawn = []
+        for name, side, rule in self._levels:
+            level = getattr(position.levels, name)
+            self._level_keys[name].setVisible(level is not None)
+            rule.setVisible(level is not None and (not position.legs or side == position.adverse_side))
+            if rule.isVisible():
+                drawn.append(side * level)
+                rule.setPos(side * level)
+        return drawn
 
     def _describe(self, review: "Review") -> str:
         position = review.position
