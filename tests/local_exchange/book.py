@@ -68,7 +68,7 @@ class Book:
             Candle(
                 time_ms,
                 close * OPEN_CANDLE_ERROR if time_ms + interval_ms > now_ms else close,
-                turnover / close,
+                turnover / (close or 1),
             )
             for time_ms, close in closes.items()
             if time_ms >= (first_ms or 0)

@@ -14,6 +14,7 @@ from services.sources.exchange.faults import Fault, Remedy
 from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, UNITS_MS, interval_name, to_datetime
 
 _YEAR_FILES_FROM_MS = 4 * HOUR_MS
+_NEWEST_ROWS = 5
 _INTERVAL = re.compile(r"(\d{1,6})\s*(m|min|[hH]|[dD])")
 _TIME, _CLOSE, _VOLUME = 0, 4, 5
 
@@ -92,7 +93,7 @@ class CandleReader:
 
     async def newest(self, market: Market) -> Floats:
         """The last few rows, for a venue that can be asked without naming a time."""
-        return _table(await self.client.api.fetch_ohlcv(market.symbol, self._timeframe))
+        return _table(await self.client.api.fetch_ohlcv(market.symbol, self._timeframe, limit=_NEWEST_ROWS))
 
     def checked(self, pages: list[Floats], span: Span) -> Candles:
         """Of two rows for one bar, the one with more volume is the later; their order never matters."""

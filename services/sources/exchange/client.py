@@ -14,7 +14,14 @@ import ccxt.async_support as ccxt
 from services.errors import UserError
 from services.sources.exchange.faults import Fault, Remedy, fault_from, fault_in_reply
 from services.sources.exchange.gate import Gate
-from services.sources.exchange.network import checked_base, first_address, open_session, rebased
+from services.sources.exchange.network import (
+    checked_base,
+    first_address,
+    open_session,
+    proxy_for,
+    rebased,
+    route_name,
+)
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import VENUES, venue_for
 from services.sources.spec import ExchangeSource
@@ -24,8 +31,6 @@ _Result = TypeVar("_Result")
 Request = Callable[[], Awaitable[_Result]]
 
 _OPTIONAL_TRIES = 3
-# What one poll costs in ccxt's units, so that dearer requests keep their proportion.
-_POLL_COST = {"binance": 0.4, "bybit": 5, "okx": 0.5, "kraken": 1.2, "coinbase": 3, "hyperliquid": 4}
 _CAUTIOUS_SLOWDOWN = 2
 
 
@@ -46,11 +51,13 @@ class Client:
         base = checked_base(source.url) if source.url is not None else None
         self.venue = venue_for(source.exchange)
         self.timing = timing
-        self.gate = Gate(source, timing)
         self.api = api = _new_api(source.exchange, self.venue.perpetuals)
         if base:
             api.urls = rebased(api.urls, base)
-        poll_cost = _POLL_COST.get(source.exchange, 1)
+        address = base or api.implode_hostname(first_address(api.urls["api"]))
+        proxy = proxy_for(address)
+        self.gate = Gate(source, route_name(self.venue.name, base, proxy), timing)
+        poll_cost = self.venue.poll_cost
         self.request_s: float = self.venue.request_s or _CAUTIOUS_SLOWDOWN * api.rateLimit / SECOND_MS
         self.markets: dict[tuple[str, str], Market] = {}
         """By base and quote."""
@@ -67,7 +74,7 @@ class Client:
         api.seconds = lambda: api.milliseconds() // SECOND_MS
         self._handle_venue_errors, api.handle_errors = api.handle_errors, self._inspect_reply
         self._fetch_markets, api.fetch_markets = api.fetch_markets, self._fetch_some_markets
-        api.session = open_session(base or api.implode_hostname(first_address(api.urls["api"])), bool(base))
+        api.session = open_session(address, proxy, only_there=bool(base))
 
     async def once(self, request: Request[_Result]) -> _Result:
         """One try. A `Fault` also pauses the gate."""

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 
+from models.arrays import Floats
 from services.sources.exchange.candles import CandleReader, Span, row_times
 from services.sources.exchange.client import Market, local_ms
 from services.sources.exchange.faults import Fault, Remedy
@@ -24,7 +25,7 @@ class ExchangeClock:
         self._reader, self._client = reader, reader.client
         self._witnesses = deque(witnesses)
         self._has_endpoint: bool | None = None if self._client.api.has.get("fetchTime") else False
-        self._newest_ms: int | None = None
+        self._newest_by_market: dict[Market, int] = {}
         self._readings = 0
         self._read_at = 0.0
         self._speeds = deque([1.0], maxlen=2)
@@ -89,16 +90,20 @@ class ExchangeClock:
         self._witnesses.rotate(-1)
         market, interval_ms = self._witnesses[-1], self._reader.interval_ms
         if not self._client.venue.needs_since:
-            self._note(row_times(await self._reader.newest(market)).tolist())
+            self._note(market, await self._reader.newest(market))
             return
         while True:
             around_ms = max(self._header_ms(), self._newest_ms or 0) // interval_ms * interval_ms
             span = Span(around_ms - _QUIET_BARS * interval_ms, around_ms + _PROBE_BARS * interval_ms)
-            for page in self._reader.pages(span):
-                self._note(row_times(await self._reader.page(market, page)).tolist())
+            for page in reversed(self._reader.pages(span)):
+                self._note(market, await self._reader.page(market, page))
             if (self._newest_ms or 0) < span.last_ms:
                 return
 
-    def _note(self, times_ms: list[int]) -> None:
-        if times_ms:
-            self._newest_ms = max(*times_ms, self._newest_ms or 0)
+    def _note(self, market: Market, rows: Floats) -> None:
+        if len(times := row_times(rows)):
+            self._newest_by_market[market] = int(times.max())
+
+    @property
+    def _newest_ms(self) -> int | None:
+        return max(self._newest_by_market.values(), default=None)

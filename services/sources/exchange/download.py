@@ -41,11 +41,13 @@ class Downloader:
         async def fetch_coin(coin: str) -> None:
             nonlocal done
             span = Span(min(spans[coin].first_ms, self._owed_from.get(coin, 2**62)), spans[coin].last_ms)
-            pages, rows = self._reader.pages(span)[::-1], []
+            pages = self._reader.pages(span)[::-1]
+            rows: list[Floats] = []
             try:
                 await self._check_return(coin, span)
                 while pages:
-                    rows.append(await self._next_page(coin, pages, span))
+                    after_empty = bool(rows) and not len(rows[-1])
+                    rows.append(await self._next_page(coin, pages, span, doubt_empty=not after_empty))
                     done += 1
                     progress(min(done / total, 1))
             except Fault as fault:
@@ -81,20 +83,26 @@ class Downloader:
                 client.gate.failed(fault)
             raise fault from None
 
-    async def _next_page(self, coin: str, pages: list[Span], span: Span) -> Floats:
+    async def _next_page(self, coin: str, pages: list[Span], span: Span, doubt_empty: bool) -> Floats:
         """Fetch the last of `pages`, and amend the rest by what the reply shows."""
         page, venue, interval_ms = pages.pop(), self._client.venue, self._reader.interval_ms
-        rows = await self._insist(coin, page, may_end=page.last_ms < span.last_ms)
+        ask = partial(self._insist, coin, page, may_end=page.last_ms < span.last_ms)
+        rows = await ask()
+        if doubt_empty and not len(rows):
+            # A glitch looks just like a time without trading.
+            rows = await ask()
         times = row_times(rows)
         inside = times[(times >= page.first_ms) & (times <= page.last_ms)]
         if venue.takes_until and len(times) and times.min() > page.last_ms + interval_ms:
             # It sent newer candles than asked for, so its history goes back no further.
             pages.clear()
         elif len(inside) >= _CAPPED_PAGE_ROWS and not venue.files_by_date:
-            # The reply may have been cut short, at either end.
+            # The reply may have been cut short at either end, even between two rows of one bar.
             first_ms, last_ms = (int(each) // interval_ms * interval_ms for each in inside[[0, -1]])
-            rests = (Span(page.first_ms, first_ms - interval_ms), Span(last_ms + interval_ms, page.last_ms))
-            pages += [rest for rest in rests[bool(venue.kept_bars) :] if rest.first_ms <= rest.last_ms]
+            if first_ms > page.first_ms and not venue.kept_bars:
+                pages.append(Span(page.first_ms, first_ms - interval_ms))
+            if page.first_ms < last_ms < page.last_ms:
+                pages.append(Span(last_ms, page.last_ms))
         return rows
 
     async def _insist(self, coin: str, page: Span, may_end: bool) -> Floats:

@@ -18,6 +18,8 @@ _QUOTED_CHARACTERS = 160
 
 class Remedy(Enum):
     RETRY = auto()
+    WAIT = auto()
+    """The exchange says that it is down."""
     SLOW_DOWN = auto()
     ASK_OTHERWISE = auto()
     """The exchange understood the request and turned it down."""
@@ -55,7 +57,7 @@ def fault_in_reply(
         return Fault(f"does not know that request (HTTP {status})", Remedy.ASK_OTHERWISE)
     if status >= 500:
         state = "down for maintenance" if "maintenance" in body.lower() else "unavailable"
-        return Fault(f"is {state} (HTTP {status})", wait_s=wait_s)
+        return Fault(f"is {state} (HTTP {status})", Remedy.WAIT, wait_s)
     return None
 
 
@@ -68,7 +70,7 @@ def fault_from(error: Exception) -> Fault:
     if isinstance(error, ccxt.DDoSProtection | ccxt.RateLimitExceeded):
         return Fault("asks for fewer requests", Remedy.SLOW_DOWN)
     if isinstance(error, ccxt.OnMaintenance):
-        return Fault("is down for maintenance")
+        return Fault("is down for maintenance", Remedy.WAIT)
     if isinstance(error, ccxt.RestrictedLocation):
         return Fault("refuses requests from your region. Choose another exchange", Remedy.NONE)
     if isinstance(error, ccxt.BadRequest | ccxt.NotSupported | ccxt.AuthenticationError):

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from threading import Event
 
 from services.alerts import Severity
+from services.engine.words import listed
 from services.limits import check_size
 from services.prices import Prices
 from services.sources.exchange.candles import CandleReader, Candles, Span
 from services.sources.exchange.client import connect, start
 from services.sources.exchange.download import tabulate
-from services.sources.exchange.health import Health, listing
+from services.sources.exchange.health import Health
 from services.sources.exchange.history import load_history, off_grid_text
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS, Ledger
 from services.sources.exchange.session import Session, run_until
@@ -29,7 +30,7 @@ _LATE_TRIES = 2
 class ExchangeFeed:
     """`stored` fixes the coins and holds the bars already sealed. Those missed since then come as news.
 
-    Only a first start gives up, when the exchange has not answered at all within a minute.
+    Only a first start gives up, when it has found no sign of the exchange within a minute.
     """
 
     def __init__(
@@ -51,7 +52,8 @@ class ExchangeFeed:
             ledger = None if self._stored is None else Ledger(self._stored)
             self._health = health = Health(emit, client, ledger)
             health.update()
-            client.gate.gives_up = ledger is None and not client.gate.is_banned()
+            client.gate.gives_up = ledger is None
+            client.gate.waits_when_told = True
             await start(client)
             client.gate.gives_up = False
             session = Session(source, reader)
@@ -79,7 +81,7 @@ class _Poller:
         self._name, self._interval_ms = session.client.venue.name, ledger.interval_ms
         self._asked_ms = ledger.last_ms
         """The newest bar asked for. It runs ahead of the ledger while the exchange has no candles."""
-        self._off_grid = False
+        self._off_grid_told_ms = 0
         self._absent: set[str] = set()
 
     async def run(self, at_once: bool) -> None:
@@ -96,10 +98,7 @@ class _Poller:
                     retry_at, retry_s = float("inf"), self._timing.late_s
             # Never a whole bar at once: this computer may sleep, and the exchange's clock may jump.
             due_s = self._clock.seconds_until_closed(self._asked_ms + self._interval_ms)
-            overdue_s = min(-due_s, self._timing.clock_s) if due_s < 0 and closed_ms == self._asked_ms else 0
-            await asyncio.sleep(
-                max(min(due_s, self._timing.clock_s), overdue_s / 2, self._timing.clock_s / 100)
-            )
+            await asyncio.sleep(min(max(due_s, self._timing.clock_s / 20), self._timing.clock_s))
             await self._clock.read()
             self._asked_ms = max(min(self._asked_ms, self._clock.closed_ms), self._ledger.last_ms)
 
@@ -169,7 +168,7 @@ class _Poller:
     def _report_impostors(self, coins: list[str]) -> None:
         if coins:
             reason = (
-                f"{self._name} now shows a different past for {listing(coins)}: the ticker has passed to "
+                f"{self._name} now shows a different past for {listed(coins)}: the ticker has passed to "
                 "another asset, or was redenominated. The stored prices stand, and the new series starts "
                 "after a pause."
             )
@@ -177,9 +176,9 @@ class _Poller:
 
     def _report_off_grid(self, found: dict[str, Candles], sealed_ms: int) -> None:
         text = off_grid_text(self._name, found, sealed_ms)
-        if text and not self._off_grid:
+        if text and self._asked_ms - self._off_grid_told_ms > MEMORY_BARS * self._interval_ms:
+            self._off_grid_told_ms = self._asked_ms
             self._health.notice(text, [], Severity.MINOR)
-        self._off_grid = text is not None
 
     def _report_absent(self, recently_traded: dict[str, int]) -> None:
         """A coin that was already gone at the last start has had its notice."""
@@ -187,6 +186,6 @@ class _Poller:
         reasons |= self._session.downloader.set_aside
         reasons = {coin: reasons[coin] for coin in self._ledger.assets if coin in reasons}
         if gone := [coin for coin in reasons if coin not in self._absent and recently_traded[coin]]:
-            reason = f"No more prices for {listing(gone)}: {self._name} {reasons[gone[0]]}. The others go on."
+            reason = f"No more prices for {listed(gone)}: {self._name} {reasons[gone[0]]}. The others go on."
             self._health.notice(reason, gone, Severity.MINOR)
         self._absent, self._health.absent = set(reasons), list(reasons)

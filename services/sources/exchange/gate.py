@@ -3,27 +3,26 @@
 import asyncio
 import logging
 import time
-from urllib.parse import urlsplit
 
 from services.errors import UserError
 from services.sources.exchange.bans import save_ban, standing_ban
 from services.sources.exchange.faults import Fault, Remedy
 from services.sources.exchange.timing import Timing
-from services.sources.exchange.venues import venue_for
 from services.sources.spec import ExchangeSource
+from services.times import SECOND_MS, duration
 
 _THROTTLED_DOUBLINGS = 3
 _log = logging.getLogger(__name__)
 
 
 class Gate:
-    def __init__(self, source: ExchangeSource, timing: Timing) -> None:
+    def __init__(self, source: ExchangeSource, name: str, timing: Timing) -> None:
         self._source, self._timing = source, timing
-        self.name = venue_for(source.exchange).name
-        if source.url:
-            self.name += f" at {urlsplit(source.url).netloc.rpartition('@')[2]}"
+        self.name = name
         self.gives_up = True
         """Whether trouble that lasts too long ends in a UserError."""
+        self.waits_when_told = False
+        """Whether a ban or maintenance, which shows that the exchange is there, ends the giving up."""
         self.fault: Fault | None = None
         """The latest, until a request succeeds."""
         self._failing_since = 0.0
@@ -40,9 +39,6 @@ class Gate:
     def pause_s(self) -> float:
         """Until the next try."""
         return max(self._paused_until - time.monotonic(), 0.0)
-
-    def is_banned(self) -> bool:
-        return standing_ban(self._source) is not None
 
     def recall_ban(self) -> None:
         if ban := standing_ban(self._source):
@@ -66,6 +62,8 @@ class Gate:
             raise UserError(f"{self.name} {fault}.") from fault
         if fault.remedy is Remedy.SLOW_DOWN and fault.wait_s:
             save_ban(self._source, fault)
+        if self.waits_when_told and fault.remedy in (Remedy.SLOW_DOWN, Remedy.WAIT):
+            self.gives_up = False
         if self.fault is None:
             self._failing_since = time.monotonic()
         # Requests that were under way together fail together, and count as one failure.
@@ -86,14 +84,10 @@ class Gate:
 
     def _give_up_in_time(self, fault: Fault) -> None:
         if fault.wait_s > self._timing.give_up_s:
-            raise UserError(f"{self.name} {fault}. Try again in {duration(fault.wait_s)}.") from fault
+            raise UserError(f"{self.name} {fault}. Try again in {in_words(fault.wait_s)}.") from fault
         if self.failing_s >= self._timing.give_up_s:
-            raise UserError(f"{self.name} {fault}. Gave up after {duration(self.failing_s)}.") from fault
+            raise UserError(f"{self.name} {fault}. Gave up after {in_words(self.failing_s)}.") from fault
 
 
-def duration(seconds: float) -> str:
-    """Roughly, such as ``5 minutes``."""
-    for unit, unit_s in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
-        if seconds >= 2 * unit_s:
-            return f"{seconds / unit_s:,.0f} {unit}"
-    return f"{seconds:.0f} s"
+def in_words(seconds: float) -> str:
+    return duration(round(seconds) * SECOND_MS)

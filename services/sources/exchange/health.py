@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from services.alerts import Alert, Kind, Severity
+from services.engine.words import listed
 from services.sources.exchange.client import Client, local_ms
 from services.sources.exchange.clock import ExchangeClock
-from services.sources.exchange.gate import duration
+from services.sources.exchange.gate import in_words
 from services.sources.exchange.ledger import Ledger
 from services.sources.feed import FeedEvent, FeedState, FeedStatus
 from services.times import SECOND_MS, iso
@@ -73,7 +74,7 @@ class Health:
         gate, ledger = self._client.gate, self.ledger
         fresh = ledger.fresh if ledger else 0
         if gate.fault and gate.failing_s + gate.pause_s >= self._client.timing.offline_s:
-            plan = f"Waiting {duration(gate.fault.wait_s)}" if gate.fault.wait_s else "Trying again"
+            plan = f"Waiting {in_words(gate.fault.wait_s)}" if gate.fault.wait_s else "Trying again"
             text = f"{self._name} {gate.fault}. {plan}."
             next_at_ms = _in(gate.pause_s) if gate.pause_s else None
             return FeedStatus(FeedState.OFFLINE, text, None, fresh, next_at_ms)
@@ -92,7 +93,7 @@ class Health:
     def _remarks(self) -> list[str]:
         remarks = [*self._cautions]
         if self.absent:
-            remarks.append(f"No prices for {listing(self.absent)}.")
+            remarks.append(f"No prices for {listed(self.absent)}.")
         if abs(offset_ms := self._client.offset_ms) > LARGE_SKEW_MS:
             side = "behind" if offset_ms > 0 else "ahead of"
             remarks.append(f"This computer's clock is {side} the exchange's, which is the one that counts.")
@@ -117,11 +118,6 @@ class Health:
             reason = f"The feed from {self._name} has recovered, and is up to date again."
             self.notice(reason, [], Severity.MAJOR, self._dead_since_ms)
         self._troubled_since = self._dead_since_ms = None
-
-
-def listing(coins: list[str], most: int = 5) -> str:
-    rest = f" and {len(coins) - most} more" if len(coins) > most else ""
-    return ", ".join(coins[:most]) + rest
 
 
 def _in(seconds: float) -> int:

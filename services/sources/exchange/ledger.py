@@ -22,6 +22,7 @@ class Ledger:
         self._recent = sealed
         self._barred_until = np.zeros(len(self.assets), np.int64)
         self._remember(sealed[-MEMORY_BARS:])
+        self._began_ms = self._batch_ms = self.last_ms
 
     @property
     def last_ms(self) -> int:
@@ -32,11 +33,13 @@ class Ledger:
         return int(np.isfinite(self._recent.closes[-1]).sum())
 
     def recheck_from(self) -> dict[str, int]:
-        """The first bar that the next poll should ask for."""
-        known = np.isfinite(self._recent.closes)
+        """Where each coin's next poll begins: it covers its last candles, its holes and the last batch."""
+        times, known = self._recent.times, np.isfinite(self._recent.closes)
         last_known = np.where(known.any(axis=0), MEMORY_BARS - 1 - known[::-1].argmax(axis=0), 0)
-        firsts = self._recent.times[np.maximum(last_known - OVERLAP_BARS + 1, 0)]
-        return dict(zip(self.assets, firsts.tolist(), strict=True))
+        holes = ~known & (known.any(axis=1) & (times > self._began_ms))[:, None]
+        doubtful = holes | (times >= self._batch_ms)[:, None]
+        rows = np.clip(last_known - OVERLAP_BARS + 1, 0, doubtful.argmax(axis=0))
+        return dict(zip(self.assets, times[rows].tolist(), strict=True))
 
     def traded(self, bars: int) -> dict[str, int]:
         """In how many of the last `bars` bars each coin has a price."""
@@ -48,25 +51,29 @@ class Ledger:
 
         The hole is longer than the overlap, so that no later poll joins the two series.
         """
-        ratios = np.abs(np.log(_at(fetched, self._recent.times) / self._recent.closes))
+        ratios = np.abs(np.log(_at(self._unbarred(fetched), self._recent.times) / self._recent.closes))
         compared = np.isfinite(ratios).sum(axis=0)
         differing = (ratios > np.log(_OTHER_ASSET_RATIO)).sum(axis=0)
-        other = (
-            (compared >= _FEWEST_COMPARED) & (2 * differing > compared) & (self._barred_until < self.last_ms)
-        )
+        other = (compared >= _FEWEST_COMPARED) & (2 * differing > compared)
         self._barred_until[other] = self.last_ms + 2 * OVERLAP_BARS * self.interval_ms
         return [self.assets[column] for column in np.flatnonzero(other)]
 
     def enter(self, fetched: Prices) -> tuple[Prices, Prices]:
         """The corrections and the new bars. Entering the same prices again yields neither."""
-        closes = np.where(fetched.times[:, None] <= self._barred_until, np.nan, fetched.closes)
-        closes[closes == _at(self._recent, fetched.times)] = np.nan
+        closes = self._unbarred(fetched).closes
+        closes = np.where(closes == _at(self._recent, fetched.times), np.nan, closes)
         changed = np.isfinite(closes).any(axis=1)
         changes = replace(fetched, times=fetched.times[changed], closes=closes[changed])
         corrections = changes.until(self.last_ms)
+        new = changes[len(corrections) :]
         if len(changes):
             self._remember(changes)
-        return corrections, changes[len(corrections) :]
+        self._batch_ms = int(new.times[0]) if len(new) else self.last_ms
+        return corrections, new
+
+    def _unbarred(self, fetched: Prices) -> Prices:
+        barred = fetched.times[:, None] <= self._barred_until
+        return replace(fetched, closes=np.where(barred, np.nan, fetched.closes))
 
     def _remember(self, changes: Prices) -> None:
         last_ms = max(self.last_ms, int(changes.times[-1]))

@@ -52,7 +52,14 @@ def proxy_for(address: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def open_session(address: str, only_there: bool) -> aiohttp.ClientSession:
+def route_name(venue: str, base: str | None, proxy: str | None) -> str:
+    """Such as ``Binance through the proxy gateway:3128``. Never holds a password."""
+    stops = (("at", base), ("through the proxy", proxy))
+    hosts = (f"{how} {re.sub('^.*(@|://)', '', url).partition('/')[0]}" for how, url in stops if url)
+    return " ".join([venue, *hosts])
+
+
+def open_session(address: str, proxy: str | None, only_there: bool) -> aiohttp.ClientSession:
     """With `only_there`, not even a redirect leads to another server."""
 
     async def stay(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -61,7 +68,6 @@ def open_session(address: str, only_there: bool) -> aiohttp.ClientSession:
         return await send(request)
 
     middlewares = (stay,) if only_there else ()
-    proxy = proxy_for(address)
     trust = _trust() if address.startswith("https") else True
     if proxy and proxy.startswith("socks"):
         return aiohttp.ClientSession(connector=_socks_connector(proxy, trust), middlewares=middlewares)

@@ -17,6 +17,8 @@ class Venue:
     """How many closed candles it keeps, if not all."""
     request_s: float | None = None
     """The pause between polls of two coins. None means twice ccxt's own."""
+    poll_cost: float = 1
+    """What ccxt charges for a poll. Dearer requests pause longer in proportion."""
     takes_until: bool = False
     """Whether ccxt passes on the end of a range."""
     needs_since: bool = True
@@ -47,22 +49,34 @@ class Venue:
 
 # Each pause is a little longer than ccxt's, which would use up the whole allowance of this address.
 VENUES = {
-    "binance": Venue("Binance", page_bars=1000, request_s=0.025, takes_until=True, needs_since=False),
+    "binance": Venue(
+        "Binance", page_bars=1000, request_s=0.025, poll_cost=0.4, takes_until=True, needs_since=False
+    ),
     # Pages of 500 and more cost two and a half times as much.
     "binanceusdm": Venue(
         "Binance USD-M", page_bars=499, request_s=0.06, takes_until=True, needs_since=False, perpetuals=True
     ),
     "bybit": Venue(
-        "Bybit", page_bars=1000, request_s=0.11, takes_until=True, needs_since=False, ban_403_s=600
+        "Bybit",
+        page_bars=1000,
+        request_s=0.11,
+        poll_cost=5,
+        takes_until=True,
+        needs_since=False,
+        ban_403_s=600,
     ),
-    "okx": Venue("OKX", page_bars=300, request_s=0.065, takes_until=True, needs_since=False),
-    "kraken": Venue("Kraken", "USD", page_bars=720, kept_bars=719, request_s=1.3, needs_since=False),
-    "coinbase": Venue("Coinbase", "USD", page_bars=300, request_s=0.12, takes_until=True),
+    "okx": Venue("OKX", page_bars=300, request_s=0.065, poll_cost=0.5, takes_until=True, needs_since=False),
+    "kraken": Venue(
+        "Kraken", "USD", page_bars=720, kept_bars=719, request_s=1.3, poll_cost=1.2, needs_since=False
+    ),
+    "coinbase": Venue("Coinbase", "USD", page_bars=300, request_s=0.12, poll_cost=3, takes_until=True),
     "bitbank": Venue("bitbank", "JPY", request_s=0.12, files_by_date=True),
 }
 
 # ccxt's pace is about five times what this exchange is reported to allow.
-_UNTESTED = {"hyperliquid": Venue("hyperliquid", "USDC", page_bars=1000, request_s=1.5)}
+_UNTESTED = {
+    "hyperliquid": Venue("hyperliquid", "USDC", page_bars=1000, request_s=1.5, poll_cost=4, perpetuals=True)
+}
 
 
 def venue_for(exchange: str) -> Venue:

@@ -118,6 +118,7 @@ def test_requests_keep_to_the_pace_that_ccxt_asks_for(venue):
         [api.safe_market_structure({"id": "X", "symbol": symbol, "base": "BTC", "quote": "USDT"} | kind)]
     )
     api.fetch_ohlcv(symbol, "1h", api.milliseconds() - DAY_MS, 24)
+    assert asked_s[0] == pytest.approx(VENUES[venue].poll_cost * api.rateLimit / 1000)
     assert asked_s[0] < VENUES[venue].request_s < 1.5 * asked_s[0]
 
 
