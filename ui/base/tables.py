@@ -135,8 +135,8 @@ class Table(QTableView):
     def cells(self) -> list[list[Any]]:
         """Titles, then full-precision values. A column with a `text` function gives its text."""
         columns = self._model.columns
-        body = [[_exported(column, row) for column in columns] for row in self.rows]
-        return [[column.title for column in columns], *body]
+        body = zip(*(_exported(column, self.rows) for column in columns), strict=True)
+        return [[column.title for column in columns], *map(list, body)]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
@@ -190,8 +190,7 @@ def _or_nan(value: Any) -> Any:
     return np.nan if value is None else value
 
 
-def _exported(column: Column, row: Any) -> Any:
-    value = column.value(row)
-    if _is_missing(value):
-        return ""
-    return column.text(value) if callable(column.text) else value
+def _exported(column: Column, rows: Rows) -> list[Any]:
+    values = column.value(rows).tolist() if isinstance(rows, np.ndarray) else map(column.value, rows)
+    text = column.text if callable(column.text) else lambda value: value
+    return ["" if _is_missing(value) else text(value) for value in values]

@@ -1,6 +1,6 @@
 """Paints the heatmap: cells, names, time axis, alert marks, cursor and legend."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,16 +107,16 @@ def paint_cells(painter: QPainter, picture: Picture) -> None:
 def paint_names(painter: QPainter, picture: Picture) -> None:
     """As many as fit, each with a tick at its own row."""
     content, left = picture.content, picture.area.left()
-    taken: list[float] = []
+    taken = [np.inf]
     alerted = [
         alert.asset for _, alert in reversed(picture.marks) if alert.kind == Kind.BREAK and alert.asset
     ]
     thin = picture.row_height < NAME_HEIGHT
     for name in dict.fromkeys([*content.named_first, *alerted, *picture.y_of]):
         y = picture.y_of.get(name)
-        if y is None or any(abs(y - other) < NAME_HEIGHT - 0.01 for other in taken):
+        if y is None or taken[bisect_right(taken, y - NAME_HEIGHT + 0.01)] < y + NAME_HEIGHT - 0.01:
             continue
-        taken.append(y)
+        insort(taken, y)
         painter.setPen(colour(content.named_first.get(name, "muted")))
         shown = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, left - 6)
         flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine

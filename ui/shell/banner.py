@@ -101,5 +101,5 @@ class Problems(QFrame):
         unread = [
             text for origin, text in self._problems.items() if text and text != self._dismissed.get(origin)
         ]
-        self.text.setText("\n".join(text[:_LONGEST_PROBLEM] for text in unread))
+        self.text.setText("\n".join(text[:_LONGEST_PROBLEM] for text in dict.fromkeys(unread)))
         self.setVisible(bool(unread))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from services.notify.notifier import Notifier
 from services.paths import log_dir
-from services.sources.spec import ExchangeSource, FileSource
+from services.sources.spec import ExchangeSource, FileSource, Source
 from ui.alerts.incidents import acknowledge, open_breaks
 from ui.base.appearance import ThemeChoice, appearance
 from ui.base.export import tell
@@ -27,16 +27,12 @@ class Commands(QObject):
         super().__init__(window)
         self._session, self._watching, self._notifier, self._window = session, watching, notifier, window
 
-    def choose_source(self) -> SourceDialog:
-        state = self._session.state
-        current = state.source if state else self._session.preferences.value.source
-        dialog = SourceDialog(current, self._session.preferences, self._window)
-        dialog.chosen.connect(self._watching.watch)
-        _open(dialog)
-        return dialog
+    def choose_source(self) -> None:
+        self._pick(self._watching.source)
 
     def go_live(self) -> None:
-        self.choose_source().show_exchange()
+        source = self._watching.source
+        self._pick(source if isinstance(source, ExchangeSource) else None).show_exchange()
 
     def choose_files(self) -> None:
         dialog = QFileDialog(self._window, "Open price files")
@@ -45,15 +41,15 @@ class Commands(QObject):
         _open(dialog)
 
     def open_files(self, paths: Sequence[str]) -> None:
-        self.choose_source().show_files(FileSource(tuple(paths)))
+        self._pick(FileSource(tuple(paths)))
 
     def retry(self) -> None:
-        if state := self._session.state:
-            self._watching.watch(state.source)
+        if source := self._watching.source:
+            self._watching.watch(source)
 
     def refresh_top(self) -> None:
-        if (state := self._session.state) and isinstance(state.source, ExchangeSource):
-            self._watching.watch(state.source, refresh_top=True)
+        if source := self._watching.source:
+            self._watching.watch(source, refresh_top=True)
 
     def edit_settings(self) -> None:
         dialog = SettingsDialog(self._watching.settings, self._session.snapshot, self._window)
@@ -105,6 +101,12 @@ class Commands(QObject):
 
     def show_about(self) -> None:
         tell(self._window, "About lassowatch", f"lassowatch {metadata.version('lassowatch')}\n\n{_ABOUT}")
+
+    def _pick(self, current: Source | None) -> SourceDialog:
+        dialog = SourceDialog(current, self._session.preferences, self._window)
+        dialog.chosen.connect(self._watching.watch)
+        _open(dialog)
+        return dialog
 
 
 def _open(dialog: QDialog) -> None:

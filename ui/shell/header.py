@@ -116,8 +116,6 @@ class Header(QWidget):
             facts.append(f"{waiting} {countdown(status.next_at_ms / SECOND_MS - time.time())}")
         if state.scoring is not None and state.news_from_ms is not None:
             facts.append(f"scoring {state.scoring:.0%}")
-        if status.state == FeedState.LIVE and status.message:
-            facts.append(status.message)
         return "  ·  ".join(facts)
 
 

@@ -48,7 +48,9 @@ class Headline:
 def headline(session: Session) -> Headline:
     state = session.state
     if state is None:
-        return Headline("muted", "Nothing is being watched", offers=(Offer.SOURCE,))
+        return Headline(
+            "muted", "Nothing is being watched", "Loading was cancelled.", (Offer.RETRY, Offer.SOURCE)
+        )
     now = _feed_trouble(state) or _preparing(session, state) or _market(session, state)
     if session.cursor_ms is None or not session.history:
         return now
@@ -71,14 +73,14 @@ def _feed_trouble(state: MonitorState) -> Headline | None:
 
 def _preparing(session: Session, state: MonitorState) -> Headline | None:
     status, snapshot = state.status, session.snapshot
-    if state.scoring is not None and state.news_from_ms is None:
+    first_scoring = state.scoring is not None and state.news_from_ms is None
+    if first_scoring or status.state == FeedState.LOADING or not snapshot:
+        doing, _, caution = status.message.partition(". ")
+        share = status.progress
+        if status.state != FeedState.LOADING:
+            doing, caution, share = "Scoring history", "", state.scoring
         return Headline(
-            "accent", "Scoring the history", title(state.source), (Offer.CANCEL,), progress=state.scoring
-        )
-    if status.state == FeedState.LOADING or not snapshot:
-        doing = status.message if status.state == FeedState.LOADING else ""
-        return Headline(
-            "accent", doing or "Loading", title(state.source), (Offer.CANCEL,), progress=status.progress
+            "accent", doing or "Loading", caution or title(state.source), (Offer.CANCEL,), progress=share
         )
     if snapshot.warm_up_left:
         detail = f"Scores and alerts begin in {snapshot.warm_up_left:,} more bars."

@@ -25,18 +25,19 @@ class Watching(QObject):
     ) -> None:
         super().__init__(parent)
         self.settings = settings
+        self.source: Source | None = None
+        """The last one chosen, even if it was cancelled."""
         self._session, self._notifier, self._open_feed = session, notifier, open_feed
         self._last: Monitor | None = None
         self._bridge = Bridge(self)
         self._bridge.arrived.connect(session.show_state)
 
     def watch(self, source: Source, refresh_top: bool = False) -> None:
-        earlier = self._session.preferences.value.source
-        if self.settings.pinned_ms and self._last and source != earlier:
-            # A period is trusted in one market, not in all.
-            self.settings = replace(self.settings, pinned_ms=None)
-            self._session.preferences.update(settings=self.settings)
         self.stop()
+        if self.source not in (None, source) and self.settings.pinned_ms:
+            # A period is trusted in one market, not in all.
+            self.apply(replace(self.settings, pinned_ms=None))
+        self.source = source
         self._session.preferences.remember(source)
         monitor = Monitor(
             source, self.settings, self._bridge.open(), self._notifier, open_feed=self._open_feed

@@ -10,6 +10,7 @@ from services.logs import explain
 from services.notify.notifier import Notifier
 from services.settings import Settings
 from services.sources import opening
+from services.sources.feed import FeedState
 from services.sources.spec import title
 from ui.alerts.incidents import acknowledge
 from ui.alerts.panel import AlertsPanel
@@ -82,7 +83,8 @@ class Window(QMainWindow):
         for dialog in self.findChildren(QDialog):
             dialog.reject()
         self.watching.stop()
-        for part in (self.tray, *self.docks.by_name.values(), self):
+        self.tray.hide()
+        for part in (self, *self.docks.by_name.values()):
             part.hide()
         for task in self.findChildren(Task):
             task.cancel()
@@ -141,14 +143,20 @@ class Window(QMainWindow):
         self.banner.show_headline(said)
         for part in (self.header, self.time_bar, self.menus):
             part.refresh()
-        self.problems.report("monitor", state.problem if state else "")
-        self.problems.report("preferences", self.session.preferences.problem)
-        trouble = self.notifier.problem()
-        self.problems.report("notifier", trouble and f"{trouble} See Alerts > Notifications.")
+        self._report_problems()
         name = " – ".join([said.title, *([title(state.source)] if state else []), "lassowatch"])
         if name != self.windowTitle():
             self.setWindowTitle(name)
             self.tray.set_status(name)
+
+    def _report_problems(self) -> None:
+        state, report = self.session.state, self.problems.report
+        report("monitor", state.problem if state else "")
+        # In every other state, the banner has the message.
+        report("feed", state.status.message if state and state.status.state == FeedState.LIVE else "")
+        report("preferences", self.session.preferences.problem)
+        trouble = self.notifier.problem()
+        report("notifier", trouble and f"{trouble} See Alerts > Notifications.")
 
     def _take_offer(self, offer: Offer) -> None:
         alert, session = self.banner.headline.alert, self.session

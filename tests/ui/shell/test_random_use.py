@@ -1,0 +1,158 @@
+"""A seeded user who clicks on everything, while bars arrive and sources change."""
+
+from dataclasses import replace
+from random import Random
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QLineEdit,
+    QTabBar,
+)
+
+from services.sources.feed import FeedState, FeedStatus, Sealed
+from services.sources.spec import DemoSource, FileSource
+from tests.services.monitor.helpers import SETTINGS, only
+from tests.ui.driving import LEFT, turn_wheel
+from ui.shell.headline import Offer
+
+ACTIONS = 2_000
+# These leave the program, or could reach an exchange other than the test's own.
+LEFT_OUT = ("quit", "logs", "source", "live", "files", "notifications", "demo", "system", "light", "dark")
+KEYS = [
+    Qt.Key[f"Key_{name}"] for name in ("Left", "Right", "Up", "Down", "Plus", "Minus", "PageUp", "Return")
+]
+
+
+class User:
+    def __init__(self, app, seed):
+        self.app, self.window, self.qtbot, self.random = app, app.window, app.qtbot, Random(seed)
+        header, actions = app.window.header, app.window.menus.actions
+        self.menu = [action for name, action in actions.items() if name not in LEFT_OUT]
+        self.avoided = [header.source, header.go_live, app.window.banner.buttons[Offer.SOURCE]]
+        self.canvases = [app.window.network.canvas, app.window.heatmap.canvas, app.window.time_bar.slider]
+        self.prices, self.bars = app.prices, 0
+        self.weights = {
+            self.click_canvas: 20, self.click_button: 20, self.click_row: 12, self.use_menu: 12,
+            self.choose: 6, self.click_tab: 5, self.drag: 5, self.zoom: 5, self.press_key: 5, self.type: 2,
+            self.feed: 6, self.resize: 0.5, self.change_settings: 0.5, self.change_source: 0.6,
+            self.change_theme: 0.1,
+        }  # fmt: skip
+
+    def act(self):
+        self.random.choices(list(self.weights), list(self.weights.values()))[0]()
+        QApplication.processEvents()
+        for dialog in self.window.findChildren(QDialog):
+            if dialog.isVisible():
+                self.random.choice([dialog.accept, dialog.reject])()
+                dialog.reject()
+        if self.random.random() < 0.03 or not self.app.session.history:
+            self.qtbot.wait(10)
+            self.app.settle()
+
+    def visible(self, kind):
+        found = [each for each in self.window.findChildren(kind) if each.isVisible() and each.isEnabled()]
+        return self.random.sample(found, min(len(found), 1))
+
+    def canvas(self):
+        return [each for each in self.random.sample(self.canvases, 1) if each.isVisible()]
+
+    def point(self, widget):
+        return QPoint(self.random.randrange(widget.width() + 1), self.random.randrange(widget.height() + 1))
+
+    def modifier(self):
+        return self.random.choice([Qt.KeyboardModifier.NoModifier] * 3 + [Qt.KeyboardModifier.ShiftModifier])
+
+    def click_canvas(self):
+        for canvas in self.canvas():
+            point = self.point(canvas)
+            if hasattr(canvas, "centres") and self.random.random() < 0.8:
+                point = QPoint(*map(round, self.random.choice(canvas.centres().tolist())))
+            self.qtbot.mouseMove(canvas, point)
+            self.qtbot.mouseClick(canvas, LEFT, self.modifier(), point)
+
+    def click_button(self):
+        for button in self.visible(QAbstractButton):
+            opens_menu = hasattr(button, "menu") and button.menu()
+            if not (opens_menu or button in self.avoided or button.text().startswith("Notifications")):
+                self.qtbot.mouseClick(button, LEFT)
+
+    def click_row(self):
+        for view in self.visible(QAbstractItemView):
+            self.qtbot.mouseClick(view.viewport(), LEFT, pos=self.point(view.viewport()))
+
+    def click_tab(self):
+        for tabs in self.visible(QTabBar):
+            self.qtbot.mouseClick(tabs, LEFT, pos=tabs.tabRect(self.random.randrange(tabs.count())).center())
+
+    def use_menu(self):
+        self.random.choice(self.menu).trigger()
+
+    def choose(self):
+        for box in self.visible(QComboBox):
+            self.qtbot.keyClick(box, self.random.choice([Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Home]))
+
+    def drag(self):
+        for canvas in self.canvas():
+            self.qtbot.mousePress(canvas, LEFT, pos=self.point(canvas))
+            self.qtbot.mouseMove(canvas, end := self.point(canvas))
+            self.qtbot.mouseRelease(canvas, LEFT, pos=end)
+
+    def zoom(self):
+        for canvas in self.canvas():
+            turn_wheel(canvas, self.point(canvas), self.random.randint(-12, 12), self.modifier())
+
+    def press_key(self):
+        for widget in self.canvas() + self.visible(QAbstractItemView):
+            self.qtbot.keyClick(widget, self.random.choice(KEYS))
+
+    def type(self):
+        for field in self.visible(QLineEdit):
+            field.clear()
+            self.qtbot.keyClicks(field, self.random.choice(["", "", "", "sol", "<b>", "0", "jan 2024", "(["]))
+            self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def feed(self):
+        bars, self.bars = self.bars, self.bars + self.random.choice([1, 1, 5, 30])
+        self.app.put(Sealed(self.prices[bars : self.bars], news=True))
+        self.app.put(
+            FeedStatus(self.random.choice([FeedState.LIVE] * 5 + [FeedState.OFFLINE, FeedState.STALE]))
+        )
+        self.app.server.advance()
+
+    def resize(self):
+        self.window.resize(self.random.randrange(600, 1_700), self.random.randrange(400, 1_000))
+
+    def change_theme(self):
+        self.window.menus.actions[self.random.choice(["light", "dark"])].trigger()
+
+    def change_settings(self):
+        self.window.watching.apply(replace(SETTINGS, penalty=self.random.choice([0.1, 0.3, 0.95])))
+
+    def change_source(self):
+        others = [DemoSource(), FileSource(("no such file",)), self.app.server.source(history=400)]
+        if self.random.random() < 0.4:
+            self.window.watching.watch(self.random.choice(others))
+        else:
+            self.replay(self.random.choice([3, 8, 8]), self.random.choice([1, 100, 470, 470]))
+
+    def replay(self, assets, bars):
+        self.prices, self.bars = only(self.app.prices, self.app.prices.assets[:assets]), bars
+        self.app.watch_by_hand(Sealed(self.prices[:bars], news=False), FeedStatus(FeedState.LIVE))
+
+
+def test_random_actions_raise_nothing_and_leak_no_thread(app):
+    """pytest-qt fails the test on an exception in any slot, and the fixture on a thread left over."""
+    user, with_network = User(app, seed=0), 0
+    user.replay(8, 470)
+    for _ in range(ACTIONS):
+        user.act()
+        if not (state := app.session.state) or state.status.state is FeedState.FAILED:
+            user.change_source()
+        assert not (state and state.problem)
+        with_network += app.session.view is not None
+    assert with_network > ACTIONS / 4
