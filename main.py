@@ -24,7 +24,7 @@ from services.commands.arguments import add_settings, add_source, settings_from,
 from services.errors import UserError
 from services.logs import explain, start_logging
 
-COMMANDS = ("watch", "scan", "prices", "pair", "pairs", "backtest")
+COMMANDS = ("watch", "scan", "prices", "pair", "pairs", "backtest", "notify")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,9 +1,9 @@
 """Routes alerts to the user's channels, without ever making the caller wait."""
 
 import logging
-import time
 from collections.abc import Iterable, Sequence
 from threading import RLock
+from time import monotonic
 
 from services.alerts import Alert
 from services.errors import UserError
@@ -68,7 +68,7 @@ class Notifier:
 
         Give the newest alert of each incident that is open, and neither acknowledged nor muted.
         """
-        now_s = time.monotonic()
+        now_s = monotonic()
         with self._lock:
             before, self._reminded_s = self._reminded_s, {}
             for channel in self.reachable():
@@ -83,9 +83,9 @@ class Notifier:
 
     def recall(self, settled: Settled, wait_s: float = 2.0) -> None:
         """For a monitor that stops: let messages on their way arrive, then drop its queue, unsettled."""
-        deadline_s = time.monotonic() + wait_s
+        deadline_s = monotonic() + wait_s
         for outbox in self._outboxes.values():
-            outbox.wait(max(0.0, deadline_s - time.monotonic()))
+            outbox.wait(max(0.0, deadline_s - monotonic()))
             outbox.take_back(lambda parcel: parcel.settled in (settled, None))
 
     def channels(self) -> tuple[Channel, ...]:
@@ -115,6 +115,8 @@ class Notifier:
             self._deliver(channel, TEST_MESSAGE)
         except DeliveryError as error:
             raise UserError(f"The test did not reach {channel.name}: {error}.") from None
+        if outbox := self._outboxes.get(channel.id):
+            outbox.mark_working()
 
     def reachable(self) -> list[Channel]:
         """Those that are on, less the desktop where there is none."""
@@ -127,23 +129,21 @@ class Notifier:
     def _reload(self) -> None:
         """The `notify` command may have changed the file while we run."""
         try:
-            channels = load_channels()
+            with self._lock:
+                self._adopt(load_channels())
+            self._file_problem = ""
         except UserError as error:
             if str(error) != self._file_problem:
                 log.warning("%s", error)
             self._file_problem = str(error)
-        else:
-            self._file_problem = ""
-            self._adopt(channels)
 
     def _adopt(self, channels: Iterable[Channel]) -> None:
-        with self._lock:
-            before, outboxes = self._outboxes, {}
-            for channel in channels:
-                outboxes[channel.id] = before.get(channel.id) or Outbox(channel, self._deliver, self._pace)
-                outboxes[channel.id].channel = channel
-            # Replaced whole, so that readers need no lock.
-            self._outboxes = outboxes
+        before, outboxes = self._outboxes, {}
+        for channel in channels:
+            outboxes[channel.id] = before.get(channel.id) or Outbox(channel, self._deliver, self._pace)
+            outboxes[channel.id].channel = channel
+        # Replaced whole, so that readers need no lock.
+        self._outboxes = outboxes
         for outbox in before.values():
             if outbox.channel.id not in outboxes or not outbox.channel.enabled:
                 outbox.settle(outbox.take_back(lambda _: True))

@@ -106,6 +106,13 @@ class Outbox:
             self._changed.notify_all()
             return taken
 
+    def mark_working(self) -> None:
+        """A message or a test has arrived, so whatever waits need wait no longer."""
+        with self._changed:
+            self._state = replace(self._state, delivered_ms=int(time.time() * 1000), error="")
+            self._failures, self._next_try_s = 0, 0.0
+            self._changed.notify_all()
+
     def wait(self, timeout_s: float) -> None:
         """Until nothing is on its way or about to be. A retry is not waited for."""
         with self._changed:
@@ -163,8 +170,8 @@ class Outbox:
             for parcel in over:
                 self._queue.pop(parcel, None)
             if error is None:
-                self._failures, wait_s = 0, self._pace.between
-                self._state = replace(self._state, delivered_ms=int(time.time() * 1000), error="")
+                self.mark_working()
+                wait_s = self._pace.between
             else:
                 log.warning("Could not notify %s: %s", self.channel.name, error)
                 wait_s = self._pace.retries[min(self._failures, len(self._pace.retries) - 1)]

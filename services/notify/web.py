@@ -16,7 +16,8 @@ from services.notify.message import Message
 
 # Generous, because a message that arrives after we gave up would be sent twice.
 TIMEOUT_S = 20.0
-_ASSET = apprise.AppriseAsset(app_id="lassowatch", app_desc="lassowatch", image_url_mask="")
+# With these two settings Apprise works on the calling thread, and not in a pool that delays the exit.
+_ASSET = apprise.AppriseAsset(app_id="lassowatch", async_mode=False, service_timeout=0)
 
 
 _attempt = threading.local()
@@ -43,7 +44,8 @@ def post(channel: Channel, message: Message) -> None:
     if channel.service is Service.WEBHOOK:
         plugin.payload_extras["alerts"] = [json.loads(alert.json_line()) for alert in message.alerts]
     _attempt.status = None
-    delivered = plugin.notify(
+    # Not the plugin's own notify, which leaves Telegram's text unescaped.
+    delivered = apprise.Apprise(plugin).notify(
         title=_literal(message.title, channel.service),
         body=_literal(message.body, channel.service),
         notify_type=("info", "info", "warning", "failure")[message.severity],
@@ -69,6 +71,8 @@ def _plugin(channel: Channel) -> Any:
     plugin.redirects = False
     if channel.service is Service.WEBHOOK:
         _aim_at(plugin, channel.address)
+    elif hook := DISCORD_URL.fullmatch(channel.address):
+        plugin.thread_id = hook["thread"]  # As an option in the URL, it would also switch markup on.
     return plugin
 
 
@@ -76,7 +80,7 @@ def _apprise_url(channel: Channel) -> str:
     if token := TELEGRAM_TOKEN.fullmatch(channel.address):
         return f"tgram://{token[1]}/{channel.chat}"
     if hook := DISCORD_URL.fullmatch(channel.address):
-        return f"discord://{hook['id']}/{hook['token']}?avatar=no&thread={hook['thread'] or ''}"
+        return f"discord://{hook['id']}/{hook['token']}?avatar=no"
     if channel.service is Service.SLACK:
         return f"{channel.address}?image=no&footer=no"
     return "json://localhost"

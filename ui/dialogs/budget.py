@@ -84,7 +84,7 @@ class BudgetControl(QWidget):
         self.timeline = Timeline(history) if history else None
         self.preview = Label(wrap=True)
         about = hint(
-            "For the whole watchlist. It moves the alert line and never blocks an alert, so a wild day "
+            "For all assets together. It moves the alert line and never blocks an alert, so a wild day "
             "brings more and a calm one none."
         )
         controls = row(self.number, self.slider, self.is_usual, spacing=12)

@@ -31,6 +31,7 @@ class CoinPicker(QWidget):
         self.search.setAccessibleName("Search coins")
         self.list = QListWidget()
         self.list.setUniformItemSizes(True)
+        self.list.setSpacing(2)
         self.list.setAccessibleName("Coins, most traded first")
         self.count = Label(look="small", tone="muted")
         self.clear_button = button("Clear", lambda: self._pick(()))

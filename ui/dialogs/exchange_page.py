@@ -1,7 +1,7 @@
 """Choosing an exchange and its coins. Nothing is requested until the user has picked an exchange."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
@@ -101,11 +101,9 @@ class ExchangePage(QWidget):
         self.setLayout(column(form({"Watchlist": watchlist}), body, spacing=14, margins=(0, 14, 0, 0)))
 
     def _connect(self) -> None:
-        typed = self.exchange.lineEdit()
-        assert typed is not None
         for picked in (
             self.exchange.activated,
-            typed.editingFinished,
+            _text_of(self.exchange).editingFinished,
             self.market.changed,
             self.mirror.editingFinished,
         ):
@@ -207,10 +205,14 @@ def _list_markets(exchange: str, url: str | None, job: Job) -> "Catalog | None":
 
 def _editable(names: Sequence[str], placeholder: str) -> QComboBox:
     box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
-    box.setLineEdit(QLineEdit(placeholderText=placeholder))
+    _text_of(box).setPlaceholderText(placeholder)
     box.addItems(names)
     box.setCurrentIndex(-1)
     return box
+
+
+def _text_of(box: QComboBox) -> QLineEdit:
+    return cast(QLineEdit, box.lineEdit())
 
 
 def _offer(box: QComboBox, names: Sequence[str], wanted: str) -> None:

@@ -47,7 +47,7 @@ class NotificationsDialog(Dialog):
         self.address = QLineEdit(
             placeholderText="Paste a bot token or a webhook", echoMode=QLineEdit.EchoMode.Password
         )
-        self.chat = QLineEdit(placeholderText="Telegram only: write to your bot, then press Find")
+        self.chat = QLineEdit(placeholderText="Write to your bot, then press Find")
         self.find_button, self.add_button = button("Find", self._find_chat), button("Add", self._add)
         self.notice = Notice()
         self._arrange()
@@ -64,7 +64,7 @@ class NotificationsDialog(Dialog):
                     self.lowest,
                     self.enabled,
                     self.sound,
-                    text="Major alerts come a few times a day at most, whatever the length of a bar.",
+                    text="Major alerts come a few times a day, at any bar length.",
                 ),
                 "Remind after": explained(self.remind, text="While a break is open and not acknowledged."),
             }
@@ -74,7 +74,7 @@ class NotificationsDialog(Dialog):
                 "Token or address": column(
                     row(self.address, self.add_button), hint(_WHERE_TO_GET), spacing=2
                 ),
-                "Chat id": row(self.chat, self.find_button),
+                "Telegram chat id": row(self.chat, self.find_button),
             }
         )
         self.fill(

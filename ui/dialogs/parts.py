@@ -1,5 +1,7 @@
 """What the dialogs share."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QSpinBox, QWidget
 
@@ -51,7 +53,7 @@ def whole_number(low: int, high: int, unit: str, step: int = 1) -> QSpinBox:
     return box
 
 
-def form(rows: dict[str, QWidget | QLayout]) -> QFormLayout:
+def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
     """Each name also names its first control, for screen readers."""
     layout = QFormLayout(horizontalSpacing=10, verticalSpacing=8)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)

@@ -31,7 +31,7 @@ class SettingsDialog(Dialog):
         self.first, self.last = _time_edit("First pinned bar"), _time_edit("Last pinned bar")
         self.notice = Notice()
         self.reset_button = button("Restore defaults", lambda: self._show(Settings()))
-        self.apply_button = button("Apply", self._apply)
+        self.apply_button = button("Apply", self._apply, primary=True)
         self.apply_button.setDefault(True)
         self._arrange()
         for changed in (self.reference.valueChanged, self.recent.valueChanged, self.pinned.toggled):
@@ -113,7 +113,7 @@ class SettingsDialog(Dialog):
         self.budget.number.interpretText()
         first_ms, last_ms = (edit.dateTime().toMSecsSinceEpoch() for edit in (self.first, self.last))
         # The box shows two decimals, while the command line takes any.
-        untouched = self.penalty.value() == round(self._before.penalty, 2)
+        untouched = abs(self.penalty.value() - self._before.penalty) < 0.0051
         return Settings(
             self.reference.value(),
             self.recent.value(),

@@ -38,7 +38,7 @@ class SourceDialog(Dialog):
         self.tabs = QTabWidget()
         for page, name in zip(self._pages, ("&Exchange", "&Files", "&Demo"), strict=True):
             self.tabs.addTab(page, name)
-        self.watch_button = button("Watch", self._watch)
+        self.watch_button = button("Watch", self._watch, primary=True)
         self.watch_button.setDefault(True)
         self.fill(self.tabs, row(None, button("Cancel", self.reject), self.watch_button), width=720)
         self.resize(720, 560)

@@ -1,0 +1,184 @@
+"""What each service receives, and what nobody else may see."""
+
+import base64
+import html
+import io
+import logging
+import os
+import re
+import stat
+import sys
+import traceback
+
+import pytest
+
+from main import main
+from services.alerts import Alert, Kind, Severity
+from services.errors import UserError
+from services.notify import desktop
+from services.notify.channels import Service, channels_path, load_channels, new_channel, save_channels
+from services.notify.message import compose
+from services.notify.notifier import Notifier
+from services.notify.web import post
+from tests.local_chat import DISCORD, SECRET, SLACK, TELEGRAM
+
+ODD = "<b>*A_B_*</b> & [x](y) @everyone <!channel> <@1>"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+
+
+def message_about(asset, count=1):
+    alerts = [Alert(0, Kind.BREAK, f"{asset}", f"{asset} broke", Severity.MAJOR)] * count
+    return compose(alerts, "binance 5m")
+
+
+def addresses(server):
+    return [TELEGRAM, DISCORD, SLACK, f"{server.url}/hook/{SECRET}"]
+
+
+def test_telegram_gets_escaped_html(server):
+    post(new_channel(TELEGRAM, [], chat="-100123:7"), message_about(ODD))
+    (request,) = server.requests
+    assert request.path == f"/telegram/bot{TELEGRAM}/sendMessage"
+    assert (request.body["chat_id"], request.body["message_thread_id"]) == (-100123, 7)
+    text = request.body["text"]
+    assert request.body["parse_mode"] == "HTML"
+    # Telegram refuses tags and named entities that it does not know.
+    assert re.findall("<[^>]*>", text) == ["<b>", "</b>"]
+    assert set(re.findall(r"&[a-z]+;", text)) <= {"&lt;", "&gt;", "&amp;", "&quot;"}
+    assert f"{ODD} broke" in html.unescape(text).replace("\u200b", "")
+    assert "@everyone" not in text
+
+
+def test_discord_gets_no_markup_or_pings(server):
+    post(new_channel(DISCORD.replace("//", "//ptb.") + "?thread_id=9", []), message_about(ODD))
+    (request,) = server.requests
+    assert request.path == f"/discord/42/{SECRET}?thread_id=9"
+    content = request.body["content"]
+    assert not re.search(r"(?<!\\)[*_<\[]|@\w", content)
+    assert f"{ODD} broke" in re.sub(r"\\(.)|\u200b", r"\1", content)
+
+
+def test_slack_gets_no_markup_or_pings(server):
+    post(new_channel(SLACK, []), message_about(ODD))
+    (request,) = server.requests
+    assert request.path == f"/slack/T01/B02/{SECRET}"
+    (attachment,) = request.body["attachments"]
+    assert request.body["mrkdwn"] is False
+    assert "<" not in attachment["title"] + attachment["text"]
+    assert f"{ODD} broke" in html.unescape(attachment["text"]).replace("\u200b", "")
+
+
+def test_a_webhook_keeps_its_address_and_gets_every_alert(server):
+    path = "/a%2Fb/@c?sig=x%2By%3D&method=get&format=1"
+    post(new_channel(server.url.replace("//", "//me:p%40ss@") + path, []), message_about(ODD, 40))
+    (request,) = server.requests
+    assert request.path == path
+    assert request.headers["Authorization"] == f"Basic {base64.b64encode(b'me:p@ss').decode()}"
+    assert request.body["title"] == "binance 5m: 40 alerts"
+    assert [alert["asset"] for alert in request.body["alerts"]] == [ODD] * 40
+
+
+@pytest.mark.parametrize("asset", ["SOL", "*" * 500, "<&>" * 40])
+def test_many_alerts_fit_one_message(server, asset):
+    for address in addresses(server):
+        post(new_channel(address, [], chat="1"), message_about(asset, 400))
+    assert len(server.requests) == 4
+    assert len(server.requests[1].body["content"]) <= 2_000
+    assert all(re.search(r"and 39\d more|and 3[78]\d more", str(each.body)) for each in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(401, "token"), (400, "refused"), (500, "500"), (302, "redirects")]
+)
+def test_failures_name_their_cause_but_no_secret(server, caplog, capfd, status, cause):
+    heard = io.StringIO()
+    handler = logging.StreamHandler(heard)
+    logging.getLogger().addHandler(handler)
+    caplog.set_level(logging.DEBUG)
+    for address in addresses(server):
+        server.statuses.append(status)
+        channel = new_channel(address, [], chat="1")
+        with pytest.raises(UserError, match=cause) as raised:
+            Notifier().test(channel)
+        heard.write("".join(traceback.format_exception(raised.value)) + repr(channel) + str([channel]))
+    logging.getLogger().removeHandler(handler)
+    assert SECRET not in heard.getvalue() + "".join(capfd.readouterr())
+
+
+@pytest.mark.parametrize(
+    ("address", "service"),
+    [
+        (f" bot{TELEGRAM}\n", Service.TELEGRAM),
+        (f"https://api.telegram.org/bot{TELEGRAM}/getUpdates", Service.TELEGRAM),
+        (DISCORD.replace("discord.com/api", "discordapp.com/api/v10"), Service.DISCORD),
+        (f"<{SLACK}>", Service.SLACK),
+        ("https://discord.com.example.org/api/webhooks/1/a", Service.WEBHOOK),
+    ],
+)
+def test_addresses_as_people_paste_them(address, service):
+    assert new_channel(address, [], chat="1").service is service
+
+
+@pytest.mark.parametrize(
+    "address",
+    [SECRET, TELEGRAM, f"https://discord.com/channels/{SECRET}", SLACK + "/x", f"http://a:{SECRET}/"],
+)
+def test_a_wrong_address_is_not_repeated(address):
+    with pytest.raises(UserError) as raised:
+        new_channel(address, [])
+    assert SECRET not in str(raised.value)
+
+
+@posix_only
+def test_only_the_user_can_read_the_file():
+    channel = new_channel(SLACK, [])
+    save_channels([channel])
+    assert stat.S_IMODE(channels_path().stat().st_mode) == 0o600
+    assert load_channels() == (channel,)
+
+
+@pytest.mark.parametrize(
+    "content", ['{"version": 2, "channels": 5}', f'{{"version": 1, "channels": ["{SECRET}"']
+)
+def test_an_unreadable_file_is_reported_and_kept(content):
+    channels_path().write_text(content)
+    notifier = Notifier()
+    assert re.search("newer|damaged", notifier.problem()) and SECRET not in notifier.problem()
+    with pytest.raises(UserError):
+        notifier.configure([])
+    assert channels_path().read_text() == content
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="notify-send is Linux's")
+def test_the_desktop_without_a_window(tmp_path, monkeypatch):
+    command = tmp_path / "notify-send"
+    command.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {tmp_path}/said\n')
+    command.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("DISPLAY", ":0")
+    desktop.show_notice(message_about("<b>$(x)"), sound=False)
+    *_, dashes, title, body = (tmp_path / "said").read_text().splitlines()
+    assert (dashes, title) == ("--", "binance 5m: <b>$(x) break")
+    assert body.endswith("&lt;b&gt;$(x) broke")
+
+
+def test_setting_up_on_a_server(server, monkeypatch, capsys):
+    def run(*words, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        return main(["notify", *words])
+
+    assert run("test") == 1
+    assert run("add", typed=TELEGRAM + "\n") == 0
+    assert run("add", "My", "desk", "--lowest", "info", typed=SLACK) == 0
+    assert run("set", "telegram", "--remind-hours", "4") == 0
+    _, telegram, slack = load_channels()
+    assert (telegram.chat, telegram.lowest, telegram.remind_hours) == ("777", Severity.MAJOR, 4)
+    assert (slack.name, slack.lowest) == ("My desk", Severity.INFO)
+    assert run("test") == 0
+    assert [each.path.split("/")[1] for each in server.requests[1:]] == ["telegram", "slack"]
+    server.statuses.append(404)
+    assert run("test", "My desk") == 1
+    assert run("add", SLACK) == run(TELEGRAM) == run("add", typed=SECRET) == 1
+    assert run("remove", "My desk") == 0
+    assert load_channels()[1:] == (telegram,)
+    assert SECRET not in "".join(capsys.readouterr())
