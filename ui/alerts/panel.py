@@ -70,13 +70,13 @@ class AlertsPanel(Panel):
     def draw(self) -> None:
         state = self.model.state = self.session.state
         assert state
-        self.model.cursor_ms = self.session.cursor_ms
         listed = (state.alerts, self.kinds.currentText(), self.search.text())
         if listed != self._listed:
             self._list(self._matching(entries(state.alerts)), keep_place=listed[1:] == self._listed[1:])
             self._listed = listed
         self.nothing.setVisible(not self.model.entries)
         self.nothing.setText("No alert matches." if state.alerts else "No alerts so far.")
+        self._follow_cursor()
         self._mark_selected()
         self.cards.viewport().update()
         self.show_content()
@@ -108,7 +108,13 @@ class AlertsPanel(Panel):
 
         def matches(alert: Alert) -> bool:
             time = time_text(alert.time_ms, snapshot.history.interval_ms)
-            names = [*alert.related, subject(alert), alert.kind.value, alert.severity.name, time]
+            names = [
+                *(() if alert.asset else alert.related),
+                subject(alert),
+                alert.kind.value,
+                alert.severity.name,
+                time,
+            ]
             known = " ".join(names).casefold().split()
             return all(any(each.startswith(word) for each in known) for word in words)
 
@@ -121,6 +127,16 @@ class AlertsPanel(Panel):
         self.model.set_entries(found)
         self.cards.doItemsLayout()
         bar.setValue(0 if from_end is None else bar.maximum() - from_end)
+
+    def _follow_cursor(self) -> None:
+        """After a jump in time, bring the last alert before the cursor into sight."""
+        cursor_ms, alert = self.session.cursor_ms, self.session.selection.alert
+        if cursor_ms != self.model.cursor_ms and not (alert and alert.time_ms == cursor_ms):
+            later = sum(
+                cursor_ms is not None and each.alert.time_ms > cursor_ms for each in self.model.entries
+            )
+            self.cards.scrollTo(self.model.index(later), QAbstractItemView.ScrollHint.PositionAtCenter)
+        self.model.cursor_ms = cursor_ms
 
     def _mark_selected(self) -> None:
         alert, state = self.session.selection.alert, self.session.state

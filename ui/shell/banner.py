@@ -45,9 +45,9 @@ class Banner(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         """A larger window is read from further away."""
         for label, least_px, share in ((self.title, 19, 1 / 80), (self.detail, 12, 1 / 165)):
-            font = label.font()
-            font.setPixelSize(max(least_px, round(min(self.width(), _WIDEST) * share)))
-            label.setFont(font)
+            sheet = f"Line {{ font-size: {max(least_px, round(min(self.width(), _WIDEST) * share))}px; }}"
+            if sheet != label.styleSheet():
+                label.setStyleSheet(sheet)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         headline, box = self.headline, QRectF(self.rect())

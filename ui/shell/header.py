@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QToolTip, QWidget
 
 from services.errors import UserError
 from services.monitor.state import MonitorState
+from services.prices import Prices
 from services.sources.feed import FeedState
 from services.sources.spec import DemoSource, ExchangeSource, title
 from services.times import SECOND_MS, interval_name
@@ -31,9 +32,9 @@ _WIDEST_SOURCE = 280
 
 class Find(QLineEdit):
     def __init__(self, session: Session) -> None:
-        super().__init__(placeholderText="Find a symbol")
-        self.setAccessibleName("Find a symbol")
-        self.setFixedWidth(160)
+        super().__init__(placeholderText="Find SOL, or SOL/AVAX")
+        self.setAccessibleName("Find a symbol or a pair")
+        self.setFixedWidth(200)
         self.addAction(icon("find"), QLineEdit.ActionPosition.LeadingPosition)
         self._session = session
         self._names = QStringListModel(self)
@@ -57,15 +58,35 @@ class Find(QLineEdit):
         history, typed = self._session.history, self.text().strip()
         if not history or not typed:
             return
-        containing = [name for name in history.assets if typed.casefold() in name.casefold()]
         try:
-            name = containing[0] if len(containing) == 1 else history.assets[history.prices.column(typed)]
+            names = find_assets(history.prices, typed)
         except UserError as error:
             QToolTip.showText(self.mapToGlobal(self.rect().bottomLeft()), tip(str(error)), self)
             return
         self.clear()
         self.clearFocus()
-        self._session.select_asset(name, "asset")
+        if len(names) == 2:
+            self._session.select_pair(*names)
+        else:
+            self._session.select_asset(names[0], "asset")
+
+
+def find_assets(prices: Prices, typed: str) -> list[str]:
+    """One asset, or two where the text names a pair. Any part of a name will do, if no other name has it."""
+
+    def find(text: str) -> str:
+        containing = [name for name in prices.assets if text.casefold() in name.casefold()]
+        return containing[0] if len(containing) == 1 else prices.assets[prices.column(text)]
+
+    try:
+        return [find(typed)]
+    except UserError:
+        # Names may hold a slash themselves, so the other separators come first.
+        words = [word for word in typed.replace(",", " ").split() if word.strip("/")]
+        legs = [word.strip("/") for word in words] if len(words) > 1 else typed.split("/")
+        if len(legs) != 2:
+            raise
+        return [find(leg) for leg in legs]
 
 
 class Header(QWidget):

@@ -80,7 +80,7 @@ class Menus:
 
     def _fill_view(self) -> None:
         window, add = self._window, self._add
-        add("find", "&Find a symbol", "Ctrl+F", lambda: window.header.search.setFocus())
+        add("find", "&Find a symbol or a pair", "Ctrl+F", lambda: window.header.search.setFocus())
         add("escape", "&Clear the selection", "Esc", window.commands.escape)
         self._menu.addSeparator()
         for number, (page, panel) in enumerate(window.inspector.pages.items(), 1):

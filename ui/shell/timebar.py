@@ -1,10 +1,13 @@
 """The bar along the bottom: how far back the history reaches, and the controls that travel in it."""
 
-from PySide6.QtCore import QDateTime, QSignalBlocker, Qt, QTimeZone
-from PySide6.QtGui import QAction, QMouseEvent
-from PySide6.QtWidgets import QDateTimeEdit, QDialog, QDialogButtonBox, QSlider, QStyle, QWidget
+from datetime import UTC, datetime
 
-from ui.base.appearance import shows_utc, time_text, zone_name
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QAction, QMouseEvent
+from PySide6.QtWidgets import QDialog, QLineEdit, QSlider, QStyle, QWidget
+
+from services.times import SECOND_MS
+from ui.base.appearance import shows_utc, time_text, zone_name, zoned
 from ui.base.icons import icon
 from ui.base.session import Session
 from ui.base.widgets import Choice, Label, action_button, button, column, row
@@ -82,23 +85,32 @@ class TimeBar(QWidget):
 
 
 class DateDialog(QDialog):
+    """Takes free text: Qt's date field garbles a date that is typed or pasted whole."""
+
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
         assert session.snapshot and session.history
         self.setWindowTitle("Go to a date")
+        self._session = session
         times, interval_ms = session.snapshot.history.times, session.history.interval_ms
-        first, last = int(times[0]), int(times[-1])
-        zone = QTimeZone.utc() if shows_utc(first, interval_ms) else QTimeZone.systemTimeZone()
-        self.date = QDateTimeEdit(displayFormat="yyyy-MM-dd HH:mm")
-        self.date.setTimeZone(zone)
-        self.date.setDateTime(QDateTime.fromMSecsSinceEpoch(int(session.history.times[-1]), zone))
-        reach = f"The history reaches from {time_text(first, interval_ms)} to {time_text(last, interval_ms)}."
-        choices = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
-        )
-        choices.accepted.connect(self.accept)
-        choices.rejected.connect(self.reject)
-        self.accepted.connect(lambda: session.travel(self.date.dateTime().toMSecsSinceEpoch()))
-        self.setLayout(
-            column(Label(reach, tone="muted"), self.date, choices, spacing=10, margins=(16, 14, 16, 14))
-        )
+        first, last = (time_text(int(time_ms), interval_ms) for time_ms in times[[0, -1]])
+        self._utc = shows_utc(int(times[0]), interval_ms)
+        self.date = QLineEdit(f"{zoned(int(session.history.times[-1]), interval_ms):%Y-%m-%d %H:%M}")
+        self.date.setAccessibleName("Date")
+        self.date.selectAll()
+        self.advice = Label(f"The history reaches from {first} to {last}.", tone="muted")
+        go = button("Go", self.accept)
+        go.setDefault(True)
+        choices = row(None, button("Cancel", self.reject), go)
+        self.setLayout(column(self.date, self.advice, choices, spacing=10, margins=(16, 14, 16, 14)))
+
+    def accept(self) -> None:
+        try:
+            moment = datetime.fromisoformat(self.date.text().strip())
+            moment = moment.replace(tzinfo=moment.tzinfo or (UTC if self._utc else None))
+            time_ms = round(moment.timestamp() * SECOND_MS)
+        except (ValueError, OverflowError, OSError):
+            self.advice.say("Write it as 2022-11-08, or 2022-11-08 06:00.", "danger")
+            return
+        self._session.travel(time_ms)
+        super().accept()

@@ -63,6 +63,7 @@ class Window(QMainWindow):
         self.problems.report("launch", session.preferences.problem)
         self._restore(saved.geometry, saved.layout)
         self._refresh()
+        self.setFocus()
 
     def show_error(self, error: BaseException) -> None:
         self.problems.report("error", "")

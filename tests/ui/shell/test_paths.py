@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QDateTime, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog
 
@@ -16,7 +16,7 @@ from services.sources.spec import DemoSource
 from tests.local_exchange.faults import HANG, failing
 from tests.services.monitor.helpers import SETTINGS, write_file
 from tests.ui.driving import LEFT, count_pixels
-from ui.base.appearance import appearance, colour, time_text
+from ui.base.appearance import appearance, colour, time_text, zoned
 from ui.base.session import Session
 from ui.base.tasks import Task
 from ui.base.theme import LIGHT
@@ -183,8 +183,10 @@ def test_pause_holds_the_bar_and_play_catches_up(quiet):
 def test_going_to_a_date_or_to_the_start(quiet):
     press(quiet, "Ctrl+G")
     dialog = quiet.window.findChild(DateDialog)
-    dialog.date.setDateTime(QDateTime.fromMSecsSinceEpoch(int(quiet.prices.times[300]) + 60_000))
-    quiet.qtbot.keyClick(dialog, Qt.Key.Key_Return)
+    quiet.qtbot.keyClicks(dialog.date, "soon\r")
+    assert dialog.isVisible() and "2022-11-08" in dialog.advice.text()
+    dialog.date.clear()
+    quiet.qtbot.keyClicks(dialog.date, f"{zoned(quiet.prices.times[300] + 60_000):%Y-%m-%d %H:%M}\r")
     assert quiet.session.cursor_ms == quiet.prices.times[300]
     click(quiet, quiet.window.time_bar.slider, QPoint(1, 5))
     assert quiet.window.network.notice.headline.text() == "No scores at this bar"
@@ -212,6 +214,8 @@ def test_find_and_the_alert_filter(broken):
     assert search.hasFocus()
     broken.qtbot.keyClicks(search, "ava\r")
     broken.wait(lambda: broken.session.selection.asset == "AVAX")
+    broken.qtbot.keyClicks(search, "sol/avax\r")
+    broken.wait(lambda: broken.session.selection.pair == ("SOL", "AVAX"))
     panel = broken.window.alerts
     broken.qtbot.keyClicks(panel.search, "dot jan 2024")
     broken.settle()
