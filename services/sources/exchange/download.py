@@ -17,6 +17,7 @@ from services.sources.exchange.faults import Fault, Remedy, fault_from
 
 PARALLEL_REQUESTS = 6
 _STRIKES = 4
+_MOST_OWED_BARS = 5_000
 _CAPPED_PAGE_ROWS = 50
 
 
@@ -26,21 +27,21 @@ class Downloader:
         self.set_aside: dict[str, str] = {}
         """Coins that nobody waits for, each with the reason."""
         self._owed_from: dict[str, int] = {}
-        self._watchlist: dict[str, None] = {}
-        self._controls = 0
+        self._answered_at: dict[str, float] = {}
+        """When each coin's last request succeeded; negative if it failed, and zero before the first."""
 
     async def fetch(
         self, spans: dict[str, Span], progress: Callable[[float], None] = lambda share: None
     ) -> dict[str, Candles]:
         """Coins that are set aside are left out. One that returns also brings the bars that it missed."""
-        self._watchlist |= dict.fromkeys(spans)
+        self._answered_at = dict.fromkeys(spans, 0.0) | self._answered_at
         found: dict[str, Candles] = {}
         total = sum(len(self._reader.pages(span)) for span in spans.values())
         done = 0
 
         async def fetch_coin(coin: str) -> None:
             nonlocal done
-            span = Span(min(spans[coin].first_ms, self._owed_from.get(coin, 2**62)), spans[coin].last_ms)
+            span = self._with_owed(coin, spans[coin])
             pages = self._reader.pages(span)[::-1]
             rows: list[Floats] = []
             try:
@@ -63,6 +64,11 @@ class Downloader:
 
     def market(self, coin: str) -> Market | None:
         return self._client.markets.get((coin, self._quote))
+
+    def _with_owed(self, coin: str, span: Span) -> Span:
+        oldest_ms = span.first_ms - _MOST_OWED_BARS * self._reader.interval_ms
+        first_ms = min(span.first_ms, self._owed_from.get(coin, span.first_ms))
+        return Span(max(first_ms, oldest_ms), span.last_ms)
 
     def _listed(self, coin: str) -> Market:
         if market := self.market(coin):
@@ -109,9 +115,9 @@ class Downloader:
         """Raises Fault only when this coin keeps failing while the exchange serves others."""
         client, strikes, first_strike = self._client, 0, 0.0
         while True:
-            request = partial(self._reader.page, self._listed(coin), page)
+            market = self._listed(coin)
             try:
-                return await client.once(request)
+                return await self._once(market, page)
             except Fault as fault:
                 if fault.remedy is Remedy.ASK_OTHERWISE:
                     if may_end and client.venue.request_s is None:
@@ -129,17 +135,23 @@ class Downloader:
             await asyncio.sleep(client.timing.retry_s * strikes)
 
     async def _serves_another(self, coin: str, page: Span) -> bool:
-        others = [
-            self.market(each) for each in self._watchlist if each != coin and each not in self.set_aside
-        ]
-        markets = [market for market in others if market]
+        """Asks for the coin that is likeliest to work."""
+        others = [market for each in self._answered_at if each != coin and (market := self.market(each))]
         with suppress(Fault):
-            if markets:
-                self._controls += 1
-                market = markets[self._controls % len(markets)]
-                await self._client.once(partial(self._reader.page, market, Span(page.last_ms, page.last_ms)))
+            if others:
+                likeliest = max(others, key=lambda market: self._answered_at[market.base])
+                await self._once(likeliest, Span(page.last_ms, page.last_ms))
                 return True
         return False
+
+    async def _once(self, market: Market, page: Span) -> Floats:
+        try:
+            rows = await self._client.once(partial(self._reader.page, market, page))
+        except Fault:
+            self._answered_at[market.base] = -time.monotonic()
+            raise
+        self._answered_at[market.base] = time.monotonic()
+        return rows
 
 
 def tabulate(found: dict[str, Candles], assets: tuple[str, ...], interval_ms: int) -> Prices:

@@ -81,6 +81,9 @@ class Health:
         if self._loading or ledger is None or self.clock is None:
             doing, share = self._loading or ("", 0.0)
             return FeedStatus(FeedState.LOADING, ". ".join([doing, *self._cautions[:1]]), share, fresh)
+        if self.clock.closed_ms < ledger.last_ms - _DEAD_BARS * ledger.interval_ms:
+            text = f"The clock of {self._name} is earlier than the newest stored bar, {iso(ledger.last_ms)}."
+            return FeedStatus(FeedState.STALE, text)
         stalled = time.monotonic() - self._sealed_at > _DEAD_BARS * ledger.interval_ms / SECOND_MS
         if self._behind or stalled:
             return FeedStatus(

@@ -114,7 +114,8 @@ def test_after_sleep_the_missed_bars_come_in_order(exchange, watch):
 
 
 def test_a_clock_that_runs_fast_is_followed():
-    with LocalExchange(PRICES, 400, speed=200 * 3600) as exchange, Watch(exchange.source()) as watch:
+    exchange = LocalExchange(PRICES, 400, speed=200 * 3600)
+    with exchange, Watch(exchange.source(history=20_000)) as watch:
         watch.until_sealed(TIMES[-1])
     assert_same(watch.sealed, PRICES)
 
@@ -129,6 +130,11 @@ def test_a_clock_that_jumps_ahead_and_back_does_not_end_the_polling(exchange, wa
     exchange.book.rewrite = lambda asset, candles: candles
     step_to(402, exchange, watch)
     assert_same(watch.sealed, PRICES[:403])
+
+
+def test_an_exchange_whose_clock_is_before_the_stored_bars_does_not_look_live(exchange):
+    with Watch(exchange.source(), PRICES[:500]) as watch:
+        watch.until_status(FeedState.STALE, "earlier than the newest stored bar")
 
 
 def test_a_gap_in_all_coins_is_an_outage_and_is_not_asked_for_again_for_ever(exchange, watch):
@@ -172,7 +178,7 @@ def test_a_redenomination_is_a_data_notice_but_a_crash_is_not_hidden(exchange, w
     assert Kind.BREAK in {alert.kind for alert in alerts if alert.asset == "ADA"}
 
 
-def test_a_renamed_ticker_is_retired_and_not_joined_to_its_successor(exchange, watch):
+def test_a_renamed_ticker_is_retired_and_not_joined_to_its_successor(exchange):
     exchange.book.closes["SOL2"] = exchange.book.closes.pop("SOL")
     exchange.book.turnover["SOL2"] = 1e10
     with Watch(exchange.source(), PRICES[:400]) as restarted:

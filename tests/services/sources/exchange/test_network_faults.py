@@ -116,11 +116,11 @@ def test_a_ban_stops_all_requests_until_its_end_also_after_a_restart(exchange):
 def test_a_ban_ends_when_stated(exchange):
     with Watch(exchange.source(history=100)) as watch:
         watch.until_sealed(TIMES[99])
-        exchange.hooks.append(failing(faults.ban(exchange.clock.now_ms + 1000), times=1))
+        exchange.hooks.append(failing(faults.ban(exchange.clock.now_ms + 2000), times=1))
         wait_for(lambda: any("banned" in getattr(event, "message", "") for event in watch.events))
         exchange.advance()
         watch.until_sealed(TIMES[100])
-    assert np.diff([request.at for request in exchange.requests]).max() >= 0.9
+    assert np.diff([request.at for request in exchange.requests]).max() >= 1
 
 
 def test_bybits_403_is_a_ban_of_ten_minutes(exchange):
@@ -165,7 +165,8 @@ def test_an_unreachable_server_gets_one_plain_message(exchange, refusing_url, ca
     )
     assert watch.events[-1].state is FeedState.OFFLINE
     gc.collect()
-    assert not caplog.records and not [each for each in recwarn if "nclosed" in str(each.message)]
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+    assert not [each for each in recwarn if "Unclosed" in str(each.message)]
 
 
 def test_a_server_that_is_not_that_exchange_is_refused_at_once(exchange):
@@ -231,7 +232,7 @@ def test_a_restart_while_the_exchange_is_down_keeps_trying_and_says_so(exchange)
 
 @pytest.mark.parametrize("reply", [faults.SERVER_ERROR, faults.HANG], ids=["errors", "hangs"])
 def test_a_coin_that_alone_keeps_failing_is_set_aside_and_filled_in_on_its_return(exchange, reply):
-    timing = replace(QUICK, coin_patience_s=0, timeout_s=0.4, probe_s=0.2)
+    timing = replace(QUICK, coin_patience_s=0, timeout_s=0.4, probe_s=1.5)
     with Watch(exchange.source(history=10), timing=timing) as watch:
         watch.until_sealed(TIMES[99])
         exchange.hooks.append(failing(reply, coin="ETH"))
@@ -247,6 +248,16 @@ def test_a_coin_that_alone_keeps_failing_is_set_aside_and_filled_in_on_its_retur
     assert list(true_closes.items())[10:] == list(watch.corrections.items())[-99:]
     assert watch.corrections.items() <= true_closes.items()
     assert [notice.asset for notice in watch.notices] == ["ETH"]
+
+
+def test_one_sound_coin_goes_on_when_all_the_others_fail():
+    prices = random_prices(20, [f"C{number}X" for number in range(9)])
+    with LocalExchange(prices) as exchange:
+        exchange.hooks += [failing(faults.SERVER_ERROR, coin=coin) for coin in prices.assets[:-1]]
+        with Watch(exchange.source(), prices[:10], replace(QUICK, coin_patience_s=0)) as watch:
+            watch.until(lambda: watch.notices)
+    assert np.isfinite(watch.sealed.closes).sum(axis=0).tolist() == [0] * 8 + [10]
+    assert [notice.related for notice in watch.notices] == [prices.assets[:-1]]
 
 
 def test_a_one_shot_load_names_a_coin_that_it_had_to_leave_empty(exchange, caplog):

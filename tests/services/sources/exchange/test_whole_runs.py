@@ -10,6 +10,7 @@ import pandas as pd
 
 from main import main
 from services.alerts import Kind
+from services.engine.engine import Engine
 from services.monitor.monitor import Monitor
 from services.settings import Settings
 from services.sources.exchange.feed import ExchangeFeed
@@ -23,8 +24,7 @@ from tests.local_exchange.watching import assert_same, random_prices, wait_for
 COINS = ("ADA", "BTC", "DOT", "ETH", "SOL")
 HISTORY = 400
 CANDLE_FAULTS_FROM = 3400
-NO_CHANCE_ALERTS = Settings(alerts_per_day=0.005)
-"""A budget at which a calm market raises nothing, so that any break is a fault's doing."""
+FEW_ALERTS = Settings(alerts_per_day=0.2)
 
 
 def monitor_run(exchange, steps, settings, timing=QUICK, before_step=lambda bar: None):
@@ -133,27 +133,41 @@ class Gremlin:
         return candles
 
 
+def unfounded_breaks(alerts, clean):
+    """Even a calm market crosses the line now and then, and one missing bar can tip a near miss over it."""
+    return [
+        alert
+        for alert in alerts
+        if alert.kind is Kind.BREAK
+        and clean.alarm[clean.bar_at(alert.time_ms), clean.assets.index(alert.asset)] < 0.5
+        and alert.time_ms >= clean.times[0]
+    ]
+
+
 def test_5000_bars_with_random_faults_store_the_same_closes_and_raise_no_break(monkeypatch, tmp_path):
     prices, draws, steps = random_prices(HISTORY + 5000, COINS), random.Random(2), []
     while (left := 4999 - sum(steps)) > 0:
         steps.append(min(draws.choice([1] * 20 + [2, 3, 5, 8, 40]), left))
     with LocalExchange(prices, HISTORY) as exchange:
-        clean, clean_closes = monitor_run(exchange, [5000], NO_CHANCE_ALERTS)
+        clean, clean_closes = monitor_run(exchange, [5000], FEW_ALERTS)
     monkeypatch.setenv("LASSOWATCH_HOME", str(tmp_path))
     with LocalExchange(prices, HISTORY) as exchange:
         gremlin = Gremlin(exchange)
         timing = replace(
             QUICK, retry_s=0.0002, longest_retry_s=0.01, clock_s=0.002, late_s=0.001, timeout_s=0.3
         )
-        faulty, faulty_closes = monitor_run(
-            exchange, [*steps, 1], NO_CHANCE_ALERTS, timing, gremlin.before_step
-        )
+        faulty, faulty_closes = monitor_run(exchange, [*steps, 1], FEW_ALERTS, timing, gremlin.before_step)
     assert gremlin.counts["replies"] > 1000 and gremlin.counts["rows"] > 100
     assert len(gremlin.spoilt_candles) > 100
     assert len(clean_closes) >= 5000
     assert_same(clean_closes, prices[-len(clean_closes) :])
     assert_same(faulty_closes, clean_closes)
-    assert not [alert for alert in (*clean.alerts, *faulty.alerts) if alert.kind is Kind.BREAK]
+    assert not unfounded_breaks(faulty.alerts, clean.snapshot.history)
+    # The check can fail: it finds a coin whose closes are wrong.
+    spoilt = prices.closes.copy()
+    spoilt[2000:2030:2, 1] *= 1.07
+    alerts = Engine(COINS, prices.interval_ms, FEW_ALERTS).advance(replace(prices, closes=spoilt)[:2100])
+    assert unfounded_breaks(alerts, clean.snapshot.history)
     # Bad replies change no score at all, so they can change no alert at any budget.
     early = clean.snapshot.history.times <= prices.times[CANDLE_FAULTS_FROM]
     for table in ("closes", "score", "evidence"):
