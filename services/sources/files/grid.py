@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import pyarrow as pa
@@ -94,6 +95,9 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, float):
         # With an exponent, 1.234 cannot be taken for a thousand and more.
         return str(int(cell)) if cell.is_integer() else f"{cell:.16e}"
+    if isinstance(cell, datetime):
+        # Filling a column down leaves its times a few milliseconds off.
+        return str((cell + timedelta(milliseconds=500)).replace(microsecond=0))
     return "" if cell is None else str(cell)
 
 

@@ -44,16 +44,15 @@ def _layout(columns: list[Column], price_column: str | None) -> Layout:
     clock = _clock_column(columns, times[0])
     timing = {each.index for each in [*times, *filter(None, [clock])]}
     rest = [each for each in columns if each.index not in timing]
-    labels = sorted(
-        filter(_is_label, rest), key=lambda each: (each.role != Role.SYMBOL, each.role != Role.NAME)
-    )
+    labels = _labels(rest)
     rest = [each for each in rest if not (each.role is Role.SYMBOL and each in labels)]
     if price_column is not None:
         closes = _chosen(rest, price_column)
     elif not any(each.name for each in columns):
         closes = [("", _unnamed_close([each for each in rest if each.filled and each.holds_numbers]))]
     else:
-        closes = _named_closes(rest, bool(labels) and labels[0].role in (Role.SYMBOL, Role.NAME))
+        long = any(each.role in (Role.SYMBOL, Role.NAME) for each in labels)
+        closes = _named_closes(rest, long, times[0].name.isupper())
     return Layout(times, clock, closes, labels if len(closes) == 1 and not closes[0][1].group else [])
 
 
@@ -92,9 +91,15 @@ def _clock_column(columns: list[Column], dates: Column) -> Column | None:
     return None
 
 
-def _is_label(column: Column) -> bool:
-    codes = column.role is Role.SYMBOL and all(cell.isalnum() for cell in column.filled)
-    return codes or (column.role in (None, Role.SYMBOL, Role.NAME) and not column.holds_numbers)
+def _labels(columns: list[Column]) -> list[Column]:
+    """Codes may be numbers, but in a table of closes alone CODE is itself a symbol."""
+    candles = any(each.role in CLOSES for each in columns)
+    return [
+        each
+        for role in (Role.SYMBOL, Role.NAME, None)
+        for each in columns
+        if each.role is role and (not each.holds_numbers or (candles and role is Role.SYMBOL))
+    ]
 
 
 def _chosen(columns: list[Column], wanted: str) -> list[tuple[str, Column]]:
@@ -121,36 +126,53 @@ def _unnamed_close(numbers: list[Column]) -> Column:
     raise UserError(f"Its columns have no names. Add a header, or give --price-column {_choices(numbers)}.")
 
 
-def _named_closes(columns: list[Column], long: bool) -> list[tuple[str, Column]]:
+def _named_closes(columns: list[Column], long: bool, all_capitals: bool) -> list[tuple[str, Column]]:
+    """`all_capitals` says that even the time is named in capitals, so that they mark no symbol."""
     numbers = [each for each in columns if each.holds_numbers and each.name]
     by_name = {each.name.lower(): each for each in numbers}
     if set("ohlc") <= set(by_name) and _is_candle([by_name[letter] for letter in "hloc"]):
         return [("", by_name["c"])]
     plain = [(each.group, each.role, each) for each in columns if each.role in CLOSES]
-    if plain and (long or plain[0][0] or not _are_tickers(numbers)):
+    if plain and (long or plain[0][0] or _is_one_asset(numbers, all_capitals)):
         return _best_of_each(plain)
-    joined = [(asset, role_of(field), each) for asset, field, each in _joined(numbers) if each.role is None]
-    if joined:
-        return _best_of_each(joined)
-    unknown = [each for each in numbers if each.role not in (Role.VOLUME, Role.OTHER)]
-    if long and len(unknown) == 1 and unknown[0].role not in RANGE:
-        return [("", unknown[0])]
-    fields_only = all(each.role for each in numbers) and not all(each.name.isupper() for each in numbers)
-    quotes = sum(each.role is Role.QUOTE for each in numbers) > 1
-    if numbers and (long or fields_only or quotes or _has_range(numbers)):
-        raise UserError(f"No column is plainly the close. Name it with --price-column: {_choices(numbers)}.")
+    if joined := [(asset, role_of(field), each) for asset, field, each in _joined(numbers) if not each.role]:
+        closes = _best_of_each(joined)
+        known = re.compile("|".join(rf"(?<![^\W_]){re.escape(asset)}(?![A-Za-z0-9])" for asset, _ in closes))
+        others = [each for each in numbers if not (long or each.role or known.search(each.name))]
+        return closes + [(each.name, each) for each in others]
+    return _bare_closes(columns, numbers, long)
+
+
+def _bare_closes(columns: list[Column], numbers: list[Column], long: bool) -> list[tuple[str, Column]]:
+    """No name says "close", so either each column is an asset, or the user must choose."""
     if not numbers:
         raise NoTable("It has no column of prices.")
-    kept = numbers if len(numbers) == 1 else columns
-    return [(each.name, each) for each in kept if each.name or each.filled]
+    prices = [each for each in numbers if each.role not in (Role.VOLUME, Role.OTHER)]
+    if long and len(prices) == 1 and prices[0].role not in RANGE:
+        return [("", prices[0])]
+    fields_only = all(each.role for each in numbers) and not all(each.name.isupper() for each in numbers)
+    if long or fields_only or sum(each.role is Role.QUOTE for each in numbers) > 1 or _has_range(numbers):
+        raise _no_plain_close(numbers)
+    return [
+        (each.name, each) for each in (numbers if len(numbers) == 1 else columns) if each.name or each.filled
+    ]
 
 
-def _are_tickers(numbers: list[Column]) -> bool:
-    """Whether names such as LAST or PRICE are symbols among other symbols."""
-    strangers = [each for each in numbers if each.role is None]
-    in_capitals = all(each.name == each.name.upper() for each in numbers)
-    has_volume = any(name_key(each.name) == "volume" for each in numbers)
-    return len(strangers) > 1 and in_capitals and not has_volume and not _has_range(numbers)
+def _is_one_asset(numbers: list[Column], all_capitals: bool) -> bool:
+    """Whether a name such as Close or LAST is an asset's field, rather than one symbol among others."""
+    roles = [each.role for each in numbers]
+    if None not in roles or any(name_key(each.name) == "volume" for each in numbers) or _has_range(numbers):
+        return True
+    says_close = Role.CLOSE in roles or Role.ADJUSTED in roles
+    if all(each.name == each.name.upper() and each.name.isascii() for each in numbers):
+        return all_capitals and (says_close or roles.count(None) == 1)
+    if not says_close and roles.count(None) == len(roles) - 1 > 1:
+        raise _no_plain_close(numbers)
+    return True
+
+
+def _no_plain_close(numbers: list[Column]) -> UserError:
+    return UserError(f"No column is plainly the close. Name it with --price-column: {_choices(numbers)}.")
 
 
 def _has_range(numbers: list[Column]) -> bool:

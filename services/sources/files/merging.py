@@ -9,10 +9,11 @@ from services.errors import UserError
 from services.limits import check_size
 from services.prices import Prices
 from services.sources.files.documents import Note
-from services.sources.files.spacing import check_aligned, check_interval, off_grid, usual_step
-from services.times import iso
+from services.sources.files.spacing import check_aligned, off_grid, other_interval, usual_step
+from services.times import interval_name, iso
 
 _ENOUGH_STEPS = 3
+_LONG_ENOUGH = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ def without_repeats(piece: Piece, note: Note) -> Piece:
 
 def merge(assets: list[list[Piece]], note: Note) -> Prices:
     """Each asset has pieces without repeats."""
-    interval_ms = _common_interval([piece for pieces in assets for piece in pieces])
+    interval_ms = _common_interval([piece for pieces in assets for piece in pieces], note)
     joined = [_join(pieces, note) for pieces in assets]
     longest = max(joined, key=lambda piece: len(piece.times))
     times = longest.times
@@ -76,15 +77,23 @@ def merge(assets: list[list[Piece]], note: Note) -> Prices:
     return Prices(times, tuple(piece.asset for piece in joined), closes, interval_ms)
 
 
-def _common_interval(pieces: list[Piece]) -> int | None:
+def _common_interval(pieces: list[Piece], note: Note) -> int | None:
     """The shortest that any piece keeps to. Very short pieces count only where there are no others."""
     telling = [piece for piece in pieces if len(piece.times) > _ENOUGH_STEPS] or pieces
     steps = {step: piece for piece in telling if (step := usual_step(piece.times))}
     if not steps:
         return None
+    interval_ms = min(steps)
+    model = steps[interval_ms]
     for piece in pieces:
-        check_interval(str(piece), piece.times, min(steps), str(steps[min(steps)]))
-    return min(steps)
+        if bars := other_interval(piece.times, interval_ms):
+            others = "its other bars are" if piece is model else f"those of {model} are"
+            fact = f"{piece} has {bars}, but {others} {interval_name(interval_ms)}."
+            # Within one table, a coin that hardly trades can look like this by chance.
+            if piece.file != model.file or len(piece.times) > _LONG_ENOUGH:
+                raise UserError(f"{fact} Use prices of one interval.")
+            note(f"{fact} The bars between count as missing.")
+    return interval_ms
 
 
 def _join(pieces: list[Piece], note: Note) -> Piece:

@@ -35,9 +35,9 @@ def read_files(source: FileSource, progress: Progress | None = None, note: Note 
     assets: dict[str, list[Piece]] = {}
     count = 0
     for done, entry in enumerate(entries):
-        if progress:
-            progress(f"Reading {entry.path.name}", done / len(entries))
         for piece in _file_pieces(entry, source, notes.append):
+            if progress:
+                progress(f"Reading {entry.path.name}", done / len(entries))
             assets.setdefault(asset_key(piece.asset), []).append(without_repeats(piece, notes.append))
             check_size(len(assets), 0)
             if (count := count + len(piece.times)) > MAX_PRICES:

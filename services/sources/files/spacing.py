@@ -19,26 +19,23 @@ def usual_step(times: Ints) -> int | None:
     return int(lengths[np.argmax(2 * counts >= counts.max())]) if len(lengths) else None
 
 
-def check_interval(name: str, times: Ints, interval_ms: int, other: str) -> None:
-    """Refuse bars of another length than `other`'s. A thin market's holes are irregular, and pass."""
+def other_interval(times: Ints, interval_ms: int) -> str:
+    """Names any bars of another length, such as "1d bars". A thin market's holes are irregular, and pass."""
     steps = _steps(times)
     if (steps == interval_ms).all():
-        return
+        return ""
     own = usual_step(times) or interval_ms
-    share = np.mean(steps == own)
-    regular = (share == 1 and len(steps) > 1) or (share >= 0.4 and share * len(steps) >= 4)
+    keeping = np.count_nonzero(steps == own)
+    regular = keeping == len(steps) > 1 or (
+        keeping >= max(4, 0.4 * len(steps)) and np.mean(steps % own == 0) >= 0.75
+    )
     if own != interval_ms and regular and np.mean(steps == interval_ms) < 0.02:
-        raise UserError(
-            f"{name} has {interval_name(own)} bars, but {other} has {interval_name(interval_ms)} bars. "
-            "Use prices of one interval."
-        )
+        return f"{interval_name(own)} bars"
     starts = np.flatnonzero(np.diff(steps, prepend=0))
     changed = starts[(np.diff(starts, append=len(steps)) >= _LONG_RUN) & (steps[starts] != interval_ms)]
-    if len(changed):
-        raise UserError(
-            f"{name} has {interval_name(int(steps[changed[0]]))} bars from {iso(times[changed[0]])}, among "
-            f"{interval_name(interval_ms)} bars. Use prices of one interval."
-        )
+    return (
+        f"{interval_name(int(steps[changed[0]]))} bars from {iso(times[changed[0]])}" if len(changed) else ""
+    )
 
 
 def check_aligned(name: str, times: Ints, other: str, other_times: Ints, interval_ms: int) -> None:
@@ -62,22 +59,25 @@ def check_aligned(name: str, times: Ints, other: str, other_times: Ints, interva
 def off_grid(times: Ints, interval_ms: int) -> Mask:
     """The odd rows between bars, such as a last quote. Summer time may shift bars by whole hours."""
     unit_ms = gcd(interval_ms, HOUR_MS)
-    phases, counts = np.unique(times % unit_ms, return_counts=True)
     # A session may resume on the half hour, and so have a second phase.
-    strays = ~np.isin(
-        times % unit_ms, phases[(counts >= len(times) / 8) & ((counts > 1) | (len(phases) == 1))]
-    )
+    strays = _rare(times % unit_ms, 1 / 8)
+    short = _steps(times) < interval_ms
+    if interval_ms <= WEEK_MS:
+        strays |= (np.append(short, False) | np.append(False, short)) & _rare(times % interval_ms, 1 / 50)
     crowded = np.count_nonzero(2 * _steps(times[~strays]) < interval_ms)
     # Any whole second lies on a grid of seconds, so there the steps must tell.
-    ticks = interval_ms < SECOND_MS or (
-        interval_ms < MINUTE_MS and np.mean(np.diff(times) == interval_ms) < 0.5
-    )
-    if ticks or strays.sum() + crowded > max(1, len(times) / 20):
+    in_step = interval_ms >= MINUTE_MS or np.mean(np.diff(times) == interval_ms) >= 0.5
+    if interval_ms < SECOND_MS or not in_step or strays.sum() + crowded > max(1, len(times) / 20):
         example = times[strays.argmax()]
         raise UserError(
             f"The times, such as {iso(example)}, are not evenly spaced. Use bars, not trades or quotes."
         )
     return strays
+
+
+def _rare(values: Ints, share: float) -> Mask:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[places] < max(2, share * len(values))
 
 
 def _phases(times: Ints, interval_ms: int) -> Ints:

@@ -56,6 +56,7 @@ ONE_ASSET = {
     "only the closing time": ("close_time,close", "{end},{c}"),
     "closing time first": ("close_time,close,open_time", "{end},{c},{ms}"),
     "indicators": ("date,close,sma20,rsi,prev close", "{date},{c},{o},55,{l}"),
+    "indicators in capitals": ("DATE,CLOSE,SMA20,RSI", "{date},{c},{o},55"),
     "row numbers": (",date,close", "{n},{date},{c}"),
     "currency column": ("Date,Close,Currency", "{date},{c},USD"),
     "titles and units": ("Report\nExported,2024-02-01\n\nDate,Close\n,USD", "{date},{c}"),
@@ -91,6 +92,7 @@ TWO_ASSETS = {
     "side by side": ("ABC,,,XYZ,\nDate,Close,,Date,Close", "{date},{c},,{date},{x}"),
     "side by side, wide": ("Date,ABC,Date,XYZ", "{date},{c},{date},{x}"),
     "suffixes": ("Index,ABC.Close,ABC.Adjusted,ABC.Volume,XYZ.Close", "{date},1,{c},5,{x}"),
+    "one suffix": ("Date,ABC Price,XYZ", "{date},{c},{x}"),
     "prefixes": ("Date,Close_ABC,Close_XYZ,Open_ABC", "{date},{c},{x},1"),
     "tuples": ("Date,\"('Close', 'ABC')\",\"('Close', 'XYZ')\",\"('Low', 'ABC')\"", "{date},{c},{x},1"),
 }
@@ -116,7 +118,8 @@ def test_two_assets(read, layout):
 @pytest.mark.parametrize(
     "names",
     ["LOW,OPEN", "NA,NULL", "HIGH,LOW,OPEN", "O,H,L,C,V,T", "INDEX,VOL", "TIME,DATA", "COIN,PAIR",
-     "7203,35420", "LAST,AAPL,MSFT", "BID,AAPL", "NAN,TRUE", "=CMD,<b>"],
+     "7203,35420", "LAST,AAPL,MSFT", "BID,AAPL",
+     "OPEN,CLOSE,AAPL", "CODE,RIC", "NAN,TRUE", "=CMD,<b>"],
 )  # fmt: skip
 def test_tickers_named_like_roles_are_tickers(read, names):
     count = names.count(",") + 1
@@ -170,6 +173,7 @@ def test_json_lines_and_an_object_of_assets(read):
         ("time,bid,ask", "{date},{c},{h}", "bid"),
         ("Date,Open,High,Low,Sluiting", "{date},{o},{h},{l},{c}", "sluiting"),
         ("Date,Price,Last", "{date},{o},{c}", "Last"),
+        ("date,gold,silver,value", "{date},1,2,{c}", "value"),
         ("date,symbol,a,b", "{date},ABC,{c},{h}", "a"),
         ("", "{date},7,{c}", "3"),
     ],

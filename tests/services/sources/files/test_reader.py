@@ -155,8 +155,8 @@ def test_a_thin_market_is_no_other_interval(read):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"A.csv": bars("h"), "B.csv": bars("D")}, r"B\.csv has 1d bars, but A in .* has 1h"),
-        ({"A.csv": bars("h", count=3), "B.csv": bars("D")}, "1h bars"),
+        ({"A.csv": bars("h"), "B.csv": bars("D")}, r"B\.csv has 1d bars, but those of A in .* are 1h"),
+        ({"A.csv": bars("h", count=3), "B.csv": bars("D")}, "has 1h bars"),
         ({"A-1h.csv": bars("h"), "A-4h.csv": bars("4h", "2023-01-01")}, "4h bars"),
         ({"A.csv": bars("B"), "B.csv": bars("W")}, "1w bars"),
         ({"A.csv": bars("D", count=20) + bars("h", "2024-02-01")}, "1d bars from 2024-01-01"),
@@ -174,9 +174,13 @@ def test_different_bars_are_never_mixed(read, files, cause):
         read(files)
 
 
-def test_a_last_quote_between_bars_is_left_out_aloud(read, notes):
-    assert len(read(bars() + "2024-01-03 11:17:05,100\n")) == 60
-    assert "2024-01-03T11:17:05" in notes[0]
+@pytest.mark.parametrize(
+    ("step", "quoted"),
+    [("h", "2024-01-03T11:17:05"), ("D", "2024-02-29T20:00:00"), ("W", "2025-02-21T00:00:00")],
+)
+def test_a_last_quote_between_bars_is_left_out_aloud(read, notes, step, quoted):
+    assert len(read(bars(step) + f"{quoted},100\n")) == 60
+    assert quoted in notes[0]
 
 
 def test_columns_without_prices_are_left_out_aloud(read, notes):
