@@ -61,6 +61,8 @@ _NAMES = {
     "prevclose previousclose preclose 前日比 変化率 前日終値",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+# The patterns below would be slow on a paragraph.
+_LONGEST_NAME = 100
 _UNIT = re.compile(r"(?<=\w)\W*\(.*\)|(?<=\w)\W*\[.*\]|[ _](usdt?|eur|jpy|gbp|utc|jst|[mun]?s)$")
 _FIELD = r"(?:adj(?:usted)?[\W_]*)?close|adjusted|price|(?:調整後)?終値"
 _JOINED = (
@@ -86,6 +88,8 @@ def name_key(name: str) -> str:
 
 @lru_cache(maxsize=4_096)
 def role_of(name: str) -> Role | None:
+    if len(name) > _LONGEST_NAME:
+        return None
     if re.fullmatch(r"(?i)unnamed: ?\d+.*|level_\d|__index_level_\d__", name):
         return Role.OTHER
     if "%" in name:
@@ -95,5 +99,7 @@ def role_of(name: str) -> Role | None:
 
 def split_joined(name: str) -> tuple[str, str] | None:
     """The asset and the field of a name such as "AAPL.Close" or "('Close', 'AAPL')"."""
+    if len(name) > _LONGEST_NAME:
+        return None
     found = next(filter(None, (pattern.fullmatch(name) for pattern in _JOINED)), None)
     return (found["asset"], found["field"]) if found else None

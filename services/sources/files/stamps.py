@@ -160,7 +160,8 @@ def _read_any(column: pa.Array, day_first: bool | None) -> Stamps:
 def _numbers(cells: pa.Array) -> Floats:
     cells = pc.if_else(matches(cells, _GROUPED), pc.replace_substring_regex(cells, "[., ]", ""), cells)
     plain = pc.if_else(matches(cells, _NUMBER), pc.replace_substring(cells, ",", "."), None)
-    return np.asarray(plain.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    numbers = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _from_numbers(values: Floats) -> Stamps:
