@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Condition, Event, Thread
 from time import monotonic
+from urllib.parse import urlsplit
 
-from apprise.manager_plugins import NotificationManager
+from requests.adapters import HTTPAdapter
 
 SECRET = "SECRETtoken123"
 TELEGRAM = f"123456:{SECRET}"
@@ -43,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
         if status != 200:
             # Servers do repeat the address in their errors.
             reply = json.dumps({"ok": False, "description": f"No {self.path}"})
-        elif self.path.startswith("/slack"):
+        elif self.path.startswith("/hooks.slack.com"):
             reply = "ok"
         else:
             reply = json.dumps({"ok": True, "result": [{"message": {"from": {"id": 777}}}]})
@@ -75,13 +76,16 @@ class LocalChat(ThreadingHTTPServer):
 
 @contextmanager
 def local_chat(monkeypatch):
-    """Points Apprise's three services at it."""
-    plugins = NotificationManager()
+    """Every request goes to it, whatever host it was for. That host then begins its path."""
+    send = HTTPAdapter.send
+
+    def send_here(adapter, request, **options):
+        host = urlsplit(request.url).hostname
+        request.url = server.url + f"/{host}" * (host != "127.0.0.1") + request.path_url
+        return send(adapter, request, **options | {"proxies": {}})
+
     with LocalChat() as server:
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(plugins["tgram"], "notify_url", f"{server.url}/telegram/bot")
-        monkeypatch.setattr(plugins["discord"], "notify_url", f"{server.url}/discord")
-        monkeypatch.setattr(plugins["slack"], "webhook_url", f"{server.url}/slack")
+        monkeypatch.setattr(HTTPAdapter, "send", send_here)
         thread = Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

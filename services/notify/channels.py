@@ -55,9 +55,7 @@ DISCORD_URL = re.compile(
     r"(?:\?(?:.*thread_id=(?P<thread>\d+))?.*)?",
     re.ASCII,
 )
-_SLACK_URL = re.compile(
-    r"https://hooks\.slack(-gov)?\.com/(services(/[A-Za-z0-9]+){3}/?|(workflows|triggers)/[\w/-]+)", re.ASCII
-)
+_SLACK_URL = re.compile(r"https://hooks\.slack(-gov)?\.com/services(/[A-Za-z0-9]+){3}/?")
 _TELEGRAM_CHAT = re.compile(r"-?\d+(:\d+)?|@\w+", re.ASCII)
 
 

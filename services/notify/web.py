@@ -1,5 +1,6 @@
 """One attempt to deliver a message to a chat service or webhook, through Apprise."""
 
+import html
 import json
 import logging
 import re
@@ -20,6 +21,16 @@ TIMEOUT_S = 20.0
 _ASSET = apprise.AppriseAsset(app_id="lassowatch", async_mode=False, service_timeout=0)
 
 
+# Apprise's Slack plugin sends only an attachment, of which phones may show no preview. So its JSON is
+# reshaped instead: an empty value drops a field, and a name renames it.
+_SLACK_FIELDS = {
+    "version": "",
+    "title": "",
+    "attachments": "",
+    "type": "",
+    "message": "text",
+    "mrkdwn": False,
+}
 _attempt = threading.local()
 
 
@@ -41,13 +52,17 @@ logging.getLogger("apprise").addHandler(_StatusCatcher())
 def post(channel: Channel, message: Message) -> None:
     """Blocks. Raises `DeliveryError`, whose text never holds the address."""
     plugin = _plugin(channel)
+    title, body = (_literal(text, channel.service) for text in (message.title, message.body))
     if channel.service is Service.WEBHOOK:
         plugin.payload_extras["alerts"] = [json.loads(alert.json_line()) for alert in message.alerts]
+    elif channel.service is Service.SLACK:
+        plugin.payload_extras.update(_SLACK_FIELDS)
+        body = f"{title}\n{body}"
     _attempt.status = None
     # Not the plugin's own notify, which leaves Telegram's text unescaped.
     delivered = apprise.Apprise(plugin).notify(
-        title=_literal(message.title, channel.service),
-        body=_literal(message.body, channel.service),
+        title=title,
+        body=body,
         notify_type=("info", "info", "warning", "failure")[message.severity],
         body_format=apprise.NotifyFormat.TEXT,
     )
@@ -69,7 +84,7 @@ def _plugin(channel: Channel) -> Any:
     plugin.socket_connect_timeout = plugin.socket_read_timeout = TIMEOUT_S
     # A redirected POST becomes a GET, so a hotel's login page would count as delivery.
     plugin.redirects = False
-    if channel.service is Service.WEBHOOK:
+    if channel.service in (Service.WEBHOOK, Service.SLACK):
         _aim_at(plugin, channel.address)
     elif hook := DISCORD_URL.fullmatch(channel.address):
         plugin.thread_id = hook["thread"]  # As an option in the URL, it would also switch markup on.
@@ -81,8 +96,6 @@ def _apprise_url(channel: Channel) -> str:
         return f"tgram://{token[1]}/{channel.chat}"
     if hook := DISCORD_URL.fullmatch(channel.address):
         return f"discord://{hook['id']}/{hook['token']}?avatar=no"
-    if channel.service is Service.SLACK:
-        return f"{channel.address}?image=no&footer=no"
     return "json://localhost"
 
 
@@ -97,9 +110,11 @@ def _aim_at(plugin: Any, address: str) -> None:
 
 
 def _literal(text: str, service: Service) -> str:
-    """Apprise escapes Telegram's and Slack's markup, but not Discord's, and nobody's mentions."""
+    """Apprise escapes Telegram's markup, but no other, and nobody's mentions."""
     if service is Service.WEBHOOK:
         return text
     if service is Service.DISCORD:
         text = re.sub(r"[\\*_~`|<>\[\]#]", r"\\\g<0>", text)
+    if service is Service.SLACK:
+        text = html.escape(text, quote=False)
     return text.replace("@", "@\u200b")

@@ -38,7 +38,7 @@ def addresses(server):
 def test_telegram_gets_escaped_html(server):
     post(new_channel(TELEGRAM, [], chat="-100123:7"), message_about(ODD))
     (request,) = server.requests
-    assert request.path == f"/telegram/bot{TELEGRAM}/sendMessage"
+    assert request.path == f"/api.telegram.org/bot{TELEGRAM}/sendMessage"
     assert (request.body["chat_id"], request.body["message_thread_id"]) == (-100123, 7)
     text = request.body["text"]
     assert request.body["parse_mode"] == "HTML"
@@ -52,7 +52,7 @@ def test_telegram_gets_escaped_html(server):
 def test_discord_gets_no_markup_or_pings(server):
     post(new_channel(DISCORD.replace("//", "//ptb.") + "?thread_id=9", []), message_about(ODD))
     (request,) = server.requests
-    assert request.path == f"/discord/42/{SECRET}?thread_id=9"
+    assert request.path == f"/discord.com/api/webhooks/42/{SECRET}?thread_id=9"
     content = request.body["content"]
     assert not re.search(r"(?<!\\)[*_<\[]|@\w", content)
     assert f"{ODD} broke" in re.sub(r"\\(.)|\u200b", r"\1", content)
@@ -61,11 +61,11 @@ def test_discord_gets_no_markup_or_pings(server):
 def test_slack_gets_no_markup_or_pings(server):
     post(new_channel(SLACK, []), message_about(ODD))
     (request,) = server.requests
-    assert request.path == f"/slack/T01/B02/{SECRET}"
-    (attachment,) = request.body["attachments"]
-    assert request.body["mrkdwn"] is False
-    assert "<" not in attachment["title"] + attachment["text"]
-    assert f"{ODD} broke" in html.unescape(attachment["text"]).replace("\u200b", "")
+    assert request.path == f"/hooks.slack.com/services/T01/B02/{SECRET}"
+    text = request.body["text"]
+    assert request.body == {"text": text, "mrkdwn": False}
+    assert "<" not in text and "@everyone" not in text
+    assert f"{ODD} broke" in html.unescape(text).replace("\u200b", "")
 
 
 def test_a_webhook_keeps_its_address_and_gets_every_alert(server):
@@ -175,7 +175,10 @@ def test_setting_up_on_a_server(server, monkeypatch, capsys):
     assert (telegram.chat, telegram.lowest, telegram.remind_hours) == ("777", Severity.MAJOR, 4)
     assert (slack.name, slack.lowest) == ("My desk", Severity.INFO)
     assert run("test") == 0
-    assert [each.path.split("/")[1] for each in server.requests[1:]] == ["telegram", "slack"]
+    assert [each.path.split("/")[1] for each in server.requests[1:]] == [
+        "api.telegram.org",
+        "hooks.slack.com",
+    ]
     server.statuses.append(404)
     assert run("test", "My desk") == 1
     assert run("add", SLACK) == run(TELEGRAM) == run("add", typed=SECRET) == 1
