@@ -100,6 +100,7 @@ class CoinPicker(QWidget):
         for name in dict.fromkeys([*(self.symbols() or ()), *self._listed]):
             item = QListWidgetItem(name if name in listed or not listed else f"{name} (not listed)")
             item.setData(_NAME, name)
+            item.setCheckState(Qt.CheckState.Unchecked)
             self.list.addItem(item)
         self._filter()
         self._tick()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QUrl, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from services.limits import MAX_ASSETS, MAX_BARS
@@ -48,8 +48,10 @@ class ExchangePage(QWidget):
         self._connect()
 
     def source(self) -> ExchangeSource | None:
-        """None until there is an exchange, and two coins or more."""
-        symbols = self.coins.symbols()
+        """None until there is an exchange, two coins or more, and no malformed address."""
+        symbols, url = self.coins.symbols(), self.mirror.text().strip()
+        if url and not QUrl(url, QUrl.ParsingMode.StrictMode).isValid():
+            return None
         if not self._exchange_id() or (symbols is not None and len(symbols) < 2):
             return None
         # The usual quote stays unnamed, as on the command line, so that both mean the same watchlist.
@@ -61,7 +63,7 @@ class ExchangePage(QWidget):
             self.coins.top.value(),
             symbols or (),
             self.history.value(),
-            self.mirror.text().strip() or None,
+            url or None,
         )
 
     def show_source(self, source: ExchangeSource) -> None:
@@ -170,7 +172,9 @@ class ExchangePage(QWidget):
         self.save_button.setEnabled(bool(source and name))
         self.delete_button.setEnabled(name in self._preferences.value.watchlists)
         if self._catalog:
-            cautions = self._catalog.cautions(source) if source else ["Choose at least two coins."]
+            cautions = (
+                self._catalog.cautions(source) if source else ["Choose an exchange and two coins or more."]
+            )
             self.notice.say("\n\n".join(cautions), "warning")
         self.changed.emit()
 
