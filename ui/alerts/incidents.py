@@ -65,6 +65,16 @@ def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:
     return {asset: alert for asset, alert in ranked if asset in history.assets}
 
 
+def resolution(session: Session, alert: Alert) -> Alert | None:
+    """What had closed the alert's incident by the bar on show."""
+    if not session.state or not session.history or not alert.incident:
+        return None
+    known = until(session.state.alerts, int(session.history.times[-1]))
+    return next(
+        (a for a in reversed(known) if a.kind == Kind.RESOLVED and a.incident == alert.incident), None
+    )
+
+
 def is_silenced(session: Session, alert: Alert) -> bool:
     state = session.state
     return state is not None and (alert.incident in state.acknowledged or alert.asset in state.muted)

@@ -135,7 +135,10 @@ class AlertsPanel(Panel):
             later = sum(
                 cursor_ms is not None and each.alert.time_ms > cursor_ms for each in self.model.entries
             )
-            self.cards.scrollTo(self.model.index(later), QAbstractItemView.ScrollHint.PositionAtCenter)
+            self.cards.scrollTo(
+                self.model.index(min(later, len(self.model.entries) - 1)),
+                QAbstractItemView.ScrollHint.PositionAtCenter,
+            )
         self.model.cursor_ms = cursor_ms
 
     def _mark_selected(self) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 from typing import Literal, cast
 
+import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
@@ -114,7 +115,9 @@ def _palette(theme: Theme) -> QPalette:
 
 def _style_sheet(theme: Theme) -> str:
     def wash(role: Role, opacity: float) -> str:
-        return theme.colour(role, opacity).name(QColor.NameFormat.HexArgb)
+        """Opaque, as Qt paints a selected row several times over."""
+        ink, paper = (np.array(theme.colour(each).getRgb()) for each in (role, "surface"))
+        return QColor(*np.rint(paper + opacity * (ink - paper)).astype(int).tolist()).name()
 
     sheet = Template((ART / "style.qss").read_text(encoding="utf-8")).substitute(
         {str(role): value for role, value in theme.roles.items()},
@@ -124,6 +127,6 @@ def _style_sheet(theme: Theme) -> str:
     )
     for tone in theme.roles:
         sheet += f'QLabel[tone="{tone}"] {{ color: {theme.roles[tone]}; }}\n'
-        washed = ", ".join(f'*[look="{look}"][tone="{tone}"]' for look in ("pill", "note", "story", "wash"))
+        washed = ", ".join(f'*[look="{look}"][tone="{tone}"]' for look in ("pill", "note", "story"))
         sheet += f"{washed} {{ background: {wash(tone, 0.15)}; }}\n"
     return sheet

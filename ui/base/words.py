@@ -31,6 +31,8 @@ def readout(history: History, bar: int, asset: int) -> list[str]:
     """The asset's figures at one bar, a line each."""
     alarm, score, usual = (table[bar, asset] for table in (history.alarm, history.score, history.usual_score))
     lines = [] if math.isnan(alarm) else [f"Evidence: {alarm:.0%} of the alert line"]
+    if alarm == 1:
+        lines = ["Evidence: held at the alert line while the break is open"]
     if not math.isnan(score):
         lines.append(f"KL score: {score:.3f}" + (f", {score / usual:.1f}× its usual" if usual > 0 else ""))
     return lines

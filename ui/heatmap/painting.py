@@ -10,7 +10,7 @@ from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from models.arrays import Ints
-from services.alerts import Alert, Kind
+from services.alerts import Alert, Kind, Severity
 from services.engine.history import History
 from ui.base.appearance import appearance, colour, zone_name
 from ui.base.legend import LegendPainter, hatching
@@ -21,6 +21,7 @@ from ui.heatmap.raster import Measure, rasterise
 
 NAME_HEIGHT = 11
 AXIS_HEIGHT = 18
+_PIXELS_PER_MARK = 4
 _THINNEST_ROW = 2
 _LEAST_RULED_ROW = 7
 
@@ -75,6 +76,11 @@ class Picture:
             y = self.y_of.get(alert.asset or "") if alert.kind == Kind.BREAK else self.area.top() - 5
             if y is not None and alert.kind != Kind.RESOLVED:
                 marks.append((QPointF(self.x_of(alert.time_ms + half_bar), y), alert))
+        if len(marks) > self.area.width() / _PIXELS_PER_MARK:
+            # The cells show every break anyway, and too many marks would hide them.
+            marks = [
+                mark for mark in marks if mark[1].kind != Kind.BREAK or mark[1].severity == Severity.CRITICAL
+            ]
         return marks
 
     @cached_property
@@ -143,7 +149,7 @@ def paint_axis(painter: QPainter, picture: Picture) -> None:
 
 def paint_marks(painter: QPainter, picture: Picture) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    crowded = len(picture.marks) > picture.area.width() / 8
+    crowded = len(picture.marks) > picture.area.width() / _PIXELS_PER_MARK
     for point, alert in picture.marks:
         _paint_mark(
             painter, point, alert.kind, 1.8 if crowded else float(np.clip(picture.row_height / 3, 3, 4.5))

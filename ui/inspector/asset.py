@@ -1,12 +1,13 @@
 """The asset page: the selected asset or alert, explained."""
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget
 
 from services.alerts import Alert, Kind
 from services.engine.history import History
 from services.engine.words import listed
-from ui.alerts.incidents import open_breaks
+from ui.alerts.incidents import open_breaks, resolution
 from ui.base.appearance import time_text
 from ui.base.panel import Panel
 from ui.base.session import Session
@@ -29,6 +30,7 @@ class AssetPanel(Panel):
         self.anatomy = Anatomy()
         self.watchlist = watchlist_table()
         self.unscored = Label(tone="muted", wrap=True)
+        self.unscored.setAlignment(Qt.AlignmentFlag.AlignCenter)
         cause = column(self.chart, self.anatomy, self.unscored, spacing=8)
         cause.setStretch(0, 5)
         cause.setStretch(1, 4)
@@ -52,7 +54,9 @@ class AssetPanel(Panel):
         self._views.setCurrentIndex(selection.asset is not None)
         self.story.setVisible(bool(alert or selection.asset))
         if alert:
-            self.story.say(_alert_story(alert, history), SEVERITY_ROLES[alert.severity])
+            ending = resolution(self.session, alert)
+            tone = "muted" if ending else SEVERITY_ROLES[alert.severity]
+            self.story.say(_alert_story(alert, ending, history), tone)
         if selection.asset:
             self._draw_asset(history, selection.asset, alert)
         else:
@@ -80,7 +84,7 @@ class AssetPanel(Panel):
             self.session.select_pair(asset, link.neighbour)
 
 
-def _alert_story(alert: Alert, history: History) -> str:
+def _alert_story(alert: Alert, ending: Alert | None, history: History) -> str:
     facts = [f"Raised {time_text(alert.time_ms, history.interval_ms)}"]
     if alert.since_ms is not None:
         facts.append(f"since about {time_text(alert.since_ms, history.interval_ms, year=False)}")
@@ -91,4 +95,8 @@ def _alert_story(alert: Alert, history: History) -> str:
     lines = [alert.reason.rstrip(".") + ".", ", ".join(facts) + "."]
     if not alert.asset and alert.kind != Kind.PAIR and alert.related:
         lines.append(f"Concerns {listed(alert.related, _MOST_NAMED)}.")
+    if ending:
+        lines.append(
+            f"Resolved {time_text(ending.time_ms, history.interval_ms, year=False)}: {ending.reason}."
+        )
     return "\n".join(lines)

@@ -84,8 +84,11 @@ class PathChart(QWidget):
         path = asset_path(history, asset, since_ms, until_ms)
         times, percents = seconds(path.times), 100 * np.expm1([path.actual, path.predicted])
         known = percents[np.isfinite(percents)]
+        self.setVisible(len(known) > 0)
+        if not len(known):
+            return
         for curve, values in zip((self.actual, self.predicted), percents, strict=True):
-            curve.setData(*((times, values) if len(known) else ([], [])))
+            curve.setData(times, values)
         self.plot.setXRange(times[0], times[-1] + history.interval_ms / SECOND_MS, padding=0.01)
         self.plot.setYRange(known.min(initial=-1e-3), known.max(initial=1e-3), padding=0.06)
 

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from models.arrays import Floats
 from models.graph.links import distances_to_links
-from ui.base.appearance import colour
 from ui.base.legend import LEGEND_HEIGHT
 from ui.base.widgets import tip
 from ui.network import painting
@@ -100,10 +99,6 @@ class Canvas(QWidget):
             painting.paint_nodes(painter, scene, centres, self._radius(), hovered)
             painting.paint_labels(painter, scene, self.labels(), self._font_px())
             painting.paint_legend(painter, scene, QRect(0, self._area()[1], self.width(), LEGEND_HEIGHT))
-            if not len(scene.ends):
-                painter.setPen(colour("muted"))
-                words = "No links in this view. A lower penalty, in Settings, keeps more."
-                painter.drawText(self.rect(), int(Qt.AlignmentFlag.AlignHCenter), words)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:

@@ -23,7 +23,7 @@ _ROLES: dict[Stroke, Role] = {
 }
 _WORDS = {Stroke.TOGETHER: "together", Stroke.OPPOSITE: "opposite", Stroke.LOST: "lost", Stroke.GAINED: "new"}
 _CHANGE_WORDS = {Stroke.LOST: "weaker or lost", Stroke.GAINED: "stronger or new"}
-_OPACITIES = (0.2, 0.36, 0.58, 0.85)
+_OPACITIES = (0.26, 0.44, 0.65, 0.9)
 _WIDTHS = (1.0, 1.0, 1.6, 2.4)
 _DIMMED = 0.25
 _MOST_WIDE_LINES = 400

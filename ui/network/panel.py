@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QMenu
 from models.graph.layout import Layout
 from models.graph.links import neighbours
 from services.limits import MAX_ASSETS
+from services.sources.feed import FeedState
 from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel
 from ui.base.session import Session
@@ -19,6 +20,7 @@ _HINTS = {
     Mode.RECENT: "The links of the last few bars alone, so expect some noise.",
     Mode.CHANGE: "How the recent links differ from the usual ones.",
 }
+_NO_LINKS = "No links in this view. A lower link strictness, in Settings, keeps more."
 _CUTS = {"1 link": 1, "2 links": 2, "3 links": 3, "5 links": 5, "10 links": 10, "All links": MAX_ASSETS}
 _NAMED_NEIGHBOURS = 3
 
@@ -45,7 +47,7 @@ class NetworkPanel(Panel):
     def draw(self) -> None:
         history, view, layout = self.session.history, self.session.view, self._arranger.layout
         assert history
-        self.hint.setText(_HINTS[self.modes.value()])
+        self.hint.say(_HINTS[self.modes.value()], "muted")
         if view is None:
             self.show_no_view()
             return
@@ -65,11 +67,19 @@ class NetworkPanel(Panel):
         )
         self.canvas.show_scene(scene, None if layout is self._placed else layout.places)
         self._placed = layout
+        if not len(scene.ends):
+            self.hint.say(_NO_LINKS, "warning")
         if earlier is None or earlier.names != scene.names:
             self.canvas.fit()
         elif chosen and scene.chosen[:1] != earlier.chosen[:1]:
             self.canvas.reveal(chosen[0])
         self.show_content()
+
+    def show_no_prices(self) -> None:
+        """As the largest panel, it has room for the whole of a long message."""
+        super().show_no_prices()
+        if (state := self.session.state) and state.status.state in (FeedState.FAILED, FeedState.OFFLINE):
+            self.show_empty("No prices", state.status.message)
 
     def add_exports(self, menu: QMenu) -> None:
         self.add_picture_exports(menu, self.canvas)

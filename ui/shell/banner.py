@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from ui.base.appearance import colour
 from ui.base.theme import LIGHT
-from ui.base.widgets import Label, Line, button, column, icon_button, row, set_tone
+from ui.base.widgets import Label, Line, button, column, icon_button, row
 from ui.shell.headline import Headline, Offer
 
 _WIDEST = 2_600
@@ -74,8 +74,7 @@ class Problems(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setProperty("look", "wash")
-        set_tone(self, "warning")
+        self.setProperty("look", "caution")
         self.text = Label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.dismiss = icon_button("close", "Dismiss", self._dismiss)

@@ -132,6 +132,8 @@ class Header(QWidget):
             facts.append(f"Newest {interval_name(history.interval_ms)} bar {newest}")
             if status.state in (FeedState.LIVE, FeedState.REPLAY, FeedState.STALE):
                 facts.append(f"{status.fresh}/{len(history.assets)} fresh")
+            if snapshot.settings.pinned_ms:
+                facts.append("reference pinned")
         if status.next_at_ms is not None:
             waiting = "next bar" if status.state == FeedState.LIVE else "next try"
             facts.append(f"{waiting} {countdown(status.next_at_ms / SECOND_MS - time.time())}")

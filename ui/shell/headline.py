@@ -107,6 +107,8 @@ def _market(session: Session, state: MonitorState) -> Headline:
         return Headline(
             "danger" if loud else "warning", _name(gravest, calling), detail, offers, loud, gravest
         )
+    if state.status.state == FeedState.ENDED:
+        return Headline("muted", "Played to the last bar", "No more prices will come. Rewind to look back.")
     scored = int(np.isfinite(history.alarm[-1]).sum())
     if not scored:
         return Headline(

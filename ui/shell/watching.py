@@ -11,7 +11,7 @@ from services.notify.notifier import Notifier
 from services.prices import Prices
 from services.settings import Settings
 from services.sources.feed import Feed, FeedState, FeedStatus
-from services.sources.spec import Source
+from services.sources.spec import ExchangeSource, Source
 from ui.base.bridge import Bridge
 from ui.base.session import Session
 
@@ -34,11 +34,11 @@ class Watching(QObject):
 
     def watch(self, source: Source, refresh_top: bool = False) -> None:
         self.stop()
-        if self.source not in (None, source) and self.settings.pinned_ms:
-            # A period is trusted in one market, not in all.
-            self.apply(replace(self.settings, pinned_ms=None))
-        self.source = source
+        earlier = self._session.preferences.value.source
         self._session.preferences.remember(source)
+        if _market(earlier) != _market(self._session.preferences.value.source):
+            self._unpin()
+        self.source = source
         monitor = Monitor(
             source, self.settings, self._bridge.open(), self._notifier, open_feed=self._open_feed
         )
@@ -61,3 +61,16 @@ class Watching(QObject):
         """Wait until all is saved. Each monitor has waited for the one before it."""
         if self._last:
             self._last.join(_SAVING_S)
+
+    def _unpin(self) -> None:
+        """A period is trusted in one market, not in all. One given on the command line holds at launch."""
+        saved = self._session.preferences.value.settings
+        if self.source or self.settings.pinned_ms == saved.pinned_ms:
+            self.settings = replace(self.settings, pinned_ms=None)
+        if saved.pinned_ms:
+            self._session.preferences.update(settings=replace(saved, pinned_ms=None))
+
+
+def _market(source: Source | None) -> object:
+    """The same for all watchlists of one exchange and interval."""
+    return (source.exchange, source.interval) if isinstance(source, ExchangeSource) else source

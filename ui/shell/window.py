@@ -66,7 +66,6 @@ class Window(QMainWindow):
         self.setFocus()
 
     def show_error(self, error: BaseException) -> None:
-        self.problems.report("error", "")
         self.problems.report("error", f"{explain(error)} Monitoring goes on.")
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -111,7 +110,9 @@ class Window(QMainWindow):
         self.problems = Problems()
         self.time_bar = TimeBar(self.session, self.traveller, self.menus.actions)
         top = QWidget()
-        top.setLayout(column(self.header, self.banner, self.problems, margins=(6, 2, 6, 6)))
+        stack = column(self.header, self.banner, self.problems, margins=(6, 2, 6, 6))
+        stack.setStretchFactor(self.problems, 1)
+        top.setLayout(stack)
         areas = Qt.ToolBarArea
         for name, area, content in (
             ("Top", areas.TopToolBarArea, top),
@@ -153,8 +154,9 @@ class Window(QMainWindow):
     def _report_problems(self) -> None:
         state, report = self.session.state, self.problems.report
         report("monitor", state.problem if state else "")
-        # In every other state, the banner has the message.
-        report("feed", state.status.message if state and state.status.state == FeedState.LIVE else "")
+        # In every other state, the banner has the feed's message.
+        if not state or state.status.state == FeedState.LIVE:
+            report("feed", state.status.message if state else "")
         report("preferences", self.session.preferences.problem)
         trouble = self.notifier.problem()
         report("notifier", trouble and f"{trouble} See Alerts > Notifications.")
