@@ -5,6 +5,9 @@ xvfb-run -a -s '-screen 0 1600x1000x24' python -m docs.screenshots
 
 from pathlib import Path
 
+import numpy as np
+from PySide6.QtGui import QImage
+
 from benchmarks.driving import is_scored, replay, running_window, settle, wait
 from services.alerts import Alert, Kind
 from services.engine.engine import Engine
@@ -30,9 +33,18 @@ def first_played_break(prices: Prices) -> Alert:
     )
 
 
+def with_palette(image: QImage) -> QImage:
+    """A far smaller file: the commonest colours, and then one for each group of like ones."""
+    shades, counts = np.unique(np.frombuffer(image.constBits(), np.uint32), return_counts=True)
+    ranked = shades[np.argsort(-counts)]
+    _, firsts = np.unique(ranked & 0xF0F0F0, return_index=True)
+    palette = [*ranked[:32].tolist(), *ranked[np.sort(firsts[firsts >= 32])].tolist()]
+    return image.convertToFormat(QImage.Format.Format_Indexed8, palette[:256])
+
+
 def save(window: Window, name: str) -> None:
     settle(window)
-    if not window.grab().save(str(IMAGES / f"{name}.png"), quality=0):
+    if not with_palette(window.grab().toImage()).save(str(IMAGES / f"{name}.png"), quality=0):
         raise SystemExit(f"{name}.png could not be written.")
 
 

@@ -3,11 +3,12 @@
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
+from shiboken6 import isValid
 
 from services.errors import UserError
 
@@ -40,6 +41,26 @@ class _Request:
     stop: threading.Event = field(default_factory=threading.Event)
 
 
+class _Courier(QObject):
+    """Outlives all tasks. A signal of the task itself would crash if its dialog were deleted in mid-emit."""
+
+    _sent = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sent.connect(self._arrive, Qt.ConnectionType.QueuedConnection)
+
+    def send(self, task: QObject, call: Callable[..., None], *arguments: object) -> None:
+        """From any thread: make the call in the GUI thread, if the task still exists."""
+        self._sent.emit(lambda: call(*arguments) if isValid(task) else None)
+
+    def _arrive(self, errand: Callable[[], None]) -> None:
+        errand()
+
+
+_courier = cache(_Courier)
+
+
 class _Worker(threading.Thread):
     def __init__(self, run: Callable[[_Request], None], request: _Request) -> None:
         super().__init__(target=run, args=(request,), name="window task")
@@ -64,15 +85,12 @@ class Task(QObject):
     """
 
     progressed = Signal(str, float)
-    _reported = Signal(object, str, float)
-    _ended = Signal(object, object, object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._running: _Request | None = None
         self._waiting: _Request | None = None
-        self._reported.connect(self._pass_progress, Qt.ConnectionType.QueuedConnection)
-        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._courier = _courier()
 
     @property
     def busy(self) -> bool:
@@ -110,15 +128,13 @@ class Task(QObject):
             _Worker(self._run, self._running).start()
 
     def _run(self, request: _Request) -> None:
-        result, error = None, None
-        job = Job(lambda doing, share: self._reported.emit(request, doing, share), request.stop)
+        result, error, send = None, None, partial(self._courier.send, self)
+        job = Job(lambda doing, share: send(self._pass_progress, request, doing, share), request.stop)
         try:
             result = request.work(job)
         except (Cancelled, Exception) as raised:
             error = raised
-        # The task may have been deleted with its dialog.
-        with suppress(RuntimeError):
-            self._ended.emit(request, result, error)
+        send(self._deliver, request, result, error)
 
     def _pass_progress(self, request: _Request, doing: str, share: float) -> None:
         if not request.stop.is_set():

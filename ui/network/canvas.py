@@ -62,8 +62,7 @@ class Canvas(QWidget):
         self.update()
 
     def reveal(self, node: int) -> None:
-        centre = self.centres()[node]
-        if (centre < 0).any() or (centre > self._area()).any():
+        if not painting.in_sight(self.centres(), self._area())[node]:
             self._middle = self._places[node].copy()
             self.update()
 
@@ -91,13 +90,15 @@ class Canvas(QWidget):
             return
         centres = self.centres()
         with QPainter(self) as painter:
-            painting.paint_links(painter, scene, centres)
+            painter.setClipRect(0, 0, *self._area())
+            painting.paint_links(painter, scene, centres, self._area())
             for pair in {scene.chosen, self._hovered}:
                 if len(pair) == 2:
                     painting.paint_pair(painter, centres[list(pair)])
             hovered = self._hovered[0] if len(self._hovered) == 1 else None
             painting.paint_nodes(painter, scene, centres, self._radius(), hovered)
             painting.paint_labels(painter, scene, self.labels(), self._font_px())
+            painter.setClipping(False)
             painting.paint_legend(painter, scene, QRect(0, self._area()[1], self.width(), LEGEND_HEIGHT))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

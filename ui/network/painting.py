@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, Qt
 from PySide6.QtGui import QFont, QPainter, QPen, QStaticText
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from models.graph.labels import place_labels
 from services.limits import MAX_ASSETS
 from ui.base.appearance import appearance, colour
@@ -21,11 +21,17 @@ _ROLES: dict[Stroke, Role] = {
     Stroke.LOST: "danger",
     Stroke.GAINED: "good",
 }
-_WORDS = {Stroke.TOGETHER: "together", Stroke.OPPOSITE: "opposite", Stroke.LOST: "lost", Stroke.GAINED: "new"}
+_WORDS = {
+    Stroke.TOGETHER: "together",
+    Stroke.OPPOSITE: "opposite",
+    Stroke.LOST: "weakened",
+    Stroke.GAINED: "new",
+}
 _CHANGE_WORDS = {Stroke.LOST: "weaker or lost", Stroke.GAINED: "stronger or new"}
-_OPACITIES = (0.26, 0.44, 0.65, 0.9)
-_WIDTHS = (1.0, 1.0, 1.6, 2.4)
+_OPACITIES = (0.1, 0.28, 0.44, 0.65, 0.9)
+_WIDTHS = (1.0, 1.0, 1.0, 1.6, 2.4)
 _DIMMED = 0.25
+_INK_SHARE = 0.045
 _MOST_WIDE_LINES = 400
 _MOST_SMOOTH_LINES = 1_500
 """Wide lines take ten times as long as thin ones, and smooth ones twice as long as plain ones."""
@@ -33,22 +39,34 @@ _RING = 4
 _LONGEST_LABEL = 16
 
 
-def paint_links(painter: QPainter, scene: Scene, centres: Floats) -> None:
-    segments = centres[scene.ends].reshape(-1, 4)
-    shape = (2, len(_OPACITIES), len(Stroke))
-    buckets = np.ravel_multi_index((scene.bright.astype(int), scene.strengths, scene.strokes), shape)
-    crowding = float(np.clip((_MOST_WIDE_LINES / max(scene.bright.sum(), 1)) ** 0.4, 0.4, 1))
+def paint_links(painter: QPainter, scene: Scene, centres: Floats, area: tuple[int, int]) -> None:
+    """Those with an end in sight. The more ink they need, the paler and thinner they get."""
+    shown = in_sight(centres, area)[scene.ends].any(axis=1)
+    segments, lit = centres[scene.ends[shown]].reshape(-1, 4), scene.bright[shown]
+    strengths, shape = scene.strengths[shown], (2, len(_OPACITIES), len(Stroke))
+    buckets = np.ravel_multi_index((lit.astype(int), strengths, scene.strokes[shown]), shape)
+    lengths = np.minimum(np.hypot(*(segments[:, :2] - segments[:, 2:]).T), max(area))
+    ink = lengths @ np.take(_OPACITIES, strengths) / (area[0] * area[1])
+    fading = float(np.clip(_INK_SHARE / max(ink, 1e-9), 0.2, 1))
+    wide = lit.sum() <= _MOST_WIDE_LINES and (fading == 1 or bool(scene.chosen))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(segments) <= _MOST_SMOOTH_LINES)
     for bucket in np.unique(buckets):
         bright, strength, stroke = map(int, np.unravel_index(bucket, shape))
-        opacity = _OPACITIES[strength] * (crowding if bright else _DIMMED)
+        opacity = _OPACITIES[strength] * fading * (1 if bright else _DIMMED)
         if bright and scene.chosen:
-            opacity **= 0.7
+            opacity = _OPACITIES[strength] ** 0.7
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        width = _WIDTHS[strength] if bright and crowding == 1 else 1.0
+        if stroke == Stroke.LOST:
+            # Dashes have half the ink, and matter most.
+            opacity = min(2 * opacity, 1)
+        width = _WIDTHS[strength] if bright and wide else 1.0
         painter.setPen(_link_pen(Stroke(stroke), width, opacity))
         painter.drawLines([QLineF(*ends) for ends in segments[buckets == bucket].tolist()])
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+def in_sight(centres: Floats, area: tuple[int, int]) -> Mask:
+    return np.asarray(((centres >= 0) & (centres <= area)).all(axis=1))
 
 
 def paint_pair(painter: QPainter, ends: Floats) -> None:
@@ -94,7 +112,7 @@ def fit_labels(
     ringed = scene.broken.copy()
     ringed[list(scene.chosen)] = True
     radii = node_radii(scene, radius) + _RING * ringed
-    on_screen = np.asarray(((centres >= 0) & (centres <= area)).all(axis=1))
+    on_screen = in_sight(centres, area)
     order: Ints = scene.label_order[on_screen[scene.label_order]]
     sizes = _label_sizes(scene.names, font_px)
     return place_labels(centres, radii, sizes, order, area, vital=int((ringed & on_screen).sum()))
@@ -115,7 +133,6 @@ def paint_labels(
 
 
 def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
-    painter.fillRect(area, colour("surface"))
     legend = LegendPainter(painter, area)
     legend.scale(ALARM_WORDS)
     painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -10,9 +10,11 @@ from models.arrays import Floats, Ints, Mask
 from models.graph.links import link_ends, neighbours, strongest
 from ui.base.theme import heat_levels
 
-STRENGTH_STEPS = (0.05, 0.1, 0.2)
+STRENGTH_STEPS = (0.025, 0.05, 0.1, 0.2)
 """Partial correlations at which a link is drawn one step bolder."""
 _MAIN_USUAL, _MAIN_RECENT = 4, 1
+_KEPT_SHARE = 0.5
+"""A link that keeps less of its strength counts as lost."""
 
 
 class Mode(Enum):
@@ -61,9 +63,15 @@ def make_scene(
     """`networks` are the reference and the recent partial correlations."""
     before, after = networks
     is_broken = np.array([name in broken for name in names])
-    weights = {Mode.REFERENCE: before, Mode.RECENT: after}.get(mode)
-    weights = after - before if weights is None else weights
-    kept = strongest(weights, per_node)
+    weights: Floats
+    if mode == Mode.CHANGE:
+        # Few bars give larger links, so new ones would crowd out the lost ones in a common ranking.
+        weights, half = after - before, (per_node + 1) // 2
+        fell = weights * before < 0
+        kept = strongest(weights * fell, half) | strongest(weights * ~fell, max(per_node - half, 1))
+    else:
+        weights = before if mode == Mode.REFERENCE else after
+        kept = strongest(weights, per_node)
     for node in chosen[:1]:
         kept[node] = kept[:, node] = weights[node] != 0
     marked = _mark_changes(before, after, is_broken)
@@ -71,7 +79,7 @@ def make_scene(
     at = tuple(ends.T)
     changes = marked[at] | (mode == Mode.CHANGE)
     sizes = np.abs(np.where(changes, after[at] - before[at], weights[at]))
-    weaker = after[at] * np.sign(before[at]) < np.abs(before[at])
+    weaker = (after[at] - before[at]) * before[at] < 0
     strokes = np.where(changes, np.where(weaker, Stroke.LOST, Stroke.GAINED), weights[at] < 0)
 
     bright, lit = np.ones(len(ends), bool), np.ones(len(names), bool)
@@ -93,6 +101,6 @@ def _mark_changes(before: Floats, after: Floats, broken: Mask) -> Mask:
     for node in np.flatnonzero(broken):
         usual, recent = neighbours(before[node])[:_MAIN_USUAL], neighbours(after[node])[:_MAIN_RECENT]
         main = np.concatenate([usual, recent])
-        others = main[before[node, main] * after[node, main] <= 0]
+        others = main[after[node, main] * before[node, main] <= _KEPT_SHARE * before[node, main] ** 2]
         marked[node, others] = marked[others, node] = True
     return marked

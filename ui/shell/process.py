@@ -20,7 +20,7 @@ from ui.shell.window import Window
 
 _SWITCH_INTERVAL_S = 0.0005
 _COLLECT_MS = 500
-_ROUNDS_BETWEEN_FULL_COLLECTIONS = 600
+_ROUNDS_BETWEEN_FULL_COLLECTIONS = 10
 _log = logging.getLogger(__name__)
 
 

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import QObject
+from shiboken6 import delete
 
 from services.errors import UserError
 from ui.base.bridge import Bridge
@@ -35,6 +36,16 @@ def test_work_runs_apart_and_answers_in_the_gui_thread(qtbot, task):
     )
     qtbot.waitUntil(lambda: not task.busy)
     assert threads[0] is not threads[1] is threading.main_thread()
+
+
+def test_work_may_outlive_its_owner(qtbot):
+    for _ in range(200):
+        owner = QObject()
+        Task(owner).start(lambda job: [job.progress("", 0) for _ in range(20)], pytest.fail, pytest.fail)
+        delete(owner)
+    finish_tasks()
+    qtbot.wait(1)
+    assert not [thread for thread in threading.enumerate() if thread.name == "window task"]
 
 
 def test_progress_ends_cancelled_work(qtbot, task):
