@@ -6,27 +6,33 @@ from models.arrays import Floats, Ints
 
 _CELL = 2
 """Pixels on each side of a cell of the grid that records what is taken."""
+_SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+"""Where a label may stand, the best first: below, above, right, left, and then the corners."""
 
 
 def place_labels(
     centres: Floats, radii: Floats, sizes: Floats, order: Ints, area: tuple[int, int], vital: int = 0
 ) -> dict[int, tuple[float, float]]:
-    """The top left corner of each label that fits: below, above, right or left of its node. All in pixels.
+    """The top left corner of each label that fits, in pixels like all else.
 
-    Nodes in `order` get their turn one by one. The first `vital` may cover a node if nothing else is free.
+    Nodes in `order` get their turn one by one. The first `vital` may cover a lesser node, if they must.
     """
-    (x, y), (width, height), gap = centres.T, sizes.T, radii + 2 * _CELL
-    lefts = np.column_stack([x - width / 2, x - width / 2, x + gap, x - gap - width])
-    tops = np.column_stack([y + gap, y - gap - height, y - height / 2, y - height / 2])
+    (x, y), (width, height) = centres.T, sizes.T
+    across, down = _SIDES.T
+    gaps = radii[:, None] + 2 * _CELL
+    lefts = x[:, None] + across * gaps + np.outer(width, across - 1) / 2
+    tops = y[:, None] + down * gaps + np.outer(height, down - 1) / 2
     rights, bottoms = lefts + width[:, None], tops + height[:, None]
     inside = (lefts >= 0) & (tops >= 0) & (rights <= area[0]) & (bottoms <= area[1])
     candidates = _cells(lefts, tops, rights, bottoms, area).tolist()
 
     # Each row of the grid is one integer, with a bit for each cell.
-    labels = [0] * (area[1] // _CELL + 1)
-    everything = labels.copy()
-    for box in _cells(x - radii, y - radii, x + radii, y + radii, area).tolist():
-        _take(everything, box)
+    vitals = [0] * (area[1] // _CELL + 1)
+    everything = vitals.copy()
+    discs = _cells(x - radii, y - radii, x + radii, y + radii, area)
+    for grid, taken in ((everything, discs), (vitals, discs[order[:vital]])):
+        for box in taken.tolist():
+            _take(grid, box)
 
     placed = {}
     allowed = inside.tolist()
@@ -34,11 +40,11 @@ def place_labels(
         boxes = candidates[node]
         side = _free_side(everything, boxes, allowed[node])
         if side is None and turn < vital:
-            side = _free_side(labels, boxes, allowed[node])
+            side = _free_side(vitals, boxes, allowed[node])
         if side is not None:
             _take(everything, boxes[side])
             if turn < vital:
-                _take(labels, boxes[side])
+                _take(vitals, boxes[side])
             placed[node] = (float(lefts[node, side]), float(tops[node, side]))
     return placed
 

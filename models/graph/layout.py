@@ -25,8 +25,6 @@ class Layout:
     """(nodes, 2), from 0 to 1."""
     order: Ints
     """The nodes in a line, similar ones next to each other and those without links last."""
-    cluster: Ints
-    """(nodes,) from 0; -1 without links."""
     linked: Mask
 
 
@@ -46,7 +44,7 @@ def arrange(partial: Floats) -> Layout:
         points[members] = 0.1 * points[members] + 0.7 * (embedding[:, 1] + 1j * embedding[:, 2])
     weights *= np.where(cluster[:, None] == cluster, _PULL_WITHIN_CLUSTER, 1.0)
     points = _space_out(_fill_picture(_settle(points, weights)))
-    return Layout(np.column_stack([points.real / ASPECT, points.imag]), order, cluster, linked)
+    return Layout(np.column_stack([points.real / ASPECT, points.imag]), order, linked)
 
 
 def _spiral(count: int) -> np.ndarray:

@@ -71,7 +71,7 @@ class EntryList(QAbstractListModel):
             title=subject(alert),
             tag=(alert.severity.name if alert.kind == Kind.BREAK else alert.kind.value).upper(),
             time=time_text(alert.time_ms, interval_ms),
-            reason=alert.reason.removeprefix(f"{subject(alert)} "),
+            reason=alert.reason.removeprefix(f"{subject(alert)} ").removeprefix(f"{subject(alert)}: "),
             footer=" · ".join(footer),
             tone=SEVERITY_ROLES[alert.severity] if graded else "accent",
             calls=status == "open",

@@ -37,7 +37,7 @@ def until(alerts: Sequence[Alert], time_ms: int) -> Sequence[Alert]:
 def subject(alert: Alert) -> str:
     """What an alert is about, in a word or two."""
     if alert.kind == Kind.PAIR and alert.related:
-        return " / ".join(alert.related)
+        return "/".join(alert.related)
     if alert.asset:
         return alert.asset
     if alert.kind == Kind.MARKET:

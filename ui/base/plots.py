@@ -5,7 +5,7 @@ from html import escape
 
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPen, QWheelEvent
+from PySide6.QtGui import QGuiApplication, QPen, QWheelEvent
 from PySide6.QtWidgets import QFrame
 
 from models.arrays import Floats, Ints
@@ -22,6 +22,9 @@ def seconds(times_ms: Ints) -> Floats:
 
 
 def pen(role: Role, width: float = 1.0, dashed: bool = False, opacity: float = 1.0) -> QPen:
+    """For plots, whose pens count device pixels. A width of 1 stays a hairline, which is far quicker."""
+    if width > 1:
+        width *= QGuiApplication.primaryScreen().devicePixelRatio()
     made = QPen(colour(role, opacity), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
     made.setCosmetic(True)
     return made

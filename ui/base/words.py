@@ -11,7 +11,7 @@ STANDING_WORDS = {
     Standing.MISSING: "No price",
     Standing.FROZEN: "Price frozen",
 }
-TERM_NAMES = ("Links gained or lost", "Tightness of its neighbours", "Its own precision")
+TERM_NAMES = ("Links gained or lost", "Neighbours' tightness", "Its own precision")
 _UNUSUAL_ALARM = 0.7
 
 

@@ -135,9 +135,9 @@ class Anatomy(QWidget):
         parts = (self.parts[0], self._shares[0], self.parts[1], self._shares[1])
         figures = column(self.score, self.directions, *parts, *self.terms, self.link_counts, None, spacing=4)
         figures.setContentsMargins(0, 4, 0, 0)
-        both = row(self.links, figures, spacing=12)
-        both.setStretch(0, 6)
-        both.setStretch(1, 5)
+        both = row(self.links, figures, spacing=10)
+        both.setStretch(0, 3)
+        both.setStretch(1, 2)
         self.setLayout(both)
 
     def show_view(self, history: History, view: BarView, asset: int) -> None:

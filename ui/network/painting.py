@@ -11,7 +11,6 @@ from models.graph.labels import place_labels
 from services.limits import MAX_ASSETS
 from ui.base.appearance import appearance, colour
 from ui.base.legend import ALARM_WORDS, LegendPainter
-from ui.base.plots import pen
 from ui.base.theme import HEAT_LEVELS, Role
 from ui.network.scene import Mode, Scene, Stroke
 
@@ -59,7 +58,7 @@ def paint_links(painter: QPainter, scene: Scene, centres: Floats, area: tuple[in
         if stroke == Stroke.LOST:
             # Dashes have half the ink, and matter most.
             opacity = min(2 * opacity, 1)
-        width = _WIDTHS[strength] if bright and wide else 1.0
+        width = _WIDTHS[strength] if bright and wide else 0
         painter.setPen(_link_pen(Stroke(stroke), width, opacity))
         painter.drawLines([QLineF(*ends) for ends in segments[buckets == bucket].tolist()])
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -70,7 +69,7 @@ def in_sight(centres: Floats, area: tuple[int, int]) -> Mask:
 
 
 def paint_pair(painter: QPainter, ends: Floats) -> None:
-    painter.setPen(pen("text", 7, opacity=0.16))
+    painter.setPen(QPen(colour("text", 0.16), 7))
     painter.drawLine(QLineF(*ends.ravel().tolist()))
 
 
@@ -92,11 +91,13 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
         painter.drawEllipse(points[node], radii[node] + _RING - 1, radii[node] + _RING - 1)
 
     for node in np.flatnonzero(scene.broken).tolist():
-        ring(node, pen("danger", 2.2), 0.15)
-    for node, outline in zip(scene.chosen, (pen("text", 2), pen("text", 1.2)), strict=False):
+        ring(node, QPen(colour("danger"), 2.2), 0.15)
+    for node, outline in zip(
+        scene.chosen, (QPen(colour("text"), 2), QPen(colour("text"), 1.2)), strict=False
+    ):
         ring(node, outline)
     if hovered is not None and hovered not in scene.chosen:
-        ring(hovered, pen("muted", 1.2))
+        ring(hovered, QPen(colour("muted"), 1.2))
 
 
 def node_radii(scene: Scene, radius: float) -> Floats:
@@ -137,7 +138,7 @@ def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
     legend.scale(ALARM_WORDS)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     rings = (
-        ("open break", pen("danger", 2), scene.broken.any()),
+        ("open break", QPen(colour("danger"), 2), scene.broken.any()),
         ("not scored", QPen(colour("muted"), 1, Qt.PenStyle.DotLine), (scene.heat == HEAT_LEVELS).any()),
     )
     for stroke, word in (_CHANGE_WORDS if scene.mode == Mode.CHANGE else _WORDS).items():
@@ -151,9 +152,9 @@ def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
 
 
 def _link_pen(stroke: Stroke, width: float, opacity: float) -> QPen:
-    made = pen(_ROLES[stroke], width, dashed=stroke == Stroke.LOST, opacity=opacity)
-    made.setCapStyle(Qt.PenCapStyle.FlatCap)
-    return made
+    """A width of 0 is a hairline."""
+    style = Qt.PenStyle.DashLine if stroke == Stroke.LOST else Qt.PenStyle.SolidLine
+    return QPen(colour(_ROLES[stroke], opacity), width, style, Qt.PenCapStyle.FlatCap)
 
 
 def _font(font_px: int) -> QFont:

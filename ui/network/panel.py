@@ -21,6 +21,7 @@ _HINTS = {
     Mode.CHANGE: "How the recent links differ from the usual ones.",
 }
 _NO_LINKS = "No links in this view. A lower link strictness, in Settings, keeps more."
+_FIRST_LAUNCH = "The first launch compiles the numerics, which takes a while. Later ones are quick."
 _CUTS = {"1 link": 1, "2 links": 2, "3 links": 3, "5 links": 5, "10 links": 10, "All links": MAX_ASSETS}
 _NAMED_NEIGHBOURS = 3
 
@@ -78,8 +79,11 @@ class NetworkPanel(Panel):
     def show_no_prices(self) -> None:
         """As the largest panel, it has room for the whole of a long message."""
         super().show_no_prices()
-        if (state := self.session.state) and state.status.state in (FeedState.FAILED, FeedState.OFFLINE):
+        state, first_launch = self.session.state, not self.session.preferences.value.geometry
+        if state and state.status.state in (FeedState.FAILED, FeedState.OFFLINE):
             self.show_empty("No prices", state.status.message)
+        elif state and first_launch:
+            self.show_empty("Getting ready", _FIRST_LAUNCH)
 
     def add_exports(self, menu: QMenu) -> None:
         self.add_picture_exports(menu, self.canvas)
