@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,14 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog, QGraphicsView, QMessageBox, QWidget
 
+from services.errors import UserError
 from services.tables import spreadsheet_text
 from ui.base.appearance import colour
+from ui.base.tasks import Task
 
+Cells = Iterable[Iterable[Any]]
 PNG_SCALE = 2
+_NOT_EXPORTED = "Not exported"
 
 
 def save_png(plot: QWidget, path: Path) -> None:
@@ -40,12 +45,23 @@ def save_svg(plot: QWidget, path: Path) -> None:
     path.write_bytes(encoded.data().data())
 
 
-def save_csv(cells: Iterable[Iterable[Any]], path: Path) -> None:
+def save_csv(cells: Cells, path: Path) -> None:
     # The byte order mark makes Excel read UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows(
             [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in cells
         )
+
+
+def save_table(parent: QWidget, cells: Callable[[], Cells], path: Path) -> None:
+    """In the background, as a scan has up to some 100,000 rows. Quitting waits for the file."""
+    task, rows = Task(parent.window()), cells()
+
+    def fail(problem: str) -> None:
+        task.deleteLater()
+        tell(parent, _NOT_EXPORTED, problem)
+
+    task.start(lambda job: _write(partial(save_csv, rows), path), lambda _: task.deleteLater(), fail)
 
 
 def ask_and_save(parent: QWidget, name: str, suffix: str, save: Callable[[Path], None]) -> None:
@@ -69,9 +85,16 @@ def tell(parent: QWidget, title: str, text: str) -> QMessageBox:
 
 def _save_or_explain(parent: QWidget, save: Callable[[Path], None], path: Path) -> None:
     try:
+        _write(save, path)
+    except UserError as error:
+        tell(parent, _NOT_EXPORTED, str(error))
+
+
+def _write(save: Callable[[Path], None], path: Path) -> None:
+    try:
         save(path)
     except OSError as error:
-        tell(parent, "Not exported", f"{path} could not be written: {error.strerror}.")
+        raise UserError(f"{path} could not be written: {error.strerror}.") from error
 
 
 def _paint(plot: QWidget, painter: QPainter) -> None:

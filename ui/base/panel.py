@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QStackedWidget, QTool
 
 from services.sources.feed import FeedState
 from ui.base.appearance import appearance
-from ui.base.export import ask_and_save, save_csv, save_png, save_svg
+from ui.base.export import Cells, ask_and_save, save_png, save_svg, save_table
 from ui.base.plots import Plot
 from ui.base.session import Session
 from ui.base.tables import Table
@@ -139,8 +139,8 @@ class Panel(QFrame):
             ask = partial(ask_and_save, self, name, suffix, partial(save, plot))
             menu.addAction(f"{name} as {suffix.upper()}…", ask)
 
-    def add_table_export(self, menu: QMenu, name: str, cells: Callable[[], list[list[object]]]) -> None:
-        ask = partial(ask_and_save, self, name, "csv", lambda path: save_csv(cells(), path))
+    def add_table_export(self, menu: QMenu, name: str, cells: Callable[[], Cells]) -> None:
+        ask = partial(ask_and_save, self, name, "csv", partial(save_table, self, cells))
         menu.addAction(f"{name} as CSV…", ask)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -148,6 +148,8 @@ class Panel(QFrame):
 
     def _export_button(self) -> QToolButton:
         export = icon_button("export", "Export")
+        # It would take the focus at each change of page. The keyboard has File > Export.
+        export.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.export_menu = QMenu(export)
         self.export_menu.aboutToShow.connect(lambda: fill_exports(self.export_menu, [self]))
         export.setMenu(self.export_menu)

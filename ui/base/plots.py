@@ -72,6 +72,7 @@ class Plot(pg.PlotWidget):
             axis = self.getAxis(side)
             axis.enableAutoSIPrefix(False)
             axis.setStyle(tickFont=self._font, tickLength=3, maxTickLevel=1, maxTextLevel=1)
+            axis.setStyle(hideOverlappingLabels=True)
             axis.label.setFont(self._font)
         self.themed(self._style_frame)
         appearance().changed.connect(self._restyle)

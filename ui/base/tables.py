@@ -1,13 +1,14 @@
 """A sortable, read-only table over any sequence of rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from ui.base.appearance import colour
@@ -19,7 +20,8 @@ Rows = Sequence[Any] | np.ndarray[Any, Any]
 _Data = Qt.ItemDataRole
 ROW_HEIGHT = 22
 _ROWS_MEASURED = 40
-_CELL_PADDING = 16
+_CELL_PADDING = 11
+_NARROWEST_TEXT = 110
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class _Model(QAbstractTableModel):
         column = self.columns[index.column()]
         if role == _Data.DisplayRole:
             return column.shown(self.rows[index.row()])
+        if role == _Data.ToolTipRole and column.alignment & Qt.AlignmentFlag.AlignLeft:
+            return tip(column.shown(self.rows[index.row()]))
         if role == _Data.TextAlignmentRole:
             return column.alignment
         if role == _Data.ForegroundRole and column.tone:
@@ -92,6 +96,7 @@ class Table(QTableView):
         self.setAccessibleName(name)
         self._identity = identity
         self._given: Rows = ()
+        self._needed = np.zeros(len(columns), int)
         self._model = _Model(columns, self)
         self.setModel(self._model)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -99,13 +104,13 @@ class Table(QTableView):
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
-        header.setStretchLastSection(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         header.setSortIndicatorClearable(True)
@@ -130,19 +135,29 @@ class Table(QTableView):
         """
         self._given = rows
         self._sort()
+        self._measure_columns()
         self._fit_columns()
 
-    def cells(self) -> list[list[Any]]:
-        """Titles, then full-precision values. A column with a `text` function gives its text."""
-        columns = self._model.columns
-        body = zip(*(_exported(column, self.rows) for column in columns), strict=True)
-        return [[column.title for column in columns], *map(list, body)]
+    def cells(self) -> Iterator[Sequence[Any]]:
+        """Titles, then full-precision values, or the text where a column has a function for it.
+
+        The values are taken now. The slow rest is done on iterating, in any thread.
+        """
+        columns, rows = self._model.columns, self.rows
+        values = [c.value(rows) if isinstance(rows, np.ndarray) else [*map(c.value, rows)] for c in columns]
+        return chain(
+            [[column.title for column in columns]], zip(*map(_exported, columns, values), strict=True)
+        )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
             self._choose(self.currentIndex())
         else:
             super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
 
     def _choose(self, index: QModelIndex) -> None:
         self.chosen.emit(self.rows[index.row()])
@@ -174,12 +189,22 @@ class Table(QTableView):
             return int(next(iter(np.flatnonzero(self._identity(self.rows) == wanted)), -1))
         return next((place for place, row in enumerate(self.rows) if self._identity(row) == wanted), -1)
 
-    def _fit_columns(self) -> None:
-        """Qt's own fitting asks the model for every role of every cell, which is ten times slower."""
+    def _measure_columns(self) -> None:
+        """Needs only grow, so columns stand still. Qt's own measuring is ten times slower."""
         measure = self.fontMetrics().horizontalAdvance
         for place, column in enumerate(self._model.columns):
             texts = {column.title, *map(column.shown, self.rows[:_ROWS_MEASURED])}
-            self.setColumnWidth(place, max(map(measure, texts)) + _CELL_PADDING)
+            self._needed[place] = max(self._needed[place], max(map(measure, texts)) + _CELL_PADDING)
+
+    def _fit_columns(self) -> None:
+        """Long names give way before figures do, and spare room is shared out."""
+        room = self.viewport().width()
+        caps = np.arange(_NARROWEST_TEXT, max(self._needed.max(), _NARROWEST_TEXT) + 1)
+        choices = np.minimum(self._needed, caps[:, None])
+        widths = choices[max(int(np.sum(choices.sum(axis=1) <= room)) - 1, 0)]
+        spare = max(room - widths.sum(), 0) // len(widths)
+        for place, width in enumerate((widths + spare).tolist()):
+            self.setColumnWidth(place, width)
 
 
 def _is_missing(value: Any) -> bool:
@@ -190,7 +215,6 @@ def _or_nan(value: Any) -> Any:
     return np.nan if value is None else value
 
 
-def _exported(column: Column, rows: Rows) -> list[Any]:
-    values = column.value(rows).tolist() if isinstance(rows, np.ndarray) else map(column.value, rows)
-    text = column.text if callable(column.text) else lambda value: value
-    return ["" if _is_missing(value) else text(value) for value in values]
+def _exported(column: Column, values: Rows) -> Iterator[Any]:
+    for value in values.tolist() if isinstance(values, np.ndarray) else values:
+        yield "" if _is_missing(value) else column.text(value) if callable(column.text) else value

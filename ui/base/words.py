@@ -1,4 +1,4 @@
-"""How an asset's state is put into words, the same in every panel."""
+"""How an asset's name and state are put into words, the same in every panel."""
 
 import math
 
@@ -13,6 +13,12 @@ STANDING_WORDS = {
 }
 TERM_NAMES = ("Links gained or lost", "Neighbours' tightness", "Its own precision")
 _UNUSUAL_ALARM = 0.7
+_LONGEST_NAME = 16
+
+
+def short(name: str) -> str:
+    """For tight places. Long names often differ only at their ends, so the middle goes."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 6]}…{name[-5:]}"
 
 
 def condition(history: History, bar: int, asset: int, broken: bool = False) -> tuple[str, Role]:

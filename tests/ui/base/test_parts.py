@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QTextDocument
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from services.times import DAY_MS, HOUR_MS
 from tests.ui.driving import count_pixels
 from ui.base.appearance import appearance, colour, time_text
-from ui.base.export import save_csv, save_png, save_svg
+from ui.base.export import save_csv, save_png, save_svg, save_table
 from ui.base.plots import Plot
 from ui.base.tables import Column, Table
 from ui.base.theme import DARK, HEAT_LEVELS, LIGHT, heat_levels
@@ -103,7 +104,26 @@ def test_a_table_sorts_missing_last_and_keeps_its_selection(qtbot, rows):
         table.horizontalHeader().setSortIndicator(0, order)
         assert list(table.rows) == expected
         assert table.current_row() == 2
-    assert table.cells() == [["Value"], [3.0], [2.0], [1.0], [""]]
+    assert [cell for (cell,) in table.cells()] == ["Value", 3.0, 2.0, 1.0, ""]
+
+
+def test_a_long_name_gives_way_to_the_figures(qtbot):
+    table = Table("Funds", [Column("Name", str), Column("Letters", len, "d")])
+    qtbot.addWidget(table)
+    table.set_rows(["iShares Core MSCI Emerging Markets IMI UCITS ETF USD (Acc)"])
+    table.resize(250, 100)
+    table.show()
+    assert table.columnWidth(0) > table.columnWidth(1) > table.fontMetrics().horizontalAdvance("Letters")
+    assert table.horizontalHeader().length() <= table.viewport().width()
+    assert "UCITS ETF USD (Acc)" in table.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+
+
+def test_a_table_that_cannot_be_written_says_why(qtbot, tmp_path):
+    panel = QWidget()
+    qtbot.addWidget(panel)
+    save_table(panel, lambda: [["SOL"]], tmp_path / "absent" / "table.csv")
+    qtbot.waitUntil(lambda: panel.findChild(QMessageBox) is not None, timeout=20_000)
+    assert "table.csv could not be written" in panel.findChild(QMessageBox).text()
 
 
 def test_csv_keeps_formulas_as_text(tmp_path):

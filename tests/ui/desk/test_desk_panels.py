@@ -148,7 +148,7 @@ def test_the_scanner_filters_sorts_and_opens_a_pair(show, session, qtbot, wait):
     click_row(qtbot, panel.table, 0)
     assert session.selection.pair == ("AAA", "BBB")
     panel.table.sortByColumn(3, Qt.SortOrder.DescendingOrder)
-    z_scores = [cells[3] for cells in panel.table.cells()[1:]]
+    z_scores = [cells[3] for cells in list(panel.table.cells())[1:]]
     assert len(z_scores) == 28
     assert z_scores == sorted(z_scores, reverse=True)
     qtbot.keyClicks(panel.search, "w001")

@@ -41,7 +41,7 @@ def test_adding_testing_changing_and_removing_a_channel(qtbot, dialog, server, e
     server.statuses.append(401)
     click(dialog.test_button)
     wait(lambda: "does not accept this token" in dialog.notice.text())
-    assert SECRET not in str([dialog.table.cells(), *(each.text() for each in dialog.findChildren(QLabel))])
+    assert SECRET not in str([*dialog.table.cells(), *(each.text() for each in dialog.findChildren(QLabel))])
     click(dialog.test_button)
     wait(lambda: "took the test" in dialog.notice.text())
     assert server.requests[-1].body["chat_id"] == 777
@@ -62,7 +62,7 @@ def test_a_failing_delivery_shows(dialog, notifier, server, enter, click, wait):
     server.statuses += [500] * 9
     settled = [].append
     notifier.send(notifier.plan([Alert(0, Kind.BREAK, "SOL", "", Severity.MAJOR)]), "binance", settled)
-    wait(lambda: dialog.table.cells()[2][2].startswith("Retrying"))
+    wait(lambda: list(dialog.table.cells())[2][2].startswith("Retrying"))
     notifier.recall(settled)
 
 
