@@ -1,13 +1,14 @@
 """The alert list's rows, and how one is painted."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QTextLayout
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtCore import QAbstractListModel, QMargins, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QPainter
+from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from services.alerts import Kind
+from services.alerts import Alert, Kind, Severity
 from services.monitor.state import MonitorState
 from ui.alerts.incidents import Entry, subject
 from ui.base.appearance import colour, time_text
@@ -15,10 +16,11 @@ from ui.base.theme import SEVERITY_ROLES, Role
 from ui.base.widgets import tip
 
 _Index = QModelIndex | QPersistentModelIndex
-_REASON_LINES = 2
-_LINE = 15
-_TITLE = 18
-_PADDING = 5
+_TITLE, _FOOTER = 19, 15
+_GAP = QMargins(0, 0, 2, 4)
+_PADDING = QMargins(14, 5, 8, 6)
+_WRAPPED = int(Qt.TextFlag.TextWordWrap)
+_LATER_OPACITY = 0.7
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class EntryList(QAbstractListModel):
             title=subject(alert),
             tag=(alert.severity.name if alert.kind == Kind.BREAK else alert.kind.value).upper(),
             time=time_text(alert.time_ms, interval_ms),
-            reason=alert.reason.removeprefix(f"{subject(alert)} ").removeprefix(f"{subject(alert)}: "),
+            reason=_reason(alert),
             footer=" · ".join(footer),
             tone=SEVERITY_ROLES[alert.severity] if graded else "accent",
             calls=status == "open",
@@ -82,7 +84,7 @@ class EntryList(QAbstractListModel):
         alert = entry.alert
         if entry.resolution:
             return "resolved"
-        if alert.asset in self.state.muted:
+        if alert.incident and alert.asset in self.state.muted:
             return "muted"
         if alert.incident in self.state.acknowledged:
             return "acknowledged"
@@ -90,64 +92,74 @@ class EntryList(QAbstractListModel):
 
 
 class CardPainter(QStyledItemDelegate):
+    """Each card is as tall as its whole reason needs."""
+
+    def __init__(self, model: EntryList, view: QAbstractItemView) -> None:
+        super().__init__(view)
+        self._model, self._viewport = model, view.viewport()
+
     def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
-        return QSize(200, 2 * _PADDING + _TITLE + (_REASON_LINES + 1) * _LINE + 4)
+        return _card_size(self._model.entries[index.row()].alert, self._viewport.width())
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        model = index.model()
-        assert isinstance(model, EntryList)
-        entry = model.entries[index.row()]
-        card = model.card(entry)
-        box = option.rect.adjusted(0, 0, -2, -4)
+        entry, cursor_ms = self._model.entries[index.row()], self._model.cursor_ms
+        card, box = self._model.card(entry), option.rect.marginsRemoved(_GAP)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if model.cursor_ms is not None and entry.opened_ms > model.cursor_ms:
-            painter.setOpacity(0.5)
+        if cursor_ms is not None and entry.opened_ms > cursor_ms:
+            painter.setOpacity(_LATER_OPACITY)
         selected = option.state & QStyle.StateFlag.State_Selected
         painter.setPen(colour("accent") if selected else Qt.PenStyle.NoPen)
         painter.setBrush(colour(card.tone, 0.16) if card.calls else colour("raised"))
         painter.drawRoundedRect(box.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
         stripe = QRect(box.left() + 5, box.top() + 8, 3, box.height() - 16)
         painter.fillRect(stripe, colour(card.tone, 1 if card.calls else 0.5))
-        _paint_words(painter, card, box.adjusted(14, _PADDING, -8, -_PADDING), option.font)
+        _paint_words(painter, card, box.marginsRemoved(_PADDING), entry.alert.severity == Severity.CRITICAL)
         painter.restore()
 
 
-def _paint_words(painter: QPainter, card: Card, box: QRect, font: QFont) -> None:
-    small, strong, tiny = QFont(font), QFont(font), QFont(font)
-    small.setPixelSize(11)
-    tiny.setPixelSize(10)
-    strong.setWeight(QFont.Weight.DemiBold)
+def _reason(alert: Alert) -> str:
+    return alert.reason.removeprefix(f"{subject(alert)} ").removeprefix(f"{subject(alert)}: ")
 
+
+@cache
+def _font(pixels: int, weight: QFont.Weight = QFont.Weight.Normal) -> QFont:
+    font = QFont()
+    font.setPixelSize(pixels)
+    font.setWeight(weight)
+    return font
+
+
+def _card_size(alert: Alert, width: int) -> QSize:
+    margins = _GAP + _PADDING
+    room = QRect(0, 0, width, 0).marginsRemoved(margins)
+    reason = QFontMetrics(_font(11)).boundingRect(room, _WRAPPED, _reason(alert))
+    footer = _FOOTER if alert.incident or alert.since_ms is not None else 0
+    return QSize(room.width(), _TITLE + reason.height() + footer).grownBy(margins)
+
+
+def _paint_words(painter: QPainter, card: Card, box: QRect, critical: bool) -> None:
     def write(text: str, area: QRect, font: QFont, role: Role, right: bool = False) -> int:
         metrics = QFontMetrics(font)
-        shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, area.width())
         painter.setFont(font)
         painter.setPen(colour(role))
         side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
         painter.drawText(area, int(side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine), shown)
         return metrics.horizontalAdvance(shown) + 6
 
-    top = QRect(box.left(), box.top(), box.width(), _TITLE)
+    tiny, top = _font(10), QRect(box.left(), box.top(), box.width(), _TITLE - 1)
     top.setRight(top.right() - write(card.time, top, tiny, "muted", right=True))
-    top.setLeft(top.left() + write(card.title, top, strong, "text"))
-    if QFontMetrics(tiny).horizontalAdvance(card.tag) <= top.width():
-        write(card.tag, top, tiny, card.tone)
-    line = QRect(box.left(), box.top() + _TITLE, box.width(), _LINE)
-    for place, text in enumerate(
-        _wrapped(card.reason, small, box.width(), _REASON_LINES + (not card.footer))
-    ):
-        write(text, line.translated(0, place * _LINE), small, "text")
-    write(card.footer, line.translated(0, _REASON_LINES * _LINE), tiny, card.tone if card.calls else "muted")
-
-
-def _wrapped(text: str, font: QFont, width: int, most: int) -> list[str]:
-    """The last line holds all that is left."""
-    layout = QTextLayout(text, font)
-    layout.beginLayout()
-    starts: list[int] = []
-    while len(starts) < most and (line := layout.createLine()).isValid():
-        line.setLineWidth(width)
-        starts.append(line.textStart())
-    layout.endLayout()
-    return [text[start:end].strip() for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    tag_width = QFontMetrics(tiny).horizontalAdvance(card.tag) + 6
+    title_room = top.adjusted(0, 0, -tag_width - 3, 0)
+    top.setLeft(top.left() + write(card.title, title_room, _font(12, QFont.Weight.DemiBold), "text"))
+    if critical:
+        painter.setBrush(colour(card.tone))
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.drawRoundedRect(top.left() - 3, top.top() + 2, tag_width, top.height() - 4, 3, 3)
+    write(card.tag, top, tiny, "surface" if critical else card.tone)
+    footer = QRect(box.left(), box.bottom() - _FOOTER + 2, box.width(), _FOOTER)
+    write(card.footer, footer, tiny, card.tone if card.calls else "muted")
+    painter.setFont(_font(11))
+    painter.setPen(colour("text"))
+    painter.drawText(box.adjusted(0, _TITLE, 0, 0), _WRAPPED, card.reason)

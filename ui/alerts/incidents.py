@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from services.alerts import Alert, Kind
+from ui.base.appearance import zoned
 from ui.base.session import Session
 
 
@@ -43,6 +44,22 @@ def subject(alert: Alert) -> str:
     if alert.kind == Kind.MARKET:
         return "Whole market"
     return f"{len(alert.related)} assets" if len(alert.related) > 1 else "Feed"
+
+
+def matches(alert: Alert, typed: str, interval_ms: int) -> bool:
+    """Each word must begin a name, kind, severity or date. ``SOL/AVAX`` finds either leg."""
+    moment = zoned(alert.time_ms, interval_ms)
+    names = [alert.asset] if alert.asset and alert.kind != Kind.PAIR else alert.related
+    grade = f"{subject(alert)} {alert.kind.value} {alert.severity.name}"
+    words = f"{' '.join(names)} {grade} {moment:%B %Y-%m-%d %H:%M}".casefold().split()
+
+    def is_found(word: str) -> bool:
+        if word.isdecimal() and word not in words:
+            return word.lstrip("0") in (str(moment.day), str(moment.year))
+        return any(each.startswith(word) for each in words)
+
+    wanted = typed.casefold().replace(",", " ").split()
+    return all(any(map(is_found, filter(None, word.split("/")))) for word in wanted)
 
 
 def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QMenu
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QTreeView
 
 from services.alerts import Alert, Kind, Severity
 from services.times import iso
 from ui.alerts.cards import CardPainter, EntryList
-from ui.alerts.incidents import Entry, acknowledge, entries, subject, toggle_mute
-from ui.base.appearance import time_text
+from ui.alerts.incidents import Entry, acknowledge, entries, matches, subject, toggle_mute
 from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.widgets import Choice, Label, button, column, row
@@ -23,10 +22,26 @@ _FILTERS: dict[str, Callable[[Entry], bool]] = {
     "Pairs": lambda entry: entry.alert.kind == Kind.PAIR,
     "Notices": lambda entry: entry.alert.kind in (Kind.DATA, Kind.MARKET),
 }
+_HINT = "Newest first. Click one to see why."
 _STEP_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
-class _Cards(QListView):
+class _Cards(QTreeView):
+    """A flat tree measures only the rows in sight, where a list would measure thousands."""
+
+    def __init__(self, model: EntryList) -> None:
+        super().__init__(headerHidden=True, rootIsDecorated=False, itemsExpandable=False)
+        self.setObjectName("cards")
+        self.setModel(model)
+        self.setItemDelegate(CardPainter(model, self))
+        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerItem)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self.scheduleDelayedItemsLayout()
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         super().keyPressEvent(event)
         if event.key() in _STEP_KEYS and self.currentIndex().isValid():
@@ -35,18 +50,12 @@ class _Cards(QListView):
 
 class AlertsPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "Alerts", "Newest first. Click one to see why.")
+        super().__init__(session, "Alerts", _HINT)
         self.kinds = Choice(_FILTERS, "Which alerts to list")
         self.search = QLineEdit(placeholderText="Filter: SOL, Nov 2022…", clearButtonEnabled=True)
         self.search.setAccessibleName("Filter alerts")
         self.model = EntryList()
-        self.cards = _Cards()
-        self.cards.setModel(self.model)
-        self.cards.setItemDelegate(CardPainter(self))
-        self.cards.setUniformItemSizes(True)
-        self.cards.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.cards.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.cards.verticalScrollBar().setSingleStep(20)
+        self.cards = _Cards(self.model)
         self.nothing = Label(tone="muted", wrap=True)
         self.nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.cards.setLayout(column(self.nothing))
@@ -72,14 +81,26 @@ class AlertsPanel(Panel):
         assert state
         listed = (state.alerts, self.kinds.currentText(), self.search.text())
         if listed != self._listed:
-            self._list(self._matching(entries(state.alerts)), keep_place=listed[1:] == self._listed[1:])
+            everything = entries(state.alerts)
+            found = self._matching(everything)
+            self._list(found, keep_place=listed[1:] == self._listed[1:])
             self._listed = listed
+            if len(found) < len(everything):
+                self.hint.say(f"Filtered: {len(found):,} of {len(everything):,} shown.", "warning")
+            else:
+                self.hint.say(_HINT, "muted")
         self.nothing.setVisible(not self.model.entries)
         self.nothing.setText("No alert matches." if state.alerts else "No alerts so far.")
         self._follow_cursor()
         self._mark_selected()
         self.cards.viewport().update()
         self.show_content()
+
+    def show_no_prices(self) -> None:
+        """A filter that was left from one source must not hide the alerts of the next."""
+        self.search.clear()
+        self.kinds.setCurrentIndex(0)
+        super().show_no_prices()
 
     def listed_alerts(self) -> list[Alert]:
         """Oldest first: those that pass the filters, whether or not the panel is visible."""
@@ -101,32 +122,18 @@ class AlertsPanel(Panel):
 
     def _matching(self, found: list[Entry]) -> list[Entry]:
         found = list(filter(self.kinds.value(), found))
-        words = self.search.text().casefold().replace(",", " ").split()
-        snapshot = self.session.snapshot
-        if not words or not snapshot:
+        typed, snapshot = self.search.text(), self.session.snapshot
+        if not typed or not snapshot:
             return found
-
-        def matches(alert: Alert) -> bool:
-            time = time_text(alert.time_ms, snapshot.history.interval_ms)
-            names = [
-                *(() if alert.asset else alert.related),
-                subject(alert),
-                alert.kind.value,
-                alert.severity.name,
-                time,
-            ]
-            known = " ".join(names).casefold().split()
-            return all(any(each.startswith(word) for each in known) for word in words)
-
-        return [entry for entry in found if matches(entry.alert)]
+        return [entry for entry in found if matches(entry.alert, typed, snapshot.history.interval_ms)]
 
     def _list(self, found: list[Entry], keep_place: bool) -> None:
         """New alerts do not push away the rows that the user has scrolled to."""
         bar = self.cards.verticalScrollBar()
-        from_end = bar.maximum() - bar.value() if keep_place and bar.value() else None
+        from_end = len(self.model.entries) - bar.value() if keep_place and bar.value() else None
         self.model.set_entries(found)
         self.cards.doItemsLayout()
-        bar.setValue(0 if from_end is None else bar.maximum() - from_end)
+        bar.setValue(0 if from_end is None else len(found) - from_end)
 
     def _follow_cursor(self) -> None:
         """After a jump in time, bring the last alert before the cursor into sight."""
@@ -150,10 +157,8 @@ class AlertsPanel(Panel):
         self.cards.setAutoScroll(alert != self._alert)
         self.cards.setCurrentIndex(index)
         self._alert = alert
-        self.acknowledge.setVisible(alert is not None)
-        self.acknowledge.setEnabled(
-            bool(alert and alert.incident and alert.incident not in state.acknowledged)
-        )
+        waiting = index.isValid() and self.model.status(self.model.entries[index.row()]) in ("open", "")
+        self.acknowledge.setVisible(bool(waiting and alert and alert.incident))
         self.mute.setVisible(bool(alert and alert.asset))
         self.mute.setText("Unmute" if alert and alert.asset in state.muted else "Mute asset")
 

@@ -125,6 +125,7 @@ class Facts(QWidget):
         while len(self._cells) < len(facts):
             line, place = divmod(len(self._cells), self._columns)
             name, value = Line(look="small", tone="muted"), Line(look="strong")
+            name.setContentsMargins(0, 4 if line else 0, 0, 0)
             self._grid.addWidget(name, 2 * line, place)
             self._grid.addWidget(value, 2 * line + 1, place)
             self._grid.setColumnStretch(place, 1)

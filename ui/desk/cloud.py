@@ -11,6 +11,7 @@ from models.pairs.margins import rank_uniforms
 from services.desk.defaults import RECENT_BARS
 from ui.base.plots import Plot
 from ui.base.widgets import Line, column
+from ui.base.words import short
 
 Scale = Literal["normal", "uniform", "returns"]
 Comparison = Literal["fit", "windows", "simulated"]
@@ -87,4 +88,4 @@ class CloudView(QWidget):
             bars.setOpts(x=None, height=None, width=None, x0=x0, x1=x1, y0=y0, y1=y1)
         far = high + (high - low) * 0.02
         self.plot.setRange(xRange=(corner[0], far[0]), yRange=(corner[1], far[1]), padding=0)
-        self.plot.name_axes(*(f"{name} ({_UNITS[scale]})" for name in names[::-1]))
+        self.plot.name_axes(*(f"{short(name)} ({_UNITS[scale]})" for name in names[::-1]))

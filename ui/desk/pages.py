@@ -11,6 +11,7 @@ from services.desk.defaults import RECENT_BARS, STRETCHED_Z
 from ui.base.plots import Plot, key, seconds
 from ui.base.tables import Column, Table
 from ui.base.widgets import Choice, Label, Line, Segments, column, row
+from ui.base.words import short
 from ui.desk.base import Facts, show_range, stacked_plots
 from ui.desk.cloud import Cloud, CloudView
 
@@ -25,7 +26,7 @@ _GREEK = {"rho": "ρ", "df": "ν", "theta": "θ", "delta": "δ"}
 
 
 def _parameters(fit: "Copula") -> str:
-    text = " ".join(f"{_GREEK[name]} {value:.3g}" for name, value in fit.parameters.items())
+    text = " ".join(f"{_GREEK[name]} {round(value, 2):z.3g}" for name, value in fit.parameters.items())
     return f"{text}*" if fit.at_bound else text
 
 
@@ -44,6 +45,8 @@ _FAMILY_COLUMNS = (
 
 
 class CopulaPage(QWidget):
+    HINT = "Points outside the contours are bars in which the legs parted."
+
     def __init__(self) -> None:
         super().__init__()
         self.scale = Choice({"Normal scores": "normal", "Uniform": "uniform", "Returns": "returns"}, "Scale")
@@ -89,7 +92,7 @@ class CopulaPage(QWidget):
             f"Kendall's tau {fit.tau:.2f}\nSpearman's rho {fit.spearman:.2f}\n"
             f"Pearson's r {fit.pearson:.2f}\n\n"
             f"Given the other leg, the chance of a lower return than the newest:\n"
-            f"{a} {lower_a:.1%}\n{b} {lower_b:.1%}".lstrip()
+            f"{short(a)} {lower_a:.1%}\n{short(b)} {lower_b:.1%}".lstrip()
         )
         self._warn(fit.caveat)
 
@@ -107,6 +110,8 @@ class CopulaPage(QWidget):
 
 
 class FamiliesPage(QWidget):
+    HINT = "The best fit first. Low and High say how far extremes coincide."
+
     def __init__(self) -> None:
         super().__init__()
         self.criterion = Segments({"AIC": "aic", "BIC": "bic"})
@@ -127,6 +132,8 @@ class FamiliesPage(QWidget):
 
 
 class MarginsPage(QWidget):
+    HINT = "Each leg alone. Points off the line are moves that its fit misjudges."
+
     def __init__(self) -> None:
         super().__init__()
         named = {name[0].upper() + name[1:]: name for name in MARGINS}
@@ -166,7 +173,7 @@ class _MarginView(QWidget):
 
     def show_leg(self, pictures: "Pictures", leg: int) -> None:
         picture, margin = pictures.margins[leg], pictures.fit.margins[leg]
-        self.title.setText(f"{(pictures.window.a, pictures.window.b)[leg]}: {margin.name}")
+        self.title.setText(f"{short((pictures.window.a, pictures.window.b)[leg])}: {margin.name}")
         fits = [fit for fit in pictures.fit.candidates[leg] if fit.aic is not None]
         self._scores.setText(
             "AIC " + ", ".join(f"{_SHORT.get(fit.name, fit.name)} {fit.aic:.0f}" for fit in fits)
@@ -179,6 +186,8 @@ class _MarginView(QWidget):
 
 
 class SpreadPage(QWidget):
+    HINT = "A tradeable spread keeps crossing zero, and its hedge ratio stays level."
+
     def __init__(self) -> None:
         super().__init__()
         self.facts = Facts(columns=5)
@@ -189,12 +198,12 @@ class SpreadPage(QWidget):
         for level in (-STRETCHED_Z, 0.0, STRETCHED_Z):
             self._z.rule("faint" if level else "border", level, dashed=bool(level))
         self.z_line, self._recent = self._z.line("accent"), self._z.line("second")
-        self._fixed = self._below.rule("accent")
+        self._fixed = self._below.rule("muted")
         self._kalman, self._correlation = self._below.line("accent"), self._below.line("good")
         above = key("z-score", "accent"), key(f"last {RECENT_BARS} bars, not fitted on", "second")
         below = (
             key("Kalman hedge ratio", "accent"),
-            key("least squares", "accent", "┅"),
+            key("least squares", "muted", "┅"),
             key("correlation", "good"),
         )
         self._plots = stacked_plots((above, self._z), (below, self._below))

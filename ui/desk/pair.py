@@ -14,8 +14,10 @@ from services.desk.positions import Position
 from services.prices import Prices
 from ui.base.icons import icon
 from ui.base.session import Session
+from ui.base.tasks import Job, Task
 from ui.base.theme import Role
 from ui.base.widgets import Label, Line, Segments, button, column, icon_button, row, scrolling
+from ui.base.words import short
 from ui.desk.base import Asker, DeskPanel, Number, saved_plan
 from ui.desk.cloud import Cloud, Scale, plain_cloud
 from ui.desk.pages import CopulaPage, FamiliesPage, MarginsPage, SpreadPage
@@ -62,7 +64,7 @@ class _Pages(QStackedWidget):
 
 class PairPanel(DeskPanel):
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "Pair", "Points outside the contours are bars in which the legs parted.")
+        super().__init__(session, "Pair", CopulaPage.HINT)
         self.glance: _Glance | None = None
         self.pictures: Pictures | None = None
         self._family: str | None = None
@@ -71,11 +73,13 @@ class PairPanel(DeskPanel):
         self._build_summary()
         self._build_pages()
         top = row(self.names, self._swap, None, self.star, self.record, spacing=2)
-        trade = row(Label("For", tone="muted"), self.notional, self.orders, None)
+        trade = row(Label("Sized for", tone="muted"), self.notional, self.orders, None)
         layout = column(top, self.verdict, self.reason, self.odds, trade, self.tabs, self._stack, spacing=4)
         layout.setStretch(layout.indexOf(self._stack), 1)
         self.body.setLayout(column(scrolling(layout)))
+        self._preloading: Task | None = None
         session.changed.connect(self._show_star)
+        session.changed.connect(self._preload)
 
     def inputs(self) -> tuple[object, ...]:
         return self.session.history, self.session.selection.pair, saved_plan(self.session).costs
@@ -87,13 +91,17 @@ class PairPanel(DeskPanel):
             self.show_empty(
                 "No pair selected", "Click a node or a link in the network, or a row of the scanner."
             )
-            if self.glance is None and not self._fit_task.busy:
-                # The copula libraries take a second or two to load: not on the first click.
-                self._fit_task.start(lambda job: _load_libraries(), lambda _: None, self.show_failed)
             return
         scale = self.copula_page.scale.value()
         work = partial(_glance, history.prices, pair, scale)
         self.ask(pair, f"Reading {pair[0]} / {pair[1]}", lambda job: work(), self._show_glance)
+
+    def _preload(self) -> None:
+        """The copula libraries take a second or two to load: after the scoring, not on the first click."""
+        state = self.session.state
+        if self._preloading is None and state and state.news_from_ms and state.scoring is None:
+            self._preloading = Task(self.session)
+            self._preloading.start(_load_libraries, lambda _: None, lambda _: None)
 
     def _build_summary(self) -> None:
         self.names = Line(look="headline")
@@ -142,7 +150,7 @@ class PairPanel(DeskPanel):
             self._family = None
         if not (earlier and same_pair and self.showing == "content" and _goes_on(earlier.window, window)):
             self._clear_pages(glance)
-        self.names.setText(f"{window.a} / {window.b}")
+        self.names.setText(" / ".join(map(short, _legs(window))))
         self.verdict.say(judgement.headline, _TONES[judgement.verdict.name])
         self.reason.setText(judgement.reason)
         self._show_ticket()
@@ -163,6 +171,7 @@ class PairPanel(DeskPanel):
     def _fill_page(self) -> None:
         page = self.tabs.value()
         self._stack.setCurrentWidget(page)
+        self.hint.setText(page.HINT)
         if not self.glance or not self.session.history:
             return
         window, spread = self.glance.window, self.glance.judgement.spread
@@ -222,7 +231,11 @@ class PairPanel(DeskPanel):
     def _show_ticket(self) -> None:
         ticket = self._ticket()
         self.odds.setText(ticket.odds if ticket else "")
-        self.orders.setText(ticket.orders if ticket else "no trade can be sized")
+        # Orders for a pair that offers no trade must not read as advice.
+        worthwhile = self.glance is not None and self.glance.judgement.verdict.name == "STRETCHED"
+        self.orders.say(
+            ticket.orders if ticket else "no trade can be sized", "text" if worthwhile else "muted"
+        )
         for control in (self.record, self.notional):
             control.setEnabled(ticket is not None)
 
@@ -290,6 +303,7 @@ def _describe_spread(glance: _Glance, partial_correlation: float) -> tuple[Any, 
     return glance.window.times, spread, paths, spread_facts(spread, paths, partial_correlation)
 
 
-def _load_libraries() -> None:
+def _load_libraries(job: Job) -> None:
     for name in ("services.desk.figures", "ui.desk.pictures", "statsmodels.distributions.copula.api"):
-        import_module(name)
+        if not job.stop.is_set():
+            import_module(name)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from services.desk.watcher import Review
 
 _MOST_ROWS_SHOWN = 5
-_LEVEL_ROLES: dict[str, Role] = {"entry": "faint", "exit": "good", "stop": "danger"}
+_LEVEL_ROLES: dict[str, Role] = {"entry": "muted", "exit": "good", "stop": "danger"}
 
 
 def _tone(review: "Review") -> Role:

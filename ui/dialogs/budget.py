@@ -45,8 +45,11 @@ class Timeline(QWidget):
 
         with QPainter(self) as painter:
             painter.fillRect(0, 0, self.width(), floor, colour("raised"))
+            # Strokes get thinner as they crowd, so that busy times still stand out.
+            width = min(self.width() / (2 * len(self.alerts) + 1), 2)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for alert in sorted(self.alerts, key=lambda alert: alert.severity):
-                painter.setPen(QPen(colour(SEVERITY_ROLES[alert.severity]), 2))
+                painter.setPen(QPen(colour(SEVERITY_ROLES[alert.severity]), width))
                 x = x_of(alert.time_ms)
                 painter.drawLine(
                     QLineF(x, floor - 1, x, floor * (1 - alert.severity / (Severity.CRITICAL + 0.4)))

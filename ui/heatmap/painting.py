@@ -124,7 +124,7 @@ def paint_names(painter: QPainter, picture: Picture) -> None:
             continue
         insort(taken, y)
         painter.setPen(colour(content.named_first.get(name, "muted")))
-        shown = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, left - 6)
+        shown = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, left - 6)
         flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
         painter.drawText(QRectF(0, y - NAME_HEIGHT, left - 6, 2 * NAME_HEIGHT), int(flags), shown)
         if thin:
@@ -133,10 +133,9 @@ def paint_names(painter: QPainter, picture: Picture) -> None:
 
 def paint_axis(painter: QPainter, picture: Picture) -> None:
     area, interval_ms = picture.area, picture.content.history.interval_ms
-    painter.setPen(colour("faint"))
+    painter.setPen(colour("muted"))
     below = QRect(0, area.bottom() + 4, area.left() - 6, AXIS_HEIGHT - 4)
     painter.drawText(below, int(Qt.AlignmentFlag.AlignRight), zone_name(int(picture.start_ms), interval_ms))
-    painter.setPen(colour("muted"))
     for time_ms, text in time_ticks(
         picture.start_ms, picture.start_ms + picture.span_ms, area.width(), interval_ms
     ):

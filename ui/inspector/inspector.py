@@ -11,7 +11,7 @@ from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel
 from ui.base.session import Page, Session
 from ui.base.widgets import Label, Line, column, icon_button, literal, row, tip, toggle
-from ui.base.words import condition
+from ui.base.words import condition, short
 from ui.desk.backtest import BacktestPanel
 from ui.desk.pair import PairPanel
 from ui.desk.positions import PositionsPanel
@@ -39,7 +39,7 @@ class Neighbours(QWidget):
     def show_links(self, links: dict[str, float]) -> None:
         self._names = list(links)
         for chip, (name, partial_correlation) in zip(self.chips, links.items(), strict=False):
-            chip.setText(literal(name))
+            chip.setText(literal(short(name)))
             chip.setToolTip(tip(f"Pair it with {name}. Partial correlation: {partial_correlation:+.2f}"))
             chip.setChecked(name == self._session.selection.partner)
         self._place_chips()
@@ -71,7 +71,6 @@ class Inspector(QFrame):
         self.setAccessibleName("Inspector")
         self._session = session
         self.name = Line(look="headline")
-        self.name.setMaximumWidth(170)
         self.state = Label(look="pill")
         self.neighbours = Neighbours(session)
         self.clear = icon_button("close", "Clear the selection (Esc)", lambda: session.select_asset(None))
@@ -105,7 +104,9 @@ class Inspector(QFrame):
         if (shown := (history, session.selection)) == self._shown:
             return
         self._shown = shown
-        self.name.setText(name or "Inspector")
+        if name is None and not self.state.isHidden() and self.tabs.currentWidget() is self.pages["pair"]:
+            self.show_page("asset")
+        self.name.setText(short(name or "Inspector"))
         self.state.setVisible(name is not None)
         self.clear.setVisible(bool(name or session.selection.alert))
         links = {}

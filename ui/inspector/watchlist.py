@@ -46,8 +46,9 @@ def watchlist_rows(session: Session) -> list[Row]:
         links = np.abs(view.reference.partial)
         follows = np.where(links.any(axis=1), np.array(history.assets)[links.argmax(axis=1)], "").tolist()
     figures = np.column_stack([alarm, score, ratio]).tolist()
+    unbroken = [name not in broken for name in history.assets]
     rows = [
         Row(name, *condition(history, -1, asset, name in broken), *figures[asset], follows[asset])  # type: ignore[call-arg]
         for asset, name in enumerate(history.assets)
     ]
-    return [rows[asset] for asset in np.lexsort((-history.evidence[-1], -alarm))]
+    return [rows[asset] for asset in np.lexsort((-history.evidence[-1], -alarm, unbroken))]

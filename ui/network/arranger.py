@@ -20,7 +20,7 @@ class Arranger(QObject):
         self._session = session
         self._layout: Layout | None = None
         self._assets: tuple[str, ...] = ()
-        self._provisional = False
+        self._provisional = self._awaited = False
         self.problem = ""
         self._task = Task(self)
         session.changed.connect(self._check)
@@ -37,6 +37,7 @@ class Arranger(QObject):
         view = (snapshot.view or self._session.view) if snapshot else None
         if state and view:
             self._provisional = state.scoring is not None and (self._provisional or not self._layout)
+            self._awaited = True
             self._task.start(lambda job: arrange(view.reference.partial), self._take, self._fail)
 
     def _check(self) -> None:
@@ -44,8 +45,8 @@ class Arranger(QObject):
         assets = snapshot.history.assets if snapshot else ()
         if assets != self._assets:
             self._task.cancel()
-            self._layout, self._assets, self.problem = None, assets, ""
-        if not state or not snapshot or self._task.busy or self.problem:
+            self._layout, self._assets, self.problem, self._awaited = None, assets, "", False
+        if not state or not snapshot or self._awaited or self.problem:
             return
         if self._layout is None:
             self.rearrange()
@@ -55,10 +56,10 @@ class Arranger(QObject):
                 self.rearrange()
 
     def _take(self, layout: Layout) -> None:
-        self._layout, self.problem = layout, ""
+        self._layout, self.problem, self._awaited = layout, "", False
         self.changed.emit()
         self._check()
 
     def _fail(self, problem: str) -> None:
-        self.problem = problem
+        self.problem, self._awaited = problem, False
         self.changed.emit()

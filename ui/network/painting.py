@@ -12,6 +12,7 @@ from services.limits import MAX_ASSETS
 from ui.base.appearance import appearance, colour
 from ui.base.legend import ALARM_WORDS, LegendPainter
 from ui.base.theme import HEAT_LEVELS, Role
+from ui.base.words import short
 from ui.network.scene import Mode, Scene, Stroke
 
 _ROLES: dict[Stroke, Role] = {
@@ -27,15 +28,14 @@ _WORDS = {
     Stroke.GAINED: "new",
 }
 _CHANGE_WORDS = {Stroke.LOST: "weaker or lost", Stroke.GAINED: "stronger or new"}
-_OPACITIES = (0.1, 0.28, 0.44, 0.65, 0.9)
-_WIDTHS = (1.0, 1.0, 1.0, 1.6, 2.4)
-_DIMMED = 0.25
-_INK_SHARE = 0.045
+_OPACITIES = (0.16, 0.4, 0.58, 0.78, 0.95)
+_WIDTHS = (1.0, 1.0, 1.2, 1.8, 2.6)
+_DIMMED = 0.45
+_INK_SHARE = 0.06
 _MOST_WIDE_LINES = 400
 _MOST_SMOOTH_LINES = 1_500
 """Wide lines take ten times as long as thin ones, and smooth ones twice as long as plain ones."""
 _RING = 4
-_LONGEST_LABEL = 16
 
 
 def paint_links(painter: QPainter, scene: Scene, centres: Floats, area: tuple[int, int]) -> None:
@@ -77,8 +77,8 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
     points = [QPointF(x, y) for x, y in centres.tolist()]
     radii = node_radii(scene, radius).tolist()
     heat = appearance().theme.heat
-    for lit, edge in ((False, colour("border")), (True, colour("faint"))):
-        outline, dotted = QPen(edge, 1), QPen(colour("muted" if lit else "faint"), 1, Qt.PenStyle.DotLine)
+    for lit, edge in ((False, colour("faint")), (True, colour("muted"))):
+        outline, dotted = QPen(edge, 1), QPen(edge, 1, Qt.PenStyle.DotLine)
         for node in np.flatnonzero(scene.lit == lit).tolist():
             missing = scene.heat[node] == HEAT_LEVELS
             painter.setPen(dotted if missing else outline)
@@ -103,7 +103,7 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
 def node_radii(scene: Scene, radius: float) -> Floats:
     """Size repeats what colour says, for those who see colours badly."""
     grown = 1 + 0.5 * np.clip(scene.heat / HEAT_LEVELS * 4 - 1, 0, 1)
-    radii = radius * np.where(scene.heat == HEAT_LEVELS, 0.75, grown)
+    radii = radius * np.where(scene.heat == HEAT_LEVELS, 1, grown)
     return np.where(scene.broken, np.maximum(radii, max(1.25 * radius, 6)), radii)
 
 
@@ -125,10 +125,10 @@ def paint_labels(
     painter.setFont(_font(font_px))
     sizes = _label_sizes(scene.names, font_px).tolist()
     backing = colour("surface", 0.75)
-    inks = {role: colour(role) for role in ("danger", "text", "faint")}
+    inks = {role: colour(role) for role in ("danger", "text", "muted")}
     for node, (left, top) in corners.items():
         painter.fillRect(int(left), int(top), int(sizes[node][0]), int(sizes[node][1]), backing)
-        plain = "text" if scene.lit[node] and scene.heat[node] != HEAT_LEVELS else "faint"
+        plain = "text" if scene.lit[node] and scene.heat[node] != HEAT_LEVELS else "muted"
         painter.setPen(inks["danger" if scene.broken[node] else plain])
         painter.drawStaticText(int(left) + 1, int(top), _label(scene.names[node], font_px))
 
@@ -165,7 +165,7 @@ def _font(font_px: int) -> QFont:
 
 @lru_cache(maxsize=2 * MAX_ASSETS)
 def _label(name: str, font_px: int) -> QStaticText:
-    text = QStaticText(name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…")
+    text = QStaticText(short(name))
     text.setTextFormat(Qt.TextFormat.PlainText)
     text.prepare(font=_font(font_px))
     return text

@@ -79,7 +79,8 @@ class NetworkPanel(Panel):
     def show_no_prices(self) -> None:
         """As the largest panel, it has room for the whole of a long message."""
         super().show_no_prices()
-        state, first_launch = self.session.state, not self.session.preferences.value.geometry
+        state = self.session.state
+        first_launch = not self.session.preferences.value.geometry and self._placed is None
         if state and state.status.state in (FeedState.FAILED, FeedState.OFFLINE):
             self.show_empty("No prices", state.status.message)
         elif state and first_launch:

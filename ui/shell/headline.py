@@ -6,17 +6,22 @@ from enum import Enum
 import numpy as np
 
 from services.alerts import Alert, Kind, Severity
+from services.engine.history import History
 from services.engine.words import listed
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import title
+from services.times import HOUR_MS
 from ui.alerts.incidents import is_silenced, open_breaks, subject, until
 from ui.base.appearance import time_text
 from ui.base.session import Session
-from ui.base.theme import Role
+from ui.base.theme import SEVERITY_ROLES, Role
+from ui.base.words import short
 
 _NEWS_BARS = {Kind.PAIR: 24, Kind.MARKET: 6}
 """How long an alert that never resolves holds the headline, unless it is acknowledged."""
+_FRESH_MS = 3 * HOUR_MS
+"""How long a major alert is shown at its loudest. A banner that is always red says nothing."""
 _FEED_TROUBLE: dict[FeedState, tuple[str, Role]] = {
     FeedState.FAILED: ("Not monitoring", "danger"),
     FeedState.OFFLINE: ("Offline: no prices are arriving", "warning"),
@@ -98,15 +103,7 @@ def _market(session: Session, state: MonitorState) -> Headline:
         if not is_silenced(session, alert)
     ]
     if calling:
-        gravest = max(calling, key=lambda alert: (alert.severity, alert.kind == Kind.PAIR, alert.time_ms))
-        detail = gravest.reason.rstrip(".")
-        if gravest.since_ms is not None:
-            detail += f", since about {time_text(gravest.since_ms, history.interval_ms, year=False)}"
-        loud = gravest.severity >= Severity.MAJOR
-        offers = (Offer.WHY, Offer.ACKNOWLEDGE) if gravest.incident else (Offer.WHY,)
-        return Headline(
-            "danger" if loud else "warning", _name(gravest, calling), detail, offers, loud, gravest
-        )
+        return _trouble(calling, history)
     if state.status.state == FeedState.ENDED:
         return Headline("muted", "Played to the last bar", "No more prices will come. Rewind to look back.")
     scored = int(np.isfinite(history.alarm[-1]).sum())
@@ -123,6 +120,22 @@ def _market(session: Session, state: MonitorState) -> Headline:
     return Headline("good", "All quiet", detail + (f" {idle:,} more cannot be scored now." if idle else ""))
 
 
+def _trouble(calling: list[Alert], history: History) -> Headline:
+    def is_loud(alert: Alert) -> bool:
+        fresh = history.times[-1] - alert.time_ms < _FRESH_MS
+        return bool(alert.severity >= (Severity.MAJOR if fresh else Severity.CRITICAL))
+
+    ranked = sorted(calling, key=lambda a: (is_loud(a), a.severity, a.kind == Kind.PAIR, a.time_ms))[::-1]
+    gravest = ranked[0]
+    # A break's further symptoms would not fit the line, and are one click away.
+    detail = gravest.reason.partition("; ")[0] if gravest.kind == Kind.BREAK else gravest.reason.rstrip(".")
+    if gravest.since_ms is not None:
+        detail += f", since about {time_text(gravest.since_ms, history.interval_ms, year=False)}"
+    offers = (Offer.WHY, Offer.ACKNOWLEDGE) if gravest.incident else (Offer.WHY,)
+    tone = SEVERITY_ROLES[max(gravest.severity, Severity.MINOR)]
+    return Headline(tone, _name(ranked), detail, offers, is_loud(gravest), gravest)
+
+
 def _recent_news(session: Session, state: MonitorState) -> list[Alert]:
     assert session.snapshot
     times = session.snapshot.history.times
@@ -136,9 +149,10 @@ def _recent_news(session: Session, state: MonitorState) -> list[Alert]:
     ]
 
 
-def _name(gravest: Alert, calling: list[Alert]) -> str:
+def _name(ranked: list[Alert]) -> str:
+    gravest = ranked[0]
     if gravest.kind == Kind.MARKET:
         return "Market-wide shock"
     if gravest.kind == Kind.PAIR:
         return f"{subject(gravest)} needs a look"
-    return f"{listed([subject(alert) for alert in calling if alert.kind == Kind.BREAK], 3)} broke away"
+    return f"{listed([short(subject(alert)) for alert in ranked if alert.kind == Kind.BREAK], 3)} broke away"

@@ -1,5 +1,6 @@
 """The bar along the bottom: how far back the history reaches, and the controls that travel in it."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -7,11 +8,13 @@ from PySide6.QtGui import QAction, QMouseEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QSlider, QStyle, QWidget
 
 from services.times import SECOND_MS
-from ui.base.appearance import shows_utc, time_text, zone_name, zoned
+from ui.base.appearance import shows_utc, time_text, zone_name
 from ui.base.icons import icon
 from ui.base.session import Session
 from ui.base.widgets import Choice, Label, action_button, button, column, row
 from ui.shell.travel import SPEEDS, Traveller
+
+_DATE_FORMS = ("%d %b %Y %H:%M:%S", "%d %b %Y %H:%M", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y-%m")
 
 
 class _Scrubber(QSlider):
@@ -62,7 +65,8 @@ class TimeBar(QWidget):
     def refresh(self) -> None:
         snapshot, cursor_ms = self._session.snapshot, self._session.cursor_ms
         self.setEnabled(snapshot is not None)
-        self.now.setEnabled(cursor_ms is not None)
+        for control in (self.now, self.speed):
+            control.setEnabled(cursor_ms is not None)
         if self._traveller.moving != self._moving:
             self._moving = self._traveller.moving
             self._play.setIcon(self._icons[self._moving])
@@ -95,7 +99,7 @@ class DateDialog(QDialog):
         times, interval_ms = session.snapshot.history.times, session.history.interval_ms
         first, last = (time_text(int(time_ms), interval_ms) for time_ms in times[[0, -1]])
         self._utc = shows_utc(int(times[0]), interval_ms)
-        self.date = QLineEdit(f"{zoned(int(session.history.times[-1]), interval_ms):%Y-%m-%d %H:%M}")
+        self.date = QLineEdit(time_text(int(session.history.times[-1]), interval_ms))
         self.date.setAccessibleName("Date")
         self.date.selectAll()
         self.advice = Label(f"The history reaches from {first} to {last}.", tone="muted")
@@ -106,11 +110,20 @@ class DateDialog(QDialog):
 
     def accept(self) -> None:
         try:
-            moment = datetime.fromisoformat(self.date.text().strip())
+            moment = _read_date(" ".join(self.date.text().replace(",", " ").split()))
             moment = moment.replace(tzinfo=moment.tzinfo or (UTC if self._utc else None))
             time_ms = round(moment.timestamp() * SECOND_MS)
         except (ValueError, OverflowError, OSError):
-            self.advice.say("Write it as 2022-11-08, or 2022-11-08 06:00.", "danger")
+            self.advice.say("Write it as 8 Nov 2022 06:00, Nov 2022 or 2022-11-08.", "danger")
             return
         self._session.travel(time_ms)
         super().accept()
+
+
+def _read_date(text: str) -> datetime:
+    """As the window writes dates, or ISO 8601. Only the latter can name a zone."""
+    for form in _DATE_FORMS:
+        for month in ("%b", "%B"):
+            with suppress(ValueError):
+                return datetime.strptime(text, form.replace("%b", month))  # noqa: DTZ007
+    return datetime.fromisoformat(text)

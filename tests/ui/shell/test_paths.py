@@ -9,7 +9,7 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from services.alerts import Kind
+from services.alerts import Alert, Kind, Severity
 from services.engine.engine import Engine
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import DemoSource
@@ -107,7 +107,6 @@ def test_the_banner_and_the_network_turn_when_a_break_arrives(quiet):
     places = canvas.centres()
     quiet.play_to(355)
     assert quiet.headline == "DOT broke away"
-    assert count_pixels(quiet.window.banner.grab().toImage(), LIGHT.colour("danger")) > 30_000
     assert np.array(canvas.scene.names)[canvas.scene.broken].tolist() == ["DOT"]
     np.testing.assert_allclose(canvas.centres(), places)
     click(quiet, quiet.window.banner.buttons[Offer.WHY])
@@ -143,7 +142,9 @@ def test_one_click_on_a_node_shows_a_copula_and_a_second_picks_the_partner(quiet
     click_node(quiet, "LTC", Qt.KeyboardModifier.ShiftModifier)
     assert pair.names.text() == "BTC / LTC"
     press(quiet, "Esc")
-    assert quiet.session.selection.asset is None
+    assert (
+        quiet.session.selection.asset is None and quiet.window.inspector.pages["asset"].watchlist.isVisible()
+    )
 
 
 def test_rewind_shows_what_was_known_then_while_scoring_goes_on(broken):
@@ -185,9 +186,12 @@ def test_going_to_a_date_or_to_the_start(quiet):
     dialog = quiet.window.findChild(DateDialog)
     quiet.qtbot.keyClicks(dialog.date, "soon\r")
     assert dialog.isVisible() and "2022-11-08" in dialog.advice.text()
-    dialog.date.clear()
-    quiet.qtbot.keyClicks(dialog.date, f"{zoned(quiet.prices.times[300] + 60_000):%Y-%m-%d %H:%M}\r")
-    assert quiet.session.cursor_ms == quiet.prices.times[300]
+    dialog.reject()
+    for bar, form in ((300, "%Y-%m-%d %H:%M"), (301, "%d %b %Y %H:%M"), (302, "%d %B %Y, %H:%M")):
+        quiet.window.time_bar.moment.click()
+        dialog = next(each for each in quiet.window.findChildren(DateDialog) if each.isVisible())
+        quiet.qtbot.keyClicks(dialog.date, f"{zoned(quiet.prices.times[bar] + 60_000):{form}}\r")
+        assert quiet.session.cursor_ms == quiet.prices.times[bar]
     click(quiet, quiet.window.time_bar.slider, QPoint(1, 5))
     assert quiet.window.network.notice.headline.text() == "No scores at this bar"
 
@@ -220,6 +224,46 @@ def test_find_and_the_alert_filter(broken):
     broken.qtbot.keyClicks(panel.search, "dot jan 2024")
     broken.settle()
     assert {entry.alert.asset for entry in panel.model.entries} == {"DOT"}
+    assert panel.hint.text().startswith("Filtered")
+    broken.watch_by_hand()
+    broken.settle()
+    broken.play_to(470)
+    assert "SOL" in {entry.alert.asset for entry in panel.model.entries}
+
+
+@pytest.mark.parametrize(
+    ("severity", "age", "solid"),
+    [
+        (Severity.MINOR, 0, False),
+        (Severity.MAJOR, 2, True),
+        (Severity.MAJOR, 3, False),
+        (Severity.CRITICAL, 20, True),
+    ],
+)
+def test_the_banner_is_solid_only_for_fresh_or_critical_trouble(quiet, severity, age, solid):
+    alert = Alert(
+        int(quiet.prices.times[329 - age]), Kind.PAIR, None, "Gone", severity, related=("SOL", "AVAX")
+    )
+    quiet.session.show_state(replace(quiet.session.state, alerts=(alert,)))
+    assert quiet.headline == "SOL/AVAX needs a look"
+    assert (count_pixels(quiet.window.banner.grab().toImage(), LIGHT.colour("danger")) > 30_000) == solid
+
+
+def test_a_card_grows_to_hold_its_reason(quiet):
+    alerts = tuple(Alert(int(quiet.newest_ms), Kind.DATA, "SOL", "word " * words) for words in (60, 3))
+    quiet.session.show_state(replace(quiet.session.state, alerts=alerts))
+    quiet.settle()
+    panel = quiet.window.alerts
+    brief, long = (panel.cards.visualRect(panel.model.index(row)).height() for row in (0, 1))
+    assert long > 3 * brief
+
+
+def test_a_network_is_arranged_although_the_last_arrangement_was_cut_short(quiet):
+    state = quiet.session.state
+    for shown in (None, state, None, state):
+        quiet.session.show_state(shown)
+    quiet.settle()
+    assert quiet.window.arranger.layout is not None
 
 
 @pytest.mark.parametrize("state", [FeedState.STALE, FeedState.OFFLINE, FeedState.FAILED])
@@ -287,6 +331,7 @@ def test_panels_export_what_they_show(app, tmp_path):
         dialog = next(each for each in app.window.findChildren(QFileDialog) if each.isVisible())
         dialog.fileSelected.emit(str(tmp_path / name))
         dialog.reject()
+    app.settle()
     with (tmp_path / "a.csv").open(encoding="utf-8-sig") as file:
         assert "'=DOT" in [row["about"] for row in csv.DictReader(file)]
     assert count_pixels(QImage(tmp_path / "n.png"), colour("danger")) > 50
