@@ -1,5 +1,6 @@
 """All pairs of a market, ranked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
-from models.pairs.cointegration import engle_granger, p_values, q_values, unbroken_bars
+from models.pairs.cointegration import engle_granger, p_values, q_values
 from services.desk.costs import Costs
-from services.desk.defaults import FEWEST_BARS, LAGS, RECENT_BARS, WINDOW_BARS
+from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
 from services.desk.obstacles import Obstacle, obstacles
 from services.desk.windows import current_series
 from services.engine.quality import series_starts
@@ -21,16 +22,18 @@ FALSE_DISCOVERY_RATE = 0.05
 HELD_P = 0.05
 _NAMES_SHOWN = 8
 
+Columns = dict[str, NDArray[Any]]
+
 
 @dataclass(frozen=True, eq=False)
 class Scan:
     assets: tuple[str, ...]
     time_ms: int
-    columns: dict[str, NDArray[Any]]
-    """One value per pair, tradeable pairs first, then by `coint_stat`. `a` and `b` index `assets`;
-    `held_earlier` is 1, 0, or NaN where the earlier window could not be tested."""
-    left_out: dict[str, tuple[str, ...]]
-    """Names by reason."""
+    columns: Columns
+    """One value per pair, tradeable pairs first, then by `coint_stat`. `a` and `b` index `assets`; `time` is
+    the pair's last bar; `held_earlier` is 1, 0, or NaN where the earlier window could not be tested."""
+    remarks: dict[str, list[str]]
+    """Names, by what the user must know about them."""
 
     def __len__(self) -> int:
         return len(self.columns["a"])
@@ -46,56 +49,36 @@ class Scan:
 
     @property
     def notes(self) -> list[str]:
-        """One sentence for each reason why something has no row."""
         return [
-            f"Left out, {reason}: {listed(names, _NAMES_SHOWN)}." for reason, names in self.left_out.items()
+            f"{remark}: {listed(names, _NAMES_SHOWN)}." for remark, names in self.remarks.items() if names
         ]
 
 
 def scan_pairs(prices: Prices, costs: Costs, bars: int = WINDOW_BARS, lags: int = LAGS) -> Scan:
     """Test every pair on its own newest unbroken rows, at most `bars`. The first name in order is `a`."""
-    prices = _shared_bars(prices, 2 * bars)
+    prices = _shared_bars(prices, 2 * bars + MOST_BARS_BEHIND)
     logs = np.log(current_series(prices, series_starts(prices)))
-    usable, left_out = _usable(prices.assets, logs[-bars:])
-    usable = sorted(usable, key=prices.assets.__getitem__)
-    if len(usable) < 2:
+    usable, remarks = _usable(prices.assets, logs)
+    assets, logs = tuple(prices.assets[i] for i in usable), logs[:, usable]
+    parts = [
+        {"a": a, "b": b, "time": np.full(len(a), prices.times[end - 1])}
+        | _test(logs[:end], a, b, costs, bars, lags)
+        for end, a, b in _pairs_by_end(logs)
+    ]
+    if not parts:
         raise UserError(
             f"The scanner needs two assets whose newest {FEWEST_BARS} bars have no holes and whose prices "
-            f"move, and {len(usable)} of these {len(prices.assets)} qualify."
+            "move, and these prices have no such pair."
         )
-    assets, logs = tuple(prices.assets[i] for i in usable), logs[:, usable]
-    window = logs[-bars:]
-    a, b = np.triu_indices(len(assets), 1)
-    test = engle_granger(window, a, b, lags)
-    p = p_values(np.nan_to_num(test.stat))
-    q = q_values(p)
-    before = engle_granger(window[:-RECENT_BARS], a, b, lags)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        z = (window[-1, a] - before.hedge_ratio * window[-1, b] - before.intercept) / before.spread_sd
-    columns: dict[str, NDArray[Any]] = {
-        "a": a,
-        "b": b,
-        "obstacle": np.where(
-            q <= FALSE_DISCOVERY_RATE, obstacles(window, a, b, test, costs), Obstacle.CHANCE
-        ),
-        "coint_stat": test.stat,
-        "bars": test.bars,
-        "p_value": p,
-        "q_value": q,
-        "held_earlier": _held(logs[:-bars], a, b, lags),
-        "z": z,
-        "hedge_ratio": before.hedge_ratio,
-        "half_life": before.half_life,
-        "spread_sd": before.spread_sd,
-        "correlation": test.correlation,
-    }
-    tested = np.isfinite(test.stat)
-    if not tested.all():
-        same = zip(a[~tested], b[~tested], strict=True)
-        left_out["as one series twice"] = tuple(f"{assets[i]}/{assets[j]}" for i, j in same)
-    order = np.lexsort((test.stat, columns["obstacle"] != Obstacle.NONE))
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns["q_value"] = q_values(columns["p_value"])
+    columns["obstacle"][columns["q_value"] > FALSE_DISCOVERY_RATE] = Obstacle.CHANCE
+    tested = np.isfinite(columns["coint_stat"])
+    same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
+    remarks["Left out, as one series twice"] = [f"{assets[a]}/{assets[b]}" for a, b in same]
+    order = np.lexsort((columns["coint_stat"], columns["obstacle"] != Obstacle.NONE))
     order = order[tested[order]]
-    return Scan(assets, int(prices.times[-1]), {name: c[order] for name, c in columns.items()}, left_out)
+    return Scan(assets, int(prices.times[-1]), {name: c[order] for name, c in columns.items()}, remarks)
 
 
 def _shared_bars(prices: Prices, bars: int) -> Prices:
@@ -105,19 +88,62 @@ def _shared_bars(prices: Prices, bars: int) -> Prices:
     return replace(prices, times=prices.times[rows], closes=prices.closes[rows])
 
 
-def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[str, tuple[str, ...]]]:
-    run, priced_before = unbroken_bars(logs), unbroken_bars(logs[:-1]) >= FEWEST_BARS
-    reasons = {
-        "lacking the newest bar (scan a bar earlier to include them)": (run == 0) & priced_before,
-        "with no recent price": run == 0,
-        f"with a hole or a listing in the newest {FEWEST_BARS} bars": run < FEWEST_BARS,
-        f"with no move in the newest {RECENT_BARS} bars": (logs[-RECENT_BARS:] == logs[-1:]).all(axis=0),
+def _last_runs(logs: Floats) -> tuple[Ints, Ints]:
+    """For each asset, the first row of its last unbroken run of prices, and the row after that run."""
+    rows, known = np.arange(1, len(logs) + 1)[:, None], np.isfinite(logs)
+    ends = (rows * known).max(axis=0, initial=0)
+    return (rows * (~known & (rows < ends))).max(axis=0, initial=0), ends
+
+
+def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[str, list[str]]]:
+    """The columns that can be tested, in the order of their names, and what to say of the assets."""
+    usable: list[int] = []
+    remarks: dict[str, list[str]] = {}
+    for column, (first, end) in enumerate(zip(*_last_runs(logs), strict=True)):
+        if not end or len(logs) - end > MOST_BARS_BEHIND:
+            remark = "Left out, with no recent price"
+        elif end - first < FEWEST_BARS:
+            remark = f"Left out, with a hole or a listing in the newest {FEWEST_BARS} bars"
+        elif not np.ptp(logs[end - RECENT_BARS : end, column]):
+            remark = f"Left out, with no move in the newest {RECENT_BARS} bars"
+        else:
+            usable.append(column)
+            if end == len(logs):
+                continue
+            remark = "Lacking the newest bar, and so tested up to their last price"
+        remarks.setdefault(remark, []).append(assets[column])
+    return sorted(usable, key=assets.__getitem__), remarks
+
+
+def _pairs_by_end(logs: Floats) -> Iterator[tuple[int, Ints, Ints]]:
+    """A download that ran across a close leaves some assets a bar short, and their pairs end earlier."""
+    a, b = np.triu_indices(logs.shape[1], 1)
+    firsts, ends = _last_runs(logs)
+    pair_ends = np.minimum(ends[a], ends[b])
+    long_enough = pair_ends - np.maximum(firsts[a], firsts[b]) >= FEWEST_BARS
+    for end in np.unique(pair_ends[long_enough]).tolist():
+        chosen = long_enough & (pair_ends == end)
+        yield end, a[chosen], b[chosen]
+
+
+def _test(logs: Floats, a: Ints, b: Ints, costs: Costs, bars: int, lags: int) -> Columns:
+    """For pairs whose legs both have a price in the last row."""
+    window = logs[-bars:]
+    test, before = (engle_granger(rows, a, b, lags) for rows in (window, window[:-RECENT_BARS]))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z = (window[-1, a] - before.hedge_ratio * window[-1, b] - before.intercept) / before.spread_sd
+    return {
+        "obstacle": obstacles(window, a, b, test, costs),
+        "coint_stat": test.stat,
+        "bars": test.bars,
+        "p_value": p_values(np.nan_to_num(test.stat)),
+        "held_earlier": _held(logs[-2 * bars : -bars], a, b, lags),
+        "z": z,
+        "hedge_ratio": before.hedge_ratio,
+        "half_life": before.half_life,
+        "spread_sd": before.spread_sd,
+        "correlation": test.correlation,
     }
-    first = np.select(list(reasons.values()), range(len(reasons)), -1)
-    left_out = {
-        reason: tuple(assets[i] for i in np.flatnonzero(first == n)) for n, reason in enumerate(reasons)
-    }
-    return np.flatnonzero(first < 0).tolist(), {reason: names for reason, names in left_out.items() if names}
 
 
 def _held(logs: Floats, a: Ints, b: Ints, lags: int) -> Floats:

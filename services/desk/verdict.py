@@ -9,7 +9,7 @@ from models.arrays import Floats
 from models.pairs.cointegration import engle_granger, p_values
 from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fit_relation
 from models.pairs.spread import Reference, complete_rows
-from services.desk.defaults import FEWEST_BARS, LAGS, RECENT_BARS, STRETCHED_Z
+from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, STRETCHED_Z
 from services.desk.obstacles import move_together
 from services.desk.windows import PairWindow
 from services.times import duration
@@ -17,7 +17,6 @@ from services.times import duration
 _RUNAWAY_Z = 7.0
 _STABLE_P = 0.05
 _CLOSE_CORRELATION = 0.5
-_MOST_BARS_BEHIND = 24
 _A, _B = np.array([0]), np.array([1])
 
 
@@ -114,13 +113,13 @@ def onset(evidence: Floats) -> int:
 
 def _lack_of_data(window: PairWindow) -> str:
     both = f"{window.a} and {window.b}"
-    if window.bars_behind > _MOST_BARS_BEHIND:
+    if window.bars_behind > MOST_BARS_BEHIND:
         return f"{both} have not both had a price in the last {window.bars_behind:,} bars."
     if len(window) < FEWEST_BARS:
         return f"{both} share {len(window)} bars, and a verdict needs {FEWEST_BARS}."
     still = (window.closes[-1] == window.closes[-2]) & np.isnan(window.returns[-1])
     for name, stuck, closes in zip((window.a, window.b), still, window.closes.T, strict=True):
-        if stuck or not np.ptp(closes[-_MOST_BARS_BEHIND:]):
+        if stuck or not np.ptp(closes[-MOST_BARS_BEHIND:]):
             return f"The price of {name} has stopped changing."
     return ""
 

@@ -98,3 +98,22 @@ def test_too_short_a_history_is_refused(bars):
 def test_real_prices_with_holes_equal_statsmodels(shared_data):
     prices = read_files(FileSource((str(shared_data / "panels" / "coinbase_1h_gappy.parquet"),)))
     assert_equal_to_statsmodels(prices, list(rows_of(prices).items())[::100])
+
+
+def test_assets_that_lack_the_newest_bars_are_tested_up_to_their_last():
+    def fray(closes):
+        closes[-1:, 0] = closes[-3:, 2] = closes[-25:, 3] = np.nan
+
+    whole = market_with_pair(0)
+    prices = with_closes(whole, fray)
+    rows = rows_of(prices)
+    assert tradeable(prices) == [("AAA", "BBB")]
+    ends = {("BBB", "W002"): -1, ("AAA", "BBB"): -2, ("AAA", "W000"): -4, ("W000", "W002"): -4}
+    for pair, end in ends.items():
+        assert (rows[pair]["time"], rows[pair]["bars"]) == (whole.times[end], 720)
+        assert_equal_to_statsmodels(whole.until(whole.times[end]), [(pair, rows[pair])])
+    assert rows["AAA", "BBB"]["z"] == pytest.approx(judge(pair_window(prices, "AAA", "BBB")).spread.z)
+    assert scan_pairs(prices, Costs()).notes == [
+        "Lacking the newest bar, and so tested up to their last price: AAA and W000.",
+        "Left out, with no recent price: W001.",
+    ]
