@@ -49,9 +49,12 @@ def explain(error: BaseException) -> str:
         _log.warning("%s", error)
         return str(error)
     _log.error("Unexpected error", exc_info=error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for these prices. Use fewer assets or a shorter history."
     handler = _handler()
     details = f" The details are in {Path(handler.baseFilename)}." if handler else ""
-    return f"Something unexpected went wrong ({type(error).__name__}: {error}).{details}"
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    return f"Something unexpected went wrong ({cause}).{details}"
 
 
 def _handler() -> _LogFile | None:

@@ -43,11 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from services.commands.output import progress_bar, result_file
+    from services.commands.output import progress_bar, refuse_overwriting, result_file
     from services.desk.backtest import conclusion, run_backtest
 
     costs = options.costs_from(arguments)
     plan = Plan(arguments.formation_bars, arguments.trading_bars, costs, arguments.reference)
+    refuse_overwriting(arguments.file, arguments.trades)
     with result_file(arguments.trades) as trades:
         prices = options.prices_from(arguments)
         with progress_bar() as progress:

@@ -49,13 +49,13 @@ def costs_from(arguments: argparse.Namespace) -> Costs:
     return Costs(arguments.fee, arguments.slippage, arguments.carry)
 
 
-def prices_from(arguments: argparse.Namespace) -> Prices:
+def prices_from(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> Prices:
     from services.commands.output import progress_bar
     from services.sources.opening import load_prices
 
     source = required_source(arguments)
     with progress_bar() as progress:
-        prices = load_prices(source, progress)
+        prices = load_prices(source, progress, needed)
     if arguments.until is None:
         return prices
     if arguments.until < prices.times[0]:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -41,6 +41,14 @@ def progress_bar() -> Iterator["Progress"]:
             yield show
         finally:
             source_log.removeHandler(notes)
+
+
+def refuse_overwriting(inputs: Sequence[str] | None, *outputs: Path | None) -> None:
+    taken = {Path(path).resolve() for path in inputs or ()}
+    for output in filter(None, outputs):
+        if output.resolve() in taken and not output.is_char_device():
+            raise UserError(f"{output} is named twice, so it would be overwritten. Choose another name.")
+        taken.add(output.resolve())
 
 
 @contextmanager

@@ -36,10 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     if not 0 < arguments.notional < math.inf:
         raise UserError(f"The notional must be a number above zero, not {arguments.notional:g}.")
-    costs = options.costs_from(arguments)
+    costs, legs = options.costs_from(arguments), (arguments.a, arguments.b)
     report = pair_report(
-        options.prices_from(arguments),
-        (arguments.a, arguments.b),
+        options.prices_from(arguments, legs),
+        legs,
         bars=arguments.bars,
         notional=arguments.notional,
         costs=costs,

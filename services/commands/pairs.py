@@ -21,6 +21,7 @@ from services.commands.arguments import positive_int
 from services.desk.defaults import LAGS, MOST_LAGS
 from services.desk.obstacles import OBSTACLE_WORDS
 from services.desk.text import figure, table
+from services.sources.spec import SIMULATED
 from services.times import iso
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
     scan = scan_pairs(options.prices_from(arguments), costs, arguments.bars, arguments.lags)
     if arguments.json:
         options.print_json(_rows(scan, arguments.rows, arguments.lags))
+        if arguments.demo:
+            print(SIMULATED, file=sys.stderr)
     else:
         print(f"To {iso(scan.time_ms)}{options.label(arguments)}: {scan.summary}\n")
         print(_table(_rows(scan, arguments.rows or _TEXT_ROWS, arguments.lags)))
@@ -71,9 +74,11 @@ def run(arguments: argparse.Namespace) -> None:
 def _rows(scan: "Scan", most: int | None, lags: int) -> list[Any]:
     cells = {name: column[:most].tolist() for name, column in scan.columns.items()}
     obstacles = cells.pop("obstacle")
+    times = {time_ms: iso(time_ms) for time_ms in set(cells["time"])}
     cells |= {
         "a": [scan.assets[leg] for leg in cells["a"]],
         "b": [scan.assets[leg] for leg in cells["b"]],
+        "time": [times[time_ms] for time_ms in cells["time"]],
         "held_earlier": [{0: False, 1: True}.get(held) for held in cells["held_earlier"]],
         "lags": [lags] * len(obstacles),
         "tradeable": [not obstacle for obstacle in obstacles],

@@ -11,6 +11,7 @@ import argparse
 import sys
 
 from services.commands.arguments import add_source, required_source
+from services.sources.spec import SIMULATED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     with progress_bar() as progress:
         prices = load_prices(required_source(arguments), progress)
+    if arguments.demo:
+        print(SIMULATED, file=sys.stderr)
     wide_csv.write_header(sys.stdout.buffer, prices.assets)
     wide_csv.write_rows(sys.stdout.buffer, prices.times, prices.closes)
     sys.stdout.flush()

@@ -13,8 +13,8 @@ from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
 from services.settings import Settings
 from services.sources.feed import FeedState
-from services.sources.opening import open_feed, open_unpaced
-from services.sources.spec import ExchangeSource, FileSource, Source, title
+from services.sources.opening import open_unpaced
+from services.sources.spec import ExchangeSource, Source, title
 
 _LOOK_EVERY_S = 0.2  # A short wait also lets Windows deliver Ctrl+C.
 _LOADING_EVERY_S = 2.0
@@ -32,9 +32,8 @@ class Console:
 
     def watch(self, settings: Settings, refresh_top: bool, problem: str) -> None:
         """Returns on Ctrl+C or SIGTERM, at a file's end, or when nobody reads stdout. In the main thread."""
-        feed = open_unpaced if isinstance(self._source, FileSource) else open_feed
         monitor = Monitor(
-            self._source, settings, self._show, self._notifier, announce=self._print, open_feed=feed
+            self._source, settings, self._show, self._notifier, announce=self._print, open_feed=open_unpaced
         )
         handlers = {each: signal.signal(each, self._stop) for each in (signal.SIGINT, signal.SIGTERM)}
         self._say("preferences", problem)

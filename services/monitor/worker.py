@@ -22,7 +22,7 @@ from services.monitor.state import MonitorState
 from services.notify.notifier import Delivery, Notifier
 from services.prices import Prices
 from services.settings import Settings
-from services.sources.feed import Corrected, Feed, FeedEvent, FeedState, FeedStatus, Sealed, Stopped
+from services.sources.feed import Caution, Corrected, Feed, FeedEvent, FeedState, FeedStatus, Sealed, Stopped
 from services.sources.spec import ExchangeSource, Source, title
 from services.store.choices import Choices
 from services.store.schema import Saved, Watch
@@ -58,7 +58,7 @@ class Worker:
         self._status = FeedStatus(FeedState.LOADING, "Starting")
         self._news_from_ms: int | None = None
         self._was_live = self._broken = False
-        self._problem = ""
+        self._problem = self._caution = ""
 
     def run(self, afresh: bool) -> None:
         with ExitStack() as closing:
@@ -159,6 +159,9 @@ class Worker:
         match event:
             case FeedStatus():
                 self._set_status(event)
+            case Caution(text):
+                self._caution = text
+                _log.info("%s", text)
             case Alert():
                 self._tell(self._record.add_notice(event))
             case Corrected() if self._store:
@@ -260,7 +263,8 @@ class Worker:
         status, share = self._status, None if self._broken else self._scorer.share
         if share is not None and status.state is FeedState.LOADING:
             status = FeedStatus(FeedState.LOADING, "Scoring history", share)
-        problems = (self._problem, self.choices.problem, self._store.problem if self._store else "")
+        stored = self._store.problem if self._store else ""
+        problems = (self._problem, self.choices.problem, stored, self._caution)
         self._wiring.publish(
             MonitorState(
                 self._wiring.source,

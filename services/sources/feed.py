@@ -12,6 +12,9 @@ from services.prices import Prices
 Progress = Callable[[str, float], None]
 """Takes what is being done, and the share done from 0 to 1."""
 
+Note = Callable[[str], None]
+"""Takes one sentence about something that was left out."""
+
 
 class Stopped(Exception):
     """Raised by a `Progress` to cancel the work that calls it."""
@@ -58,7 +61,14 @@ class Corrected:
     prices: Prices
 
 
-FeedEvent = Sealed | Corrected | FeedStatus | Alert
+@dataclass(frozen=True)
+class Caution:
+    """What the user must know about the prices for as long as they are watched."""
+
+    text: str
+
+
+FeedEvent = Sealed | Corrected | FeedStatus | Caution | Alert
 """An `Alert` is a `data` notice that only the feed can give, such as a dead connection."""
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from services.prices import Prices
 from services.sources import demo
-from services.sources.feed import FeedEvent, FeedState, FeedStatus, Progress, Sealed, Stopped
+from services.sources.feed import Caution, FeedEvent, FeedState, FeedStatus, Progress, Sealed, Stopped
+from services.sources.spec import FileSource
 
 BARS_PER_SECOND = 3.0
 PLAYED_BARS = 300
@@ -46,24 +47,34 @@ class ReplayFeed:
 
 
 @dataclass(frozen=True)
-class UnpacedFeed:
-    load: Callable[[Progress], Prices]
+class FileFeed:
+    source: FileSource
+    bars_per_second: float | None
+    """None makes every bar news, and sends them all at once."""
 
     def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
-        emit(Sealed(self.load(_loading(emit, stop)), news=True))
-        emit(FeedStatus(FeedState.ENDED, _THE_END))
+        from services.engine.engine import WARM_UP_BARS, require_scorable
+        from services.sources.files.reader import read_files
+
+        notes: list[str] = []
+        prices = read_files(self.source, _loading(emit, stop), notes.append)
+        require_scorable(prices)
+        if notes:
+            emit(Caution(" ".join(notes)))
+        if self.bars_per_second is None:
+            emit(Sealed(prices, news=True))
+            emit(FeedStatus(FeedState.ENDED, _THE_END))
+            return
+        # A short file plays fewer bars, so that there are scores to see from the start.
+        past = max(len(prices) - PLAYED_BARS, 2 * WARM_UP_BARS)
+        recording = prices[:past], [prices[past:]]
+        ReplayFeed(lambda _: recording, "Replaying past prices.", self.bars_per_second).run(emit, stop)
 
 
 def demo_recording(_progress: Progress) -> Recording:
     episodes = demo.episodes()
     past = demo.take(episodes, demo.PAST_EPISODES)
     return past[:-_DEMO_CALM_BARS], chain([past[-_DEMO_CALM_BARS:]], episodes)
-
-
-def file_recording(prices: Prices, warm_up_bars: int) -> Recording:
-    """A short file plays fewer bars, so that there are scores to see from the start."""
-    past = max(len(prices) - PLAYED_BARS, 2 * warm_up_bars)
-    return prices[:past], [prices[past:]]
 
 
 def _loading(emit: Callable[[FeedEvent], None], stop: Event) -> Progress:

@@ -1,10 +1,12 @@
 """What the user chose to watch. Imports nothing heavy, so that the window and `--help` start at once."""
 
+import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+SIMULATED = "These prices are simulated: no real market is behind them."
 
 
 class DemoSource(Struct, frozen=True, tag="demo"):
@@ -54,5 +56,9 @@ def title(source: Source) -> str:
             coins = f"{len(source.symbols)} coins" if source.symbols else f"top {source.top}"
             words = f"{source.exchange} {source.interval}, {coins}"
             words += f" in {source.quote}" if source.quote else ""
-            # The host alone, as an address can hold a password.
-            return words + (f", through {urlsplit(source.url).hostname or 'a mirror'}" if source.url else "")
+            return words + (f", through {host_of(source.url) or 'a mirror'}" if source.url else "")
+
+
+def host_of(address: str) -> str:
+    """The host and port alone, as an address can hold a password or a key. Takes malformed ones too."""
+    return re.split("[/?#]", re.sub("^.*(@|://)", "", address, flags=re.DOTALL))[0]

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import ccxt.async_support as ccxt
 
 from services.errors import UserError
+from services.limits import check_size
 from services.sources.exchange.faults import Fault, Remedy, fault_from, fault_in_reply
 from services.sources.exchange.gate import Gate
 from services.sources.exchange.network import (
@@ -48,6 +49,7 @@ class Client:
     """Belongs to the event loop that made it. Make one with `connect`."""
 
     def __init__(self, source: ExchangeSource, timing: Timing) -> None:
+        check_size(len(source.symbols) or source.top, source.history)
         base = checked_base(source.url) if source.url is not None else None
         self.venue = venue_for(source.exchange)
         self.timing = timing

@@ -7,7 +7,6 @@ from threading import Event
 
 from services.alerts import Severity
 from services.engine.words import listed
-from services.limits import check_size
 from services.prices import Prices
 from services.sources.exchange.candles import CandleReader, Candles, Span
 from services.sources.exchange.client import connect, start
@@ -48,7 +47,6 @@ class ExchangeFeed:
         source = self._source
         async with connect(source, self._timing) as client:
             reader = CandleReader(client, source.interval)
-            check_size(len(source.symbols) or 1, source.history)
             ledger = None if self._stored is None else Ledger(self._stored)
             self._health = health = Health(emit, client, ledger)
             health.update()

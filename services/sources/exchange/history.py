@@ -1,9 +1,11 @@
 """Choosing a source's coins and loading their past."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
+from statistics import median
 from threading import Event
+
+import numpy as np
 
 from services.errors import UserError
 from services.limits import check_size
@@ -15,31 +17,38 @@ from services.sources.exchange.coins import resolve
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.session import Session, run_until
 from services.sources.exchange.timing import Timing
-from services.sources.feed import Progress
+from services.sources.feed import Note, Progress
 from services.sources.spec import ExchangeSource
 from services.times import DAY_MS, interval_name, iso
 
-Warn = Callable[[str], None]
-
 _SILENT_BARS = 48
+_TELLING_BARS = 100
+_PEG_BAND = 0.02
+_PEG_SHARE = 1 / 20
+"""Of the median coin's pace."""
 _log = logging.getLogger(__name__)
 
 
 def load_exchange(
-    source: ExchangeSource, progress: Progress | None = None, timing: Timing | None = None
+    source: ExchangeSource,
+    progress: Progress | None = None,
+    timing: Timing | None = None,
+    needed: tuple[str, ...] = (),
 ) -> Prices:
-    """The newest closed bars. Retries a temporary fault for about a minute. Logs cautions as warnings."""
+    """The newest closed bars. Retries a temporary fault for about a minute. Logs cautions as warnings.
+
+    The `needed` coins join the source's own.
+    """
     timing = timing or Timing()
 
     async def visit() -> Prices:
         async with connect(source, replace(timing, coin_patience_s=timing.give_up_s)) as client:
             reader = CandleReader(client, source.interval)
-            check_size(len(source.symbols) or 1, source.history)
             report(f"Reading the markets of {client.venue.name}", 0)
             await start(client)
             session = Session(source, reader)
             await session.clock.read()
-            return await load_history(session, report, _log.warning)
+            return await load_history(session, report, _log.warning, needed)
 
     report = progress or (lambda doing, share: None)
     prices = run_until(visit(), Event())
@@ -47,9 +56,14 @@ def load_exchange(
     return prices
 
 
-async def load_history(session: Session, progress: Progress, warn: Warn) -> Prices:
+async def load_history(
+    session: Session, progress: Progress, warn: Note, needed: tuple[str, ...] = ()
+) -> Prices:
     source, client, interval_ms = session.source, session.client, session.reader.interval_ms
-    coins, reserves = await _choose_coins(session)
+    named = resolve((*source.symbols, *needed), session.quote, client.markets.values(), client.venue.name)
+    ranked = [] if source.symbols else await _most_traded(session)
+    coins = list(dict.fromkeys([*ranked[: source.top], *named]))
+    reserves = [coin for coin in ranked[source.top :] if coin not in named]
     check_size(len(coins), source.history)
     for caution in client.venue.cautions(client.request_s, len(coins), interval_ms, source.history):
         warn(caution)
@@ -63,10 +77,9 @@ async def load_history(session: Session, progress: Progress, warn: Warn) -> Pric
         found |= await session.downloader.fetch(
             dict.fromkeys(wanted, span), lambda share: progress(doing, share)
         )
-        # A pair that has stopped trading can stay on the list, with its last day's volume.
-        silent = [] if source.symbols else _silent(found, interval_ms)
-        wanted, reserves = reserves[: len(silent)], reserves[len(silent) :]
-        coins = [coin for coin in coins if coin not in silent] + wanted
+        unfit = {*_silent(found, interval_ms), *_pegged(found)} - set(named)
+        wanted, reserves = reserves[: len(unfit)], reserves[len(unfit) :]
+        coins = [coin for coin in coins if coin not in unfit] + wanted
         found = {coin: found[coin] for coin in coins if coin in found}
     prices = tabulate(found, tuple(coins), interval_ms)
     _review(session, prices, found, warn)
@@ -83,25 +96,35 @@ def off_grid_text(venue: str, found: dict[str, Candles], after_ms: int) -> str |
     )
 
 
-async def _choose_coins(session: Session) -> tuple[list[str], list[str]]:
-    """The coins, and the next most traded ones."""
-    source, client = session.source, session.client
-    if source.symbols:
-        return list(resolve(source.symbols, session.quote, client.markets.values(), client.venue.name)), []
+async def _most_traded(session: Session) -> list[str]:
+    client = session.client
     ranked = list((await read_catalog(session)).top(session.quote, len(client.markets)))
     if not ranked:
         raise UserError(f"{client.venue.name} has no coins that are trading in {session.quote}.")
-    return ranked[: source.top], ranked[source.top :]
+    return ranked
 
 
 def _silent(found: dict[str, Candles], interval_ms: int) -> list[str]:
-    """Coins whose newest candle is far older than the others'."""
+    """Coins whose newest candle is far older than the others'. They can keep their last day's volume."""
     newest = {coin: candles.times[-1] if len(candles.times) else 0 for coin, candles in found.items()}
     limit_ms = max(newest.values(), default=0) - min(_SILENT_BARS * interval_ms, 2 * DAY_MS)
     return [coin for coin, time_ms in newest.items() if time_ms < limit_ms]
 
 
-def _review(session: Session, prices: Prices, found: dict[str, Candles], warn: Warn) -> None:
+def _pegged(found: dict[str, Candles]) -> list[str]:
+    """Stablecoins of any name: they keep to a narrow band while the others move."""
+    bands = {
+        coin: np.ptp(np.log(np.quantile(candles.closes, [0.05, 0.95])))
+        for coin, candles in found.items()
+        if len(candles.closes) >= _TELLING_BARS
+    }
+    # A band widens with time, and a new listing has had less of it.
+    paces = {coin: band / np.sqrt(len(found[coin].closes)) for coin, band in bands.items()}
+    slow = _PEG_SHARE * median(paces.values()) if paces else 0
+    return [coin for coin, band in bands.items() if band < _PEG_BAND and paces[coin] < slow]
+
+
+def _review(session: Session, prices: Prices, found: dict[str, Candles], warn: Note) -> None:
     """Say where the exchange gave less than was asked for."""
     name, bar = session.client.venue.name, interval_name(prices.interval_ms)
     span = session.newest(session.source.history)

@@ -12,6 +12,7 @@ from yarl import URL
 
 from services.errors import UserError
 from services.sources.exchange.faults import Fault
+from services.sources.spec import host_of
 
 _ORIGIN = re.compile(r"^(https?|wss?)://[^/]*")
 
@@ -22,9 +23,7 @@ def checked_base(url: str) -> str:
     except ValueError:
         parsed = URL()
     if parsed.scheme not in ("http", "https") or not parsed.host or parsed.query or parsed.fragment:
-        raise UserError(
-            f"The address {url!r} must look like http://127.0.0.1:8000 or https://mirror.example."
-        )
+        raise UserError("The address (--url) must look like http://127.0.0.1:8000 or https://mirror.example.")
     return str(parsed).rstrip("/")
 
 
@@ -55,7 +54,7 @@ def proxy_for(address: str) -> str | None:
 def route_name(venue: str, base: str | None, proxy: str | None) -> str:
     """Such as ``Binance through the proxy gateway:3128``. Never holds a password."""
     stops = (("at", base), ("through the proxy", proxy))
-    hosts = (f"{how} {re.sub('^.*(@|://)', '', url).partition('/')[0]}" for how, url in stops if url)
+    hosts = (f"{how} {host_of(url)}" for how, url in stops if url)
     return " ".join([venue, *hosts])
 
 

@@ -15,9 +15,7 @@ from typing import IO, Any
 
 from services.errors import UserError
 from services.limits import MAX_FILE_BYTES
-
-Note = Callable[[str], None]
-"""Takes one sentence about something that was left out."""
+from services.sources.feed import Note
 
 MAX_FILES = 50_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -34,6 +32,7 @@ _STREAMS: dict[bytes, Callable[..., Any]] = {
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 _MAX_NESTING = 3
 _BLOCK_BYTES = 1 << 24
+_TRUSTED_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ def _unpack(entry: Entry, data: bytes, note: Note, nesting: int) -> Iterator[tup
     elif opener:
         packed = entry.path.suffix.lower() in PACKED_SUFFIXES
         inner = replace(entry, path=entry.path.with_suffix("")) if packed else entry
-        yield from _unpack(inner, _read_limited(opener(io.BytesIO(data))), note, nesting - 1)
+        yield from _unpack(inner, _inflate(opener(io.BytesIO(data))), note, nesting - 1)
     else:
         archive = zipfile.ZipFile(io.BytesIO(data))
         _check_bytes(sum(member.file_size for member in archive.infolist()))
@@ -132,6 +131,16 @@ def _unpack(entry: Entry, data: bytes, note: Note, nesting: int) -> Iterator[tup
         for path in _readable(iter(members), entry.path, note):
             inner = Entry(entry.path.with_suffix("") / path, entry.named and len(members) == 1)
             yield from _unpack(inner, archive.read(members[path]), note, nesting - 1)
+
+
+def _inflate(stream: IO[bytes]) -> bytes:
+    """A large stream is measured first, by seeking, so that one past the limit never fills the memory."""
+    start = stream.read(min(_TRUSTED_BYTES, MAX_FILE_BYTES))
+    if not stream.read(1):
+        return start
+    _check_bytes(stream.seek(MAX_FILE_BYTES + 1))
+    stream.seek(0)
+    return stream.read()
 
 
 def _read_limited(stream: IO[bytes]) -> bytes:

@@ -2,14 +2,15 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from services.errors import UserError
+from services.sources.feed import Note
 from services.sources.files.delimited import delimited_grid
-from services.sources.files.documents import Note
 from services.sources.files.grid import SAMPLE_ROWS, Grid, NoPrices, NoTable, check_width, from_rows
 from services.sources.files.json_tables import json_grids
 from services.sources.files.roles import tidy
@@ -21,8 +22,10 @@ _MAX_SHEET_CELLS = 20_000_000
 
 def read_grids(data: bytes, note: Note) -> list[Grid]:
     """At least one."""
-    if data.startswith((b"PAR1", b"ARROW1")):
-        return [_arrow_grid(data)]
+    if data.startswith(b"PAR1"):
+        return [_parquet_grid(data)]
+    if data.startswith(b"ARROW1"):
+        return [_feather_grid(data)]
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         grids = _workbook_grids(data, note)
     else:
@@ -33,7 +36,7 @@ def read_grids(data: bytes, note: Note) -> list[Grid]:
 
 
 def _text_grids(data: bytes) -> list[Grid]:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=4_096).best()
+    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1_024).best()
     if match is None:
         raise NoTable("It is not text, Excel, Parquet or Feather.")
     text = str(match).removeprefix("\ufeff")
@@ -72,28 +75,45 @@ def _workbook_grids(data: bytes, note: Note) -> list[Grid]:
     return grids
 
 
-def _arrow_grid(data: bytes) -> Grid:
-    import pyarrow.dataset
+def _parquet_grid(data: bytes) -> Grid:
+    from pyarrow.parquet import ParquetFile
 
-    form = (
-        pyarrow.dataset.ParquetFileFormat() if data.startswith(b"PAR1") else pyarrow.dataset.IpcFileFormat()
+    # Arrow's threads would read ahead, and crash a program that ends meanwhile on a refusal.
+    file = ParquetFile(pa.py_buffer(data), pre_buffer=False)
+    return _arrow_grid(
+        file.schema_arrow.names,
+        file.metadata.num_rows,
+        file.iter_batches(SAMPLE_ROWS, use_threads=False),
+        lambda names: file.read(names, use_threads=False),
     )
-    fragment = form.make_fragment(pa.py_buffer(data))
-    names = fragment.physical_schema.names
+
+
+def _feather_grid(data: bytes) -> Grid:
+    def read(names: list[str]) -> pa.Table:
+        fields = [file.schema.names.index(name) for name in names]
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        return pa.ipc.open_file(data, options=options).read_all()
+
+    file = pa.ipc.open_file(data, options=pa.ipc.IpcReadOptions(use_threads=False))
+    batches = map(file.get_batch, range(file.num_record_batches))
+    return _arrow_grid(file.schema.names, read(file.schema.names[:1]).num_rows, batches, read)
+
+
+def _arrow_grid(
+    names: list[str], height: int, batches: Iterator[pa.RecordBatch], read: Callable[[list[str]], pa.Table]
+) -> Grid:
     check_width(len(names))
-    height = fragment.count_rows()
     if not height:
         raise NoPrices("It has no rows of prices.")
+    if len(set(names)) < len(names):
+        raise UserError("Two of its columns have the same name.")
 
     def load(columns: Sequence[int]) -> list[pa.Array]:
-        table = fragment.to_table(columns=[names[index] for index in columns])
-        return [_plain(column.combine_chunks()) for column in table.columns]
+        table = read([names[index] for index in columns])
+        return [_plain(table[names[index]].combine_chunks()) for index in columns]
 
-    top = [
-        _texts(column.combine_chunks())
-        for column in fragment.head(SAMPLE_ROWS, batch_size=SAMPLE_ROWS).columns
-    ]
-    return Grid([[tidy(name) for name in names]], [list(row) for row in zip(*top, strict=True)], height, load)
+    rows = (row for batch in batches for row in zip(*map(_texts, batch[:SAMPLE_ROWS].columns), strict=True))
+    return Grid([[tidy(name) for name in names]], list(map(list, islice(rows, SAMPLE_ROWS))), height, load)
 
 
 def _plain(column: pa.Array) -> pa.Array:

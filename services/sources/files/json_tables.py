@@ -1,6 +1,7 @@
 """Tables in JSON: rows or records, bare or inside an API's reply, and what pandas writes."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
@@ -11,6 +12,9 @@ from services.sources.files.stamps import is_time
 
 # Where a reply has one of these, its other keys hold no prices.
 _PAYLOADS = ("prices", "candles", "data", "result", "results", "values", "list", "bars")
+# A script that prints a comma after every row leaves one too many.
+_TRAILING_COMMA = re.compile(r",(?=\s*[\]}])")
+_NEXT_VALUE = re.compile(r"[^\s,]")
 
 
 def json_grids(text: str) -> list[Grid]:
@@ -22,14 +26,18 @@ def json_grids(text: str) -> list[Grid]:
 
 
 def _decode(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
+    """One value, or a list of those that follow each other, as in JSON Lines."""
+    decoder, values = json.JSONDecoder(), []
+    text = _TRAILING_COMMA.sub("", text)
+    end = 0
+    while start := _NEXT_VALUE.search(text, end):
         try:
-            return [json.loads(line) for line in text.splitlines() if line.strip()]
-        except ValueError:
-            near = error.doc[max(0, error.pos - 10) : error.pos + 10]
+            value, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            near = text[max(0, error.pos - 10) : error.pos + 10]
             raise UserError(f"It is not valid JSON in line {error.lineno}, near {near!r}.") from error
+        values.append(value)
+    return values[0] if len(values) == 1 else values
 
 
 def _tables(value: Any, name: str) -> Iterator[tuple[str, Rows]]:

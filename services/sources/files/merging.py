@@ -8,7 +8,7 @@ from models.arrays import Floats, Ints
 from services.errors import UserError
 from services.limits import check_size
 from services.prices import Prices
-from services.sources.files.documents import Note
+from services.sources.feed import Note
 from services.sources.files.spacing import check_aligned, off_grid, other_interval, usual_step
 from services.times import interval_name, iso
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 from services.errors import UserError
 from services.limits import MAX_PRICES, check_size
 from services.prices import Prices
-from services.sources.feed import Progress
-from services.sources.files.documents import LOOSE_SUFFIXES, Entry, Note, list_files, open_file
+from services.sources.feed import Note, Progress
+from services.sources.files.documents import LOOSE_SUFFIXES, Entry, list_files, open_file
 from services.sources.files.formats import read_grids
 from services.sources.files.grid import NoPrices, NoTable
 from services.sources.files.merging import Piece, merge, without_repeats

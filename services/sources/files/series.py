@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from models.arrays import Floats, Ints, Mask
 from services.errors import UserError
 from services.limits import MAX_PRICES, check_size
-from services.sources.files.documents import Note
+from services.sources.feed import Note
 from services.sources.files.grid import Grid
 from services.sources.files.header import Column, read_columns
 from services.sources.files.layout import Layout, find_layouts

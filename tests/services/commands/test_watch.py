@@ -44,6 +44,13 @@ def test_a_file_prints_all_of_its_alerts_under_the_saved_settings_and_ends(tmp_p
     ]
 
 
+def test_what_a_file_leaves_out_is_said_once(tmp_path, capsys):
+    (path,) = write_file(tmp_path, market()).paths
+    (tmp_path / "EMPTY.csv").write_text("Date,Close\n")
+    assert main.main(["watch", "--file", str(Path(path).parent)]) == 0
+    assert capsys.readouterr().err.count("EMPTY.csv: left out") == 1
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(["--file", "absent.csv"], "absent.csv"), (["--demo", "--refresh-top"], "--refresh-top")],

@@ -101,3 +101,10 @@ def test_a_mistake_gets_one_plain_line(run, arguments, words):
     assert status != 0
     assert not out
     assert words in err.splitlines()[-1]
+
+
+def test_the_trades_never_replace_the_prices(run, tmp_path):
+    before = (tmp_path / "prices.csv").read_bytes()
+    status, _, err = run("backtest", "--trades", str(tmp_path / "prices.csv"))
+    assert (status, (tmp_path / "prices.csv").read_bytes()) == (1, before)
+    assert "overwritten" in err

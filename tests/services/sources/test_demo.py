@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import kurtosis
 from statsmodels.tsa.stattools import coint
 
+from main import main
 from services.alerts import Kind
 from services.engine.engine import Engine
 from services.settings import Settings
 from services.sources import demo
-from services.sources.opening import load_prices
 from services.sources.replay import BARS_PER_SECOND
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, title
 
@@ -36,8 +36,9 @@ def test_it_is_the_same_on_every_run_and_at_any_length(prices):
     assert set(np.diff(prices.times)) == {prices.interval_ms}
 
 
-def test_it_says_that_it_is_simulated(capsys):
-    prices = load_prices(DemoSource(), lambda *_: None)
+@pytest.mark.parametrize("command", [["prices"], ["pairs", "--json"]])
+def test_it_says_that_it_is_simulated(command, prices, capsys):
+    assert main([*command, "--demo"]) == 0
     assert "simulated" in capsys.readouterr().err
     assert "simulated" in title(DemoSource())
     assert all(asset.startswith("sim") for asset in prices.assets)

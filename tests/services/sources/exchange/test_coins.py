@@ -1,11 +1,16 @@
+from dataclasses import replace
+from threading import Event
+
+import numpy as np
 import pytest
 
 from services.errors import UserError
+from services.sources.exchange.catalog import list_markets
 from services.sources.exchange.client import Market
 from services.sources.exchange.coins import is_ordinary, quote_in, resolve
 from services.sources.exchange.history import load_exchange
 from tests.local_exchange import QUICK, LocalExchange
-from tests.local_exchange.watching import random_prices
+from tests.local_exchange.watching import COINS, random_prices
 
 REAL = "BTC ETH BNB JUP SYRUP SUPER UP W WIF WLD WAVES STX SOL ENA SUSHI USUAL 1INCH 1000SATS API3 C98 PEPE2"
 LEFT_OUT = (
@@ -61,3 +66,21 @@ def test_too_many_prices_are_refused_before_any_candle_is_fetched():
         with pytest.raises(UserError, match="too many prices"):
             load_exchange(exchange.source(history=1_000_000), timing=QUICK)
         assert "candles" not in {request.kind for request in exchange.requests}
+
+
+def test_a_stablecoin_of_an_unknown_name_gives_way_to_the_next_coin():
+    prices = random_prices(300, ("STEADY", "BTC", "ETH", "SOL", "ADA"))
+    closes = prices.closes / [1, 1e3, 1e4, 1e5, 1e6]
+    closes[:, 0] = 1 + 1e-4 * np.sin(np.arange(300))
+    with LocalExchange(replace(prices, closes=closes), 299) as exchange:
+        assert list_markets(exchange.source(), Event(), QUICK).top("USDT", 1) == ("STEADY",)
+        assert load_exchange(exchange.source(top=3), timing=QUICK).assets == ("BTC", "ETH", "SOL")
+        assert "STEADY" in load_exchange(exchange.source(symbols=prices.assets), timing=QUICK).assets
+
+
+def test_needed_coins_join_the_top():
+    with LocalExchange(random_prices(50)) as exchange:
+        source = exchange.source(top=2)
+        top = load_exchange(source, timing=QUICK).assets
+        other = next(coin for coin in COINS if coin not in top)
+        assert load_exchange(source, timing=QUICK, needed=(other.lower(), top[0])).assets == (*top, other)

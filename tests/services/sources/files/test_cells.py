@@ -203,3 +203,9 @@ def test_any_table_is_read_or_refused_plainly(read, rows, separator):
         return
     assert (np.diff(prices.times) > 0).all()
     assert np.nanmin(prices.closes) > 0
+
+
+@pytest.mark.parametrize("name", ["Hermès", "Telefónica", "Öffnung AG", "Clôture SA", "Fonds (€)"])
+def test_one_accent_in_a_long_windows_file_survives(read, name):
+    rows = "".join(f"{1_704_067_200 + 86_400 * day};{100 + day};50\r\n" for day in range(600))
+    assert read(f"Date;{name};BMW\r\n{rows}".encode("cp1252")).assets == (name, "BMW")

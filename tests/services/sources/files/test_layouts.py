@@ -161,6 +161,11 @@ def test_json(read, shape):
     assert_days(read(json.dumps(JSON[shape]), "ABC.json"), ("ABC",))
 
 
+@pytest.mark.parametrize("form", ["[\n{},\n]\n", "{},\n"])
+def test_json_with_a_comma_after_every_row(read, form):
+    assert_days(read(form.format(",\n".join(map(json.dumps, JSON["records"]))), "ABC.json"), ("ABC",))
+
+
 def test_json_lines_and_an_object_of_assets(read):
     assert_days(read("\n".join(map(json.dumps, JSON["records"])), "ABC.jsonl"), ("ABC",))
     both = {"ABC": DAYS, "XYZ": [[ms, 2 * close] for ms, close in DAYS]}
