@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -44,9 +45,9 @@ def _split(text: str, lines: list[str], separator: str) -> Grid | None:
     width = len(rows[start])
     body = _without_blank_end(text, sum(map(len, lines[:start])), separator).encode()
     widest = max([width, *map(len, rows[:start])])
-    height = (body.count(b"\n") or body.count(b"\r")) + (not body.endswith((b"\n", b"\r")))
+    height = (_count(body, "\n") or _count(body, "\r")) + (not body.endswith((b"\n", b"\r")))
 
-    def load(columns: Sequence[int]) -> list[pa.Array]:
+    def load(columns: Sequence[int]) -> list[pa.ChunkedArray]:
         cells = _load_even(body, separator, width, columns)
         # With fewer rows than lines, a stray quotation mark may have swallowed some.
         if cells and len(cells[0]) == height:
@@ -54,6 +55,13 @@ def _split(text: str, lines: list[str], separator: str) -> Grid | None:
         return _load_ragged(body, separator, widest, columns, start + 1)
 
     return Grid(rows[:start], rows[start : start + SAMPLE_ROWS], height, load, separator, start + 1)
+
+
+def _count(body: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    codes = np.frombuffer(body, np.uint8)
+    blocks = (codes[start : start + _BLOCK_BYTES] for start in range(0, len(codes), _BLOCK_BYTES))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _without_blank_end(text: str, start: int, separator: str) -> str:
@@ -66,7 +74,9 @@ def _without_blank_end(text: str, start: int, separator: str) -> str:
     return text[start : line_end.end() if line_end else None]
 
 
-def _load_even(body: bytes, separator: str, width: int, columns: Sequence[int]) -> list[pa.Array] | None:
+def _load_even(
+    body: bytes, separator: str, width: int, columns: Sequence[int]
+) -> list[pa.ChunkedArray] | None:
     """None unless all rows have the same width."""
     if separator == " " or f'{separator} "'.encode() in body[:10_000]:
         return None
@@ -90,12 +100,12 @@ def _load_even(body: bytes, separator: str, width: int, columns: Sequence[int]) 
         )
     except pa.ArrowInvalid:
         return None
-    return [column.combine_chunks() for column in table.columns]
+    return list(table.columns)
 
 
 def _load_ragged(
     body: bytes, separator: str, width: int, columns: Sequence[int], first_row: int
-) -> list[pa.Array]:
+) -> list[pa.ChunkedArray]:
     rows = enumerate(_rows(body.decode(), separator, strict=True), first_row)
     chunks: list[list[pa.Array]] = [[] for _ in columns]
     while batch := list(islice(rows, 1 + 1_000_000 // width)):
@@ -110,7 +120,7 @@ def _load_ragged(
     short = 1 < len(last) <= min(max(columns) + 1, width - 1)
     if short and any(map(str.isdigit, last[0])) and not body.endswith((b"\n", b"\r")):
         raise UserError(f"It ends in the middle of row {last_number}, like a download that was cut short.")
-    return [pa.concat_arrays(chunk) for chunk in chunks]
+    return list(map(pa.chunked_array, chunks))
 
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:

@@ -108,15 +108,15 @@ def _arrow_grid(
     if len(set(names)) < len(names):
         raise UserError("Two of its columns have the same name.")
 
-    def load(columns: Sequence[int]) -> list[pa.Array]:
+    def load(columns: Sequence[int]) -> list[pa.ChunkedArray]:
         table = read([names[index] for index in columns])
-        return [_plain(table[names[index]].combine_chunks()) for index in columns]
+        return [_plain(table[names[index]]) for index in columns]
 
     rows = (row for batch in batches for row in zip(*map(_texts, batch[:SAMPLE_ROWS].columns), strict=True))
     return Grid([[tidy(name) for name in names]], list(map(list, islice(rows, SAMPLE_ROWS))), height, load)
 
 
-def _plain(column: pa.Array) -> pa.Array:
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers and times stay as they are; all else becomes text."""
     kind = column.type
     if (
@@ -126,14 +126,12 @@ def _plain(column: pa.Array) -> pa.Array:
         or pa.types.is_date(kind)
     ):
         return column
-    return (
-        pa.nulls(len(column), pa.string())
-        if pa.types.is_nested(kind) or kind == pa.binary()
-        else column.cast(pa.string())
-    )
+    if pa.types.is_nested(kind) or kind == pa.binary():
+        return pa.chunked_array([pa.nulls(len(column), pa.string())])
+    return column.cast(pa.string())
 
 
 def _texts(column: pa.Array) -> list[str]:
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("s"), safe=False)
-    return [tidy(cell or "") for cell in _plain(column).cast(pa.string()).to_pylist()]
+    return [tidy(cell or "") for cell in _plain(pa.chunked_array([column])).cast(pa.string()).to_pylist()]

@@ -39,7 +39,7 @@ class Grid:
     """The first rows of data."""
     height: int
     """Rows of data, at most."""
-    load: Callable[[Sequence[int]], list[pa.Array]]
+    load: Callable[[Sequence[int]], list[pa.ChunkedArray]]
     """Reads whole columns."""
     separator: str = ""
     first_row: int = 1
@@ -58,7 +58,7 @@ def from_rows(rows: Rows, sheet: str = "") -> Grid | None:
         top[:start],
         top[start : start + SAMPLE_ROWS],
         len(body),
-        lambda columns: [_column(body, index) for index in columns],
+        lambda columns: [pa.chunked_array([_column(body, index)]) for index in columns],
         first_row=start + 1,
         sheet=sheet,
     )

@@ -54,7 +54,7 @@ def shown_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
-def find_mark(columns: Sequence[pa.Array], separator: str) -> str:
+def find_mark(columns: Sequence[pa.ChunkedArray], separator: str) -> str:
     """The decimal mark of text columns whose first rows did not show it."""
     doubtful = None
     for column in columns:
@@ -72,7 +72,7 @@ def find_mark(columns: Sequence[pa.Array], separator: str) -> str:
     raise UserError(f"{doubtful} could be {values}. Name the decimal mark with --decimal . or --decimal ,")
 
 
-def to_numbers(column: pa.Array, mark: str) -> tuple[Floats, Mask]:
+def to_numbers(column: pa.ChunkedArray, mark: str) -> tuple[Floats, Mask]:
     """The values, NaN where there is none, and which cells are neither a number nor plainly empty."""
     fine = np.zeros(len(column), bool)
     if not is_text(column):
@@ -90,7 +90,7 @@ def to_numbers(column: pa.Array, mark: str) -> tuple[Floats, Mask]:
     return _floats(pc.if_else(numeric, plain, None)), ~numeric & ~matches(cells, _MISSING)
 
 
-def is_text(column: pa.Array) -> bool:
+def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
@@ -98,24 +98,24 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
     return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$").fill_null(False))
 
 
-def tidy_cells(column: pa.Array) -> pa.Array:
+def tidy_cells(column: pa.ChunkedArray) -> pa.Array:
     """As text, with full-width characters and odd spaces made ordinary."""
-    cells = column.cast(pa.string()).fill_null("")
+    cells = column.cast(pa.string()).fill_null("").combine_chunks()
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.utf8_normalize(cells, "NFKC")
     return pc.utf8_trim_whitespace(cells)
 
 
-def _bare(column: pa.Array) -> pa.Array:
+def _bare(column: pa.ChunkedArray) -> pa.Array:
     return pc.replace_substring(pc.replace_substring_regex(tidy_cells(column), _DECOR, ""), "−", "-")
 
 
-def _plain_commas(column: pa.Array) -> pa.Array:
+def _plain_commas(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Cells with a thousands point come out unreadable, and take the slower way."""
     return pc.replace_substring(pc.replace_substring(column, ".", "?"), ",", ".")
 
 
-def _floats(column: pa.Array) -> Floats:
+def _floats(column: pa.Array | pa.ChunkedArray) -> Floats:
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from models.arrays import Floats, Ints, Mask
+from models.arrays import Floats, Ints
 from services.errors import UserError
 from services.limits import MAX_PRICES, check_size
 from services.sources.feed import Note
@@ -74,8 +74,7 @@ class _Table:
             times[local] = to_utc(times[local], ZoneInfo(self.source.timezone), owners[local])
         times = _opening_times(times, column.role is Role.CLOSE_TIME)
         if len(names) > 1 or (np.diff(times) < 0).any():
-            order = np.argsort(times, kind="stable")
-            order = order[np.argsort(owners[order].astype(np.uint16), kind="stable")]
+            order = _by_owner_and_time(owners, times)
             rows, times, owners = rows[order], times[order], owners[order]
         edges = np.searchsorted(owners, np.arange(len(names) + 1))
         for asset, close in self.closes:
@@ -143,7 +142,7 @@ class _Table:
     def _owners(self, rows: Ints, times: Ints) -> tuple[list[str], Ints]:
         """The assets of a long table, and which of them each row belongs to."""
         for label in self.layout.labels[:3]:
-            names, owners = _distinct(self.cells[label.index].take(rows))
+            names, owners = _distinct(self.cells[label.index], rows)
             written = [name for name in names if name]
             if label.role is Role.SYMBOL and len(written) == 1:
                 return written, np.zeros(len(rows), int)
@@ -158,13 +157,17 @@ class _Table:
 
     def _prices(self, asset: str, column: Column, rows: Ints) -> Floats:
         values, strange = to_numbers(self.cells[column.index], self.mark)
-        values, strange = values.take(rows), strange.take(rows)
-        if strange.any() and not (
-            asset
-            and np.isnan(values).all()
-            and not matches(tidy_cells(self.cells[column.index]), r".*\d[.,]\d.*").any()
+        values = values.take(rows)
+        if (
+            strange.any()
+            and strange[rows].any()
+            and not (
+                asset
+                and np.isnan(values).all()
+                and not matches(tidy_cells(self.cells[column.index]), r".*\d[.,]\d.*").any()
+            )
         ):
-            raise self._not_a_price(column, rows, strange)
+            raise self._not_a_price(column, rows[strange[rows]].min())
         if np.count_nonzero(values < 0) > max(1, len(values) / 5):
             raise UserError(
                 f"{column.name or 'The price'} is often negative. These must be prices, not returns."
@@ -177,8 +180,7 @@ class _Table:
             values[unusable] = np.nan
         return values
 
-    def _not_a_price(self, column: Column, rows: Ints, strange: Mask) -> UserError:
-        row = rows[strange].min()
+    def _not_a_price(self, column: Column, row: int) -> UserError:
         text = self._text(column, row)
         hint = " Its decimal mark differs from the others'; see --decimal." * bool(shown_mark([text]))
         name = column.name or f"column {column.index + 1}"
@@ -207,15 +209,25 @@ def _is_asset(column: Column) -> bool:
     return column.name.isupper() and name_key(column.name) != "volume" and not counts
 
 
-def _distinct(labels: pa.Array) -> tuple[list[str], Ints]:
+def _distinct(labels: pa.ChunkedArray, rows: Ints) -> tuple[list[str], Ints]:
     """Each symbol in its commonest spelling, and each row's place among them."""
-    encoded = labels.cast(pa.string()).fill_null("").dictionary_encode()
+    labels = labels if len(rows) == len(labels) else labels.take(rows)
+    encoded = labels.cast(pa.string()).fill_null("").dictionary_encode().combine_chunks()
     codes = np.asarray(encoded.indices)
     spellings = [tidy(text) for text in encoded.dictionary.to_pylist()]
     commonest = {asset_key(spellings[code]): spellings[code] for code in np.bincount(codes).argsort()}
     keys = sorted(commonest)
     places = {key: place for place, key in enumerate(keys)}
-    return [commonest[key] for key in keys], np.array([places[asset_key(text)] for text in spellings])[codes]
+    # numpy sorts narrow integers in linear time.
+    owners = np.array([places[asset_key(text)] for text in spellings], np.min_scalar_type(len(keys)))
+    return [commonest[key] for key in keys], owners[codes]
+
+
+def _by_owner_and_time(owners: Ints, times: Ints) -> Ints:
+    """The order of the rows. Those of one asset and time keep theirs."""
+    if (times[1:] >= times[:-1]).all():
+        return np.argsort(owners, kind="stable")
+    return np.lexsort((times, owners))
 
 
 def _opening_times(times: Ints, at_close: bool) -> Ints:

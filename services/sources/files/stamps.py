@@ -78,14 +78,14 @@ def is_clock(cell: str) -> bool:
     return ":" in cell and bool(re.fullmatch(_CLOCK, cell.lower()))
 
 
-def read_stamps(column: pa.Array, day_first: bool | None) -> Stamps:
+def read_stamps(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
     stamps = _read_typed(column) or _read_iso(column) or _read_any(column, day_first)
     return Stamps(
         np.where((stamps.ms > _SPAN_MS[0]) & (stamps.ms < _SPAN_MS[1]), stamps.ms, np.nan), stamps.local
     )
 
 
-def read_clock(column: pa.Array) -> Floats:
+def read_clock(column: pa.ChunkedArray) -> Floats:
     """Milliseconds since midnight, from 9:30, 93000, 930 or a spreadsheet's fraction of a day."""
     encoded = pc.utf8_lower(tidy_cells(column)).dictionary_encode()
     cells = encoded.dictionary
@@ -117,7 +117,7 @@ def to_utc(wall_ms: Ints, zone: ZoneInfo, assets: Ints) -> Ints:
     return np.asarray(placed.as_unit("ms").asi8)
 
 
-def _read_typed(column: pa.Array) -> Stamps | None:
+def _read_typed(column: pa.ChunkedArray) -> Stamps | None:
     if not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
         return None
     zone = getattr(column.type, "tz", None)
@@ -125,7 +125,7 @@ def _read_typed(column: pa.Array) -> Stamps | None:
     return Stamps(ms.astype(float), np.full(len(ms), zone is None))
 
 
-def _read_iso(column: pa.Array) -> Stamps | None:
+def _read_iso(column: pa.ChunkedArray) -> Stamps | None:
     """The two commonest forms, without the cost of patterns."""
     first = str(column[0].as_py())
     try:
@@ -139,7 +139,7 @@ def _read_iso(column: pa.Array) -> Stamps | None:
     return None
 
 
-def _read_any(column: pa.Array, day_first: bool | None) -> Stamps:
+def _read_any(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
     encoded = pc.utf8_lower(tidy_cells(column)).dictionary_encode()
     cells = dates = encoded.dictionary
     for pattern, spelling in _RESPELLINGS:
