@@ -2,12 +2,11 @@
 
 import argparse
 import json
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 import msgspec
 
-from services.commands.arguments import add_source, required_source
+from services.commands.arguments import add_source, between, required_source
 from services.desk.costs import Costs
 from services.desk.defaults import FEWEST_BARS, MOST_BARS, WINDOW_BARS
 from services.errors import UserError
@@ -34,15 +33,6 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
 def add_bars(parser: argparse.ArgumentParser) -> None:
     hint = "the most of the newest bars to use (default %(default)s)"
     parser.add_argument("--bars", type=between(FEWEST_BARS, MOST_BARS), default=WINDOW_BARS, help=hint)
-
-
-def between(low: int, high: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or not low <= int(text) <= high:
-            raise argparse.ArgumentTypeError(f"needs a whole number from {low:,} to {high:,}, not {text!r}")
-        return int(text)
-
-    return whole_number
 
 
 def costs_from(arguments: argparse.Namespace) -> Costs:

@@ -21,6 +21,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from services.alerts import Severity
+from services.commands.arguments import between
 from services.errors import UserError
 from services.notify.channels import (
     TELEGRAM_TOKEN,
@@ -43,7 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the mildest alert to send (default major, which comes a few times a day at most)",
     )
     group.add_argument(
-        "--remind-hours", type=_hours, metavar="N", help="repeat a break while it is open (default 0: never)"
+        "--remind-hours",
+        type=between(0, 168),
+        metavar="N",
+        help="repeat a break while it is open (default 0: never)",
     )
     group.add_argument(
         "--enabled", action=argparse.BooleanOptionalAction, help="switch the channel on or off"
@@ -79,12 +83,6 @@ def run(arguments: argparse.Namespace) -> None:
         save_channels(channels)
     for channel in channels:
         print(_describe(channel))
-
-
-def _hours(text: str) -> int:
-    if not text.isdecimal() or int(text) > 168:
-        raise argparse.ArgumentTypeError(f"needs whole hours from 0 to 168, not {text!r}")
-    return int(text)
 
 
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from services.commands import desk_options as options
-from services.commands.arguments import positive_int
+from services.commands.arguments import between, positive_int
 from services.desk.defaults import LAGS, MOST_LAGS
 from services.desk.obstacles import OBSTACLE_WORDS
 from services.desk.text import figure, table
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_bars(parser)
     parser.add_argument(
         "--lags",
-        type=options.between(0, MOST_LAGS),
+        type=between(0, MOST_LAGS),
         default=LAGS,
         help="lagged changes in the test (default %(default)s)",
     )

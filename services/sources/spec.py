@@ -6,6 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from services.times import UNITS_MS
+
 SIMULATED = "These prices are simulated: no real market is behind them."
 
 
@@ -57,6 +59,12 @@ def title(source: Source) -> str:
             words = f"{source.exchange} {source.interval}, {coins}"
             words += f" in {source.quote}" if source.quote else ""
             return words + (f", through {host_of(source.url) or 'a mirror'}" if source.url else "")
+
+
+def length_ms(interval: str) -> int:
+    """Of an interval as it is typed, such as 5m or 1H. Zero for anything else, weeks and months included."""
+    match = re.fullmatch(r"(\d{1,6})\s*(m|min|[hH]|[dD])", interval.strip())
+    return int(match[1]) * UNITS_MS[match[2][0].lower()] if match else 0
 
 
 def host_of(address: str) -> str:

@@ -3,10 +3,11 @@
 import hashlib
 import re
 
+from services.sources.exchange.coins import split_pair
 from services.sources.exchange.venues import venue_for
-from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
+from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source, length_ms
+from services.times import interval_name
 
-_PAIR = re.compile(r"[^/_-]+[/_-](\w+).*")
 _COMMON_QUOTES = ("USDT", "USDC", "FDUSD", "USD", "EUR", "GBP", "JPY", "TRY", "BTC", "ETH", "BNB")
 
 
@@ -24,13 +25,14 @@ def owner_name(source: Source) -> str:
 
 def market_name(source: ExchangeSource) -> str:
     """The name of the store. Watchlists of one market share it, and its record of alerts."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", f"{source.exchange} {source.interval}")[:40]
-    return f"{readable}-{_digest(owner_name(source), source.interval)}"
+    interval = interval_name(length_ms(source.interval))
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", f"{source.exchange} {interval}")[:40]
+    return f"{readable}-{_digest(owner_name(source), interval)}"
 
 
 def watchlist_name(source: ExchangeSource) -> str:
     if source.symbols:
-        return f"coins-{_digest(*sorted({symbol.upper() for symbol in source.symbols}))}"
+        return f"coins-{_digest(*sorted({split_pair(symbol)[0] for symbol in source.symbols}))}"
     return f"top{source.top}"
 
 
@@ -39,8 +41,8 @@ def _quote(source: ExchangeSource) -> str:
     if quote := (source.quote or "").strip():
         return quote.upper()
     symbols = [symbol.upper() for symbol in source.symbols]
-    if pair := next(filter(None, map(_PAIR.fullmatch, symbols)), None):
-        return pair[1]
+    if carried := next(filter(None, (split_pair(symbol)[1] for symbol in symbols)), None):
+        return carried
     joined = (each for each in _COMMON_QUOTES if symbols and all(name.endswith(each) for name in symbols))
     return next(joined, venue_for(source.exchange).quote)
 

@@ -1,1 +1,1 @@
-"""Closed candles from an exchange, through async ccxt. Only `venues` is light enough for the GUI thread."""
+"""Closed candles from an exchange, through async ccxt. Only `venues` and `coins` are light to import."""

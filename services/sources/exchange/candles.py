@@ -1,6 +1,5 @@
 """Asking for one market's candles, page by page, and keeping only rows that can be trusted."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -9,13 +8,14 @@ import numpy as np
 
 from models.arrays import Floats, Ints
 from services.errors import UserError
-from services.sources.exchange.client import Client, Market
+from services.sources.exchange.client import Client
+from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy
-from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, UNITS_MS, interval_name, to_datetime
+from services.sources.spec import length_ms
+from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, interval_name, to_datetime
 
 _YEAR_FILES_FROM_MS = 4 * HOUR_MS
 _NEWEST_ROWS = 5
-_INTERVAL = re.compile(r"(\d{1,6})\s*(m|min|[hH]|[dD])")
 _TIME, _CLOSE, _VOLUME = 0, 4, 5
 
 
@@ -40,19 +40,14 @@ class Candles:
 
 def intervals_of(client: Client) -> dict[int, str]:
     """ccxt's name for each length of bar, shortest first. Weeks and months have no common grid."""
-    lengths = {_length_ms(name): name for name in client.api.timeframes}
+    lengths = {length_ms(name): name for name in client.api.timeframes}
     return {ms: lengths[ms] for ms in sorted(lengths) if ms >= MINUTE_MS and DAY_MS % ms == 0}
-
-
-def _length_ms(interval: str) -> int:
-    match = _INTERVAL.fullmatch(interval.strip())
-    return int(match[1]) * UNITS_MS[match[2][0].lower()] if match else 0
 
 
 class CandleReader:
     def __init__(self, client: Client, interval: str) -> None:
         self.client = client
-        self.interval_ms = _length_ms(interval)
+        self.interval_ms = length_ms(interval)
         offered = intervals_of(client)
         if self.interval_ms not in offered:
             raise UserError(

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from difflib import get_close_matches
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ import ccxt.async_support as ccxt
 
 from services.errors import UserError
 from services.limits import check_size
+from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy, fault_from, fault_in_reply
 from services.sources.exchange.gate import Gate
 from services.sources.exchange.network import (
@@ -33,16 +33,6 @@ Request = Callable[[], Awaitable[_Result]]
 
 _OPTIONAL_TRIES = 3
 _CAUTIOUS_SLOWDOWN = 2
-
-
-@dataclass(frozen=True)
-class Market:
-    symbol: str
-    """ccxt's name for it."""
-    id: str
-    base: str
-    quote: str
-    active: bool
 
 
 class Client:

@@ -5,7 +5,8 @@ from collections import deque
 
 from models.arrays import Floats
 from services.sources.exchange.candles import CandleReader, Span, row_times
-from services.sources.exchange.client import Market, local_ms
+from services.sources.exchange.client import local_ms
+from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy
 from services.times import SECOND_MS
 

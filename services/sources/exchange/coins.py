@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 from services.errors import UserError
-from services.sources.exchange.client import Market
 
 _FIAT = (
     "USD EUR GBP JPY AUD CAD CHF NZD SGD HKD KRW CNH TRY BRL ARS MXN COP ZAR NGN RUB UAH PLN RON CZK AED IDR"
@@ -25,6 +25,23 @@ _PAIR = re.compile(r"([^/_:-]+)[/_-]([^/_:-]+)(?:[:-].+)?")
 _ALIASES = {"XBT": "BTC", "XDG": "DOGE"}
 
 
+@dataclass(frozen=True)
+class Market:
+    symbol: str
+    """ccxt's name for it."""
+    id: str
+    base: str
+    quote: str
+    active: bool
+
+
+def split_pair(name: str) -> tuple[str, str | None]:
+    """Base and quote of a name such as eth/btc or ETH-USDT-SWAP, in capitals. A plain name has no quote."""
+    name = name.strip().upper()
+    pair = _PAIR.fullmatch(name)
+    return (pair[1], pair[2]) if pair else (name, None)
+
+
 def is_ordinary(base: str, listed: Collection[str]) -> bool:
     """False for fiat, stablecoins, wrapped twins and leveraged tokens. `listed` holds the venue's bases."""
     name = base.upper()
@@ -41,11 +58,8 @@ def quote_in(symbols: tuple[str, ...], markets: Collection[Market]) -> str | Non
     quotes = {market.id.upper(): market.quote for market in markets}
     quotes |= {f"{market.base}{market.quote}".upper(): market.quote for market in markets}
     for name in (symbol.strip().upper() for symbol in symbols):
-        if name not in bases:
-            if pair := _PAIR.fullmatch(name):
-                return pair[2]
-            if name in quotes:
-                return quotes[name]
+        if name not in bases and (quote := split_pair(name)[1] or quotes.get(name)):
+            return quote
     return None
 
 
@@ -57,8 +71,8 @@ def resolve(symbols: tuple[str, ...], quote: str, markets: Collection[Market], v
     bases = []
     for symbol in symbols:
         name = symbol.strip().upper()
-        pair = _PAIR.fullmatch(name)
-        base = pair[1] if pair and pair[2] == quote.upper() else name
+        base, its_quote = split_pair(name)
+        base = base if its_quote == quote.upper() else name
         market = names.get(name) or names.get(base) or names.get(_ALIASES.get(base, ""))
         if market is None:
             raise UserError(f"{venue} has no market for {symbol!r} in {quote}.{_hint(name, quote, markets)}")

@@ -12,11 +12,12 @@ import numpy as np
 from models.arrays import Floats
 from services.prices import Prices
 from services.sources.exchange.candles import CandleReader, Candles, Span, row_times
-from services.sources.exchange.client import Market
+from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy, fault_from
 
 PARALLEL_REQUESTS = 6
 _STRIKES = 4
+_FEW_PAGES = 2
 _MOST_OWED_BARS = 5_000
 _CAPPED_PAGE_ROWS = 50
 
@@ -97,6 +98,8 @@ class Downloader:
         if doubt_empty and not len(rows):
             # A glitch looks just like a time without trading.
             rows = await ask()
+            if not len(rows) and len(pages) > _FEW_PAGES and await self._has_none(coin, span, before=page):
+                pages.clear()
         times = row_times(rows)
         inside = times[(times >= page.first_ms) & (times <= page.last_ms)]
         if venue.takes_until and len(times) and times.min() > page.last_ms + interval_ms:
@@ -110,6 +113,14 @@ class Downloader:
             if page.first_ms < last_ms < page.last_ms:
                 pages.append(Span(last_ms, page.last_ms))
         return rows
+
+    async def _has_none(self, coin: str, span: Span, before: Span) -> bool:
+        """Spares paging through the years before a listing. Asked twice, in case of a glitch."""
+        if not self._client.venue.takes_any_range:
+            return False
+        older = Span(span.first_ms, before.first_ms - self._reader.interval_ms)
+        ask = partial(self._insist, coin, older, may_end=False)
+        return not len(await ask()) and not len(await ask())
 
     async def _insist(self, coin: str, page: Span, may_end: bool) -> Floats:
         """Raises Fault only when this coin keeps failing while the exchange serves others."""

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from services.errors import UserError
 from services.sources.exchange.candles import CandleReader, Span
-from services.sources.exchange.client import Client, Market
+from services.sources.exchange.client import Client
 from services.sources.exchange.clock import ExchangeClock
-from services.sources.exchange.coins import quote_in
+from services.sources.exchange.coins import Market, quote_in
 from services.sources.exchange.download import Downloader
 from services.sources.spec import ExchangeSource
 from services.times import DAY_MS

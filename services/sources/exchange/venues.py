@@ -21,6 +21,8 @@ class Venue:
     """What ccxt charges for a poll. Dearer requests pause longer in proportion."""
     takes_until: bool = False
     """Whether ccxt passes on the end of a range."""
+    takes_any_range: bool = False
+    """Whether a range longer than a page brings some of its candles, if it has any."""
     needs_since: bool = True
     """Whether it cannot simply be asked for its newest candles."""
     files_by_date: bool = False
@@ -50,11 +52,23 @@ class Venue:
 # Each pause is a little longer than ccxt's, which would use up the whole allowance of this address.
 VENUES = {
     "binance": Venue(
-        "Binance", page_bars=1000, request_s=0.025, poll_cost=0.4, takes_until=True, needs_since=False
+        "Binance",
+        page_bars=1000,
+        request_s=0.025,
+        poll_cost=0.4,
+        takes_until=True,
+        takes_any_range=True,
+        needs_since=False,
     ),
     # Pages of 500 and more cost two and a half times as much.
     "binanceusdm": Venue(
-        "Binance USD-M", page_bars=499, request_s=0.06, takes_until=True, needs_since=False, perpetuals=True
+        "Binance USD-M",
+        page_bars=499,
+        request_s=0.06,
+        takes_until=True,
+        takes_any_range=True,
+        needs_since=False,
+        perpetuals=True,
     ),
     "bybit": Venue(
         "Bybit",
@@ -62,6 +76,7 @@ VENUES = {
         request_s=0.11,
         poll_cost=5,
         takes_until=True,
+        takes_any_range=True,
         needs_since=False,
         ban_403_s=600,
     ),

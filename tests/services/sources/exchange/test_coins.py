@@ -6,8 +6,7 @@ import pytest
 
 from services.errors import UserError
 from services.sources.exchange.catalog import list_markets
-from services.sources.exchange.client import Market
-from services.sources.exchange.coins import is_ordinary, quote_in, resolve
+from services.sources.exchange.coins import Market, is_ordinary, quote_in, resolve
 from services.sources.exchange.history import load_exchange
 from tests.local_exchange import QUICK, LocalExchange
 from tests.local_exchange.watching import COINS, random_prices

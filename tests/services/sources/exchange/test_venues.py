@@ -5,6 +5,7 @@ from dataclasses import replace
 from threading import Event
 
 import ccxt
+import numpy as np
 import pytest
 
 from services.errors import UserError
@@ -172,3 +173,17 @@ def test_a_slow_venue_and_a_short_memory_are_stated_before_the_history_is_fetche
     assert "longer than one 1m bar" in stated[0] and "at most 46 coins" in stated[0]
     assert "keeps only its newest 719" in stated[1]
     assert all(caution in said_before[0] for caution in stated)
+
+
+@pytest.mark.parametrize("venue", [name for name, venue in VENUES.items() if venue.takes_any_range])
+def test_a_long_history_crosses_a_long_halt_and_stops_at_the_listing(venue):
+    prices = random_prices(4_000, COINS[:2])
+    closes = prices.closes.copy()
+    closes[500:3_500, 1] = np.nan
+    prices = replace(prices, closes=closes)
+    with LocalExchange(prices, 3_999) as exchange:
+        assert_same(
+            load_exchange(exchange.source(venue, history=1_000_000, symbols=prices.assets), timing=QUICK),
+            prices[:3_999],
+        )
+        assert len(exchange.requests) < 60
