@@ -1,5 +1,6 @@
 """The rotating log. Modules write to it through ``logging.getLogger(__name__)``."""
 
+import errno
 import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -51,6 +52,8 @@ def explain(error: BaseException) -> str:
     _log.error("Unexpected error", exc_info=error)
     if isinstance(error, MemoryError):
         return "There is not enough memory for these prices. Use fewer assets or a shorter history."
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The disk is full, so the output is incomplete."
     handler = _handler()
     details = f" The details are in {Path(handler.baseFilename)}." if handler else ""
     cause = " ".join(f"{type(error).__name__}: {error}".split())

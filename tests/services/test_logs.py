@@ -1,3 +1,4 @@
+import errno
 import logging
 
 import pytest
@@ -38,3 +39,15 @@ def test_libraries_stay_out_of_the_log(home):
     logging.getLogger("urllib3").warning("https://example.invalid/bot-secret")
     logging.getLogger("services.example").info("ours")
     assert "secret" not in (home / "lassowatch.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (MemoryError(), "not enough memory"),
+        (OSError(errno.ENOSPC, ""), "disk is full"),
+        (ValueError("a\n b"), "a b"),
+    ],
+)
+def test_every_explanation_is_one_plain_line(error, cause):
+    assert cause in logs.explain(error)

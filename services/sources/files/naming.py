@@ -2,12 +2,13 @@
 
 import re
 from pathlib import PurePath
+from urllib.parse import unquote
 
 import numpy as np
 
 from models.arrays import Ints
 from services.sources.files.documents import SUFFIXES
-from services.sources.files.roles import tidy
+from services.sources.files.roles import Role, role_of, tidy
 from services.sources.files.spacing import usual_step
 from services.times import MINUTE_MS, to_datetime
 
@@ -25,6 +26,8 @@ _FULL_DATE = r"(?:19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d\d*"
 
 def asset_name(path: PurePath, times: Ints) -> str:
     """Numbers go only where they are this data's own years or interval, so that 7203 and SPX_500 stay."""
+    if asset := _partition(path):
+        return asset
     stem = tidy(path.stem if path.suffix.lower() in SUFFIXES else path.name)
     date = _date_pattern(to_datetime(times[0]).year, to_datetime(times[-1]).year)
     name = re.sub(r" ?\(\d+\)$", "", stem)
@@ -38,6 +41,15 @@ def asset_name(path: PurePath, times: Ints) -> str:
     minutes = (usual_step(np.unique(times[:1_000])) or 0) // MINUTE_MS
     # Kraken and TradingView write the minutes after a gap; MetaTrader 4 joins them to a currency pair.
     return re.sub(rf"(?:(?<=[A-Z]{{4}})_|, |(?<=^[A-Z]{{6}})){minutes}$", "", name) or stem
+
+
+def _partition(path: PurePath) -> str:
+    """A partitioned table keeps its symbol column in folder names, such as ticker=AAPL."""
+    for folder in reversed(path.parent.parts):
+        column, _, value = folder.partition("=")
+        if value and role_of(column) in (Role.SYMBOL, Role.NAME):
+            return tidy(unquote(value))
+    return ""
 
 
 def _date_pattern(first_year: int, last_year: int) -> str:

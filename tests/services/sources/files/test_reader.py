@@ -221,3 +221,12 @@ def test_limits(read, monkeypatch):
     for packed in (gzip.compress(b" " * 20_000), zipped({"A.csv": " " * 20_000})):
         with pytest.raises(UserError, match="too large"):
             read(packed)
+
+
+def test_a_partitioned_table_names_its_assets_by_folder(tmp_path):
+    wide = frame(pd.date_range("2023-12-25", periods=20), ["BTC/USDT", "NA"])
+    long = wide.stack().rename_axis(["date", "ticker"]).reset_index(name="close")
+    long.assign(year=long["date"].dt.year).to_parquet(tmp_path / "table", partition_cols=["ticker", "year"])
+    prices = read_files(FileSource((str(tmp_path / "table"),)))
+    assert prices.assets == tuple(wide)
+    np.testing.assert_array_equal(prices.closes, wide)
