@@ -18,6 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ from services.paths import HOME_VARIABLE
 from services.prices import Prices
 from services.sources import opening
 from services.sources.spec import DemoSource, ExchangeSource, FileSource
+from ui.base.export import save_table
 from ui.shell.window import Window
 
 Figures = dict[str, float]
@@ -148,6 +150,10 @@ def _interact(prices: Prices) -> Figures:
         session.travel(None)
         with _longest_stall(figures, "scan"):
             session.page_wanted.emit("scanner")
+            settle(window)
+        with tempfile.TemporaryDirectory() as folder, _longest_stall(figures, "export of the scan"):
+            scanner = window.inspector.pages["scanner"]
+            save_table(scanner, scanner.table.cells, Path(folder) / "pairs.csv")
             settle(window)
     figures["memory at the end, GB"] = psutil.Process().memory_info().rss / 1e9
     return figures

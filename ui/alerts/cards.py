@@ -1,17 +1,16 @@
 """The alert list's rows, and how one is painted."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QMargins, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from services.alerts import Alert, Kind, Severity
+from services.alerts import Kind, Severity
 from services.monitor.state import MonitorState
 from ui.alerts.incidents import Entry, subject
-from ui.base.appearance import colour, time_text
+from ui.base.appearance import colour, font, time_text
 from ui.base.theme import SEVERITY_ROLES, Role
 from ui.base.widgets import tip
 
@@ -21,6 +20,7 @@ _GAP = QMargins(0, 0, 2, 4)
 _PADDING = QMargins(14, 5, 8, 6)
 _WRAPPED = int(Qt.TextFlag.TextWordWrap)
 _LATER_OPACITY = 0.7
+_WORD_GAP = 7
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class EntryList(QAbstractListModel):
             title=subject(alert),
             tag=(alert.severity.name if alert.kind == Kind.BREAK else alert.kind.value).upper(),
             time=time_text(alert.time_ms, interval_ms),
-            reason=_reason(alert),
+            reason=alert.reason.removeprefix(f"{subject(alert)} ").removeprefix(f"{subject(alert)}: "),
             footer=" · ".join(footer),
             tone=SEVERITY_ROLES[alert.severity] if graded else "accent",
             calls=status == "open",
@@ -99,7 +99,11 @@ class CardPainter(QStyledItemDelegate):
         self._model, self._viewport = model, view.viewport()
 
     def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
-        return _card_size(self._model.entries[index.row()].alert, self._viewport.width())
+        card, margins = self._model.card(self._model.entries[index.row()]), _GAP + _PADDING
+        room = QRect(0, 0, self._viewport.width(), 0).marginsRemoved(margins)
+        reason = QFontMetrics(font(11)).boundingRect(room, _WRAPPED, card.reason)
+        height = _TITLE * _heading_lines(card, room.width()) + reason.height() + _FOOTER * bool(card.footer)
+        return QSize(room.width(), height).grownBy(margins)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         entry, cursor_ms = self._model.entries[index.row()], self._model.cursor_ms
@@ -118,48 +122,37 @@ class CardPainter(QStyledItemDelegate):
         painter.restore()
 
 
-def _reason(alert: Alert) -> str:
-    return alert.reason.removeprefix(f"{subject(alert)} ").removeprefix(f"{subject(alert)}: ")
-
-
-@cache
-def _font(pixels: int, weight: QFont.Weight = QFont.Weight.Normal) -> QFont:
-    font = QFont()
-    font.setPixelSize(pixels)
-    font.setWeight(weight)
-    return font
-
-
-def _card_size(alert: Alert, width: int) -> QSize:
-    margins = _GAP + _PADDING
-    room = QRect(0, 0, width, 0).marginsRemoved(margins)
-    reason = QFontMetrics(_font(11)).boundingRect(room, _WRAPPED, _reason(alert))
-    footer = _FOOTER if alert.incident or alert.since_ms is not None else 0
-    return QSize(room.width(), _TITLE + reason.height() + footer).grownBy(margins)
+def _heading_lines(card: Card, width: int) -> int:
+    """A long title gets a line of its own."""
+    title = QFontMetrics(font(12, strong=True)).horizontalAdvance(card.title)
+    return 1 + (
+        title + QFontMetrics(font(10)).horizontalAdvance(card.tag + card.time) + 2 * _WORD_GAP > width
+    )
 
 
 def _paint_words(painter: QPainter, card: Card, box: QRect, critical: bool) -> None:
-    def write(text: str, area: QRect, font: QFont, role: Role, right: bool = False) -> int:
-        metrics = QFontMetrics(font)
+    def write(text: str, area: QRect, face: QFont, role: Role, right: bool = False) -> int:
+        metrics = QFontMetrics(face)
         shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, area.width())
-        painter.setFont(font)
+        painter.setFont(face)
         painter.setPen(colour(role))
         side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
         painter.drawText(area, int(side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine), shown)
-        return metrics.horizontalAdvance(shown) + 6
+        return metrics.horizontalAdvance(shown) + _WORD_GAP
 
-    tiny, top = _font(10), QRect(box.left(), box.top(), box.width(), _TITLE - 1)
-    top.setRight(top.right() - write(card.time, top, tiny, "muted", right=True))
-    tag_width = QFontMetrics(tiny).horizontalAdvance(card.tag) + 6
-    title_room = top.adjusted(0, 0, -tag_width - 3, 0)
-    top.setLeft(top.left() + write(card.title, title_room, _font(12, QFont.Weight.DemiBold), "text"))
+    tiny, top = font(10), QRect(box.left(), box.top(), box.width(), _TITLE - 1)
+    lines = _heading_lines(card, box.width())
+    title_width = write(card.title, top, font(12, strong=True), "text")
+    top = top.translated(0, _TITLE) if lines > 1 else top.adjusted(title_width, 0, 0, 0)
+    write(card.time, top, tiny, "muted", right=True)
     if critical:
+        tag_width = QFontMetrics(tiny).horizontalAdvance(card.tag) + 6
         painter.setBrush(colour(card.tone))
         painter.setPen(Qt.PenStyle.NoPen)
         painter.drawRoundedRect(top.left() - 3, top.top() + 2, tag_width, top.height() - 4, 3, 3)
     write(card.tag, top, tiny, "surface" if critical else card.tone)
     footer = QRect(box.left(), box.bottom() - _FOOTER + 2, box.width(), _FOOTER)
     write(card.footer, footer, tiny, card.tone if card.calls else "muted")
-    painter.setFont(_font(11))
+    painter.setFont(font(11))
     painter.setPen(colour("text"))
-    painter.drawText(box.adjusted(0, _TITLE, 0, 0), _WRAPPED, card.reason)
+    painter.drawText(box.adjusted(0, lines * _TITLE, 0, 0), _WRAPPED, card.reason)

@@ -8,7 +8,7 @@ from typing import Literal, cast
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
 from services.times import DAY_MS, MINUTE_MS, to_datetime
@@ -37,9 +37,7 @@ class Appearance(QObject):
         self.utc = False
         app = cast(QApplication, QApplication.instance())
         app.setStyle("Fusion")
-        font = app.font()
-        font.setPixelSize(12)
-        app.setFont(font)
+        app.setFont(font(12))
         app.styleHints().colorSchemeChanged.connect(self._follow_choice)
         self._dress(self._chosen_theme())
 
@@ -76,6 +74,13 @@ def appearance() -> Appearance:
 
 def colour(role: Role, opacity: float = 1.0) -> QColor:
     return appearance().theme.colour(role, opacity)
+
+
+def font(pixels: int, strong: bool = False) -> QFont:
+    made = QFont()
+    made.setPixelSize(pixels)
+    made.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
+    return made
 
 
 def shows_utc(time_ms: float, interval_ms: int) -> bool:

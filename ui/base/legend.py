@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QLinearGradient, QPainter
 
-from ui.base.appearance import appearance, colour
+from ui.base.appearance import appearance, colour, font
 
 LEGEND_HEIGHT = 16
 ALARM_WORDS = ("calm", "alert line", "extreme")
@@ -24,9 +24,7 @@ class LegendPainter:
     def __init__(self, painter: QPainter, area: QRect) -> None:
         self._painter = painter
         self._area = QRect(area)
-        font = painter.font()
-        font.setPixelSize(10)
-        painter.setFont(font)
+        painter.setFont(font(10))
 
     def scale(self, words: Sequence[str]) -> None:
         """The scale in two halves, between the words for its bottom, middle and top."""

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame
 
 from models.arrays import Floats, Ints
 from services.times import SECOND_MS
-from ui.base.appearance import appearance, colour
+from ui.base.appearance import appearance, colour, font
 from ui.base.theme import Role
 from ui.base.ticks import time_ticks
 from ui.base.widgets import Label
@@ -66,14 +66,12 @@ class Plot(pg.PlotWidget):
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self._stylers: list[Callable[[], object]] = []
-        self._font = self.font()
-        self._font.setPixelSize(10)
         for side in ("left", "bottom"):
             axis = self.getAxis(side)
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(tickFont=self._font, tickLength=3, maxTickLevel=1, maxTextLevel=1)
+            axis.setStyle(tickFont=font(10), tickLength=3, maxTickLevel=1, maxTextLevel=1)
             axis.setStyle(hideOverlappingLabels=True)
-            axis.label.setFont(self._font)
+            axis.label.setFont(font(10))
         self.themed(self._style_frame)
         appearance().changed.connect(self._restyle)
 

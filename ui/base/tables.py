@@ -19,9 +19,9 @@ _Index = QModelIndex | QPersistentModelIndex
 Rows = Sequence[Any] | np.ndarray[Any, Any]
 _Data = Qt.ItemDataRole
 ROW_HEIGHT = 22
-_ROWS_MEASURED = 40
+_ROWS_MEASURED = 25
 _CELL_PADDING = 11
-_NARROWEST_TEXT = 110
+_NARROWEST_TEXT, _SCROLLED_TEXT = 85, 150
 
 
 @dataclass(frozen=True)
@@ -192,16 +192,20 @@ class Table(QTableView):
     def _measure_columns(self) -> None:
         """Needs only grow, so columns stand still. Qt's own measuring is ten times slower."""
         measure = self.fontMetrics().horizontalAdvance
+        sample = [
+            *self.rows[:_ROWS_MEASURED],
+            *self.rows[_ROWS_MEASURED :: len(self.rows) // _ROWS_MEASURED + 1],
+        ]
         for place, column in enumerate(self._model.columns):
-            texts = {column.title, *map(column.shown, self.rows[:_ROWS_MEASURED])}
+            texts = {column.title, *map(column.shown, sample)}
             self._needed[place] = max(self._needed[place], max(map(measure, texts)) + _CELL_PADDING)
 
     def _fit_columns(self) -> None:
         """Long names give way before figures do, and spare room is shared out."""
         room = self.viewport().width()
-        caps = np.arange(_NARROWEST_TEXT, max(self._needed.max(), _NARROWEST_TEXT) + 1)
-        choices = np.minimum(self._needed, caps[:, None])
-        widths = choices[max(int(np.sum(choices.sum(axis=1) <= room)) - 1, 0)]
+        caps = np.arange(_NARROWEST_TEXT, self._needed.max() + 1)
+        fitting = caps[np.minimum(self._needed, caps[:, None]).sum(axis=1) <= room]
+        widths = np.minimum(self._needed, fitting[-1] if len(fitting) else _SCROLLED_TEXT)
         spare = max(room - widths.sum(), 0) // len(widths)
         for place, width in enumerate((widths + spare).tolist()):
             self.setColumnWidth(place, width)

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QSpinBox, QStackedWidget
+from PySide6.QtWidgets import QFormLayout, QSpinBox, QStackedWidget
 
 from services.desk.costs import MOST_COST, Costs
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
@@ -18,6 +17,7 @@ from ui.base.tasks import Job
 from ui.base.widgets import Choice, Label, Segments, button, column, icon_button, row
 from ui.desk.base import PLAN_SECTION, DeskPanel, Number, saved_plan, show_range, stacked_plots
 from ui.desk.cloud import PER_CENT
+from ui.dialogs.parts import Dialog
 
 if TYPE_CHECKING:
     from services.desk.backtest import Trade, Variant
@@ -46,6 +46,8 @@ _VARIANT_COLUMNS = (
 _TRADE_COLUMNS = (
     Column("Legs", _sides, hint="+ is long and − is short."),
     Column("Opened", lambda trade: trade.opened_ms, time_text),
+    Column("Held", lambda trade: trade.closed_ms - trade.opened_ms, duration),
+    Column("Why closed", lambda trade: trade.reason),
     Column(
         "Net",
         lambda t: t.net,
@@ -53,8 +55,6 @@ _TRADE_COLUMNS = (
         "After costs, on the stake.",
         lambda t: "good" if t.net > 0 else "danger",
     ),
-    Column("Why closed", lambda trade: trade.reason),
-    Column("Held", lambda trade: trade.closed_ms - trade.opened_ms, duration),
 )
 
 
@@ -158,11 +158,9 @@ class BacktestPanel(DeskPanel):
         PlanDialog(self).open()
 
 
-class PlanDialog(QDialog):
+class PlanDialog(Dialog):
     def __init__(self, panel: BacktestPanel) -> None:
-        super().__init__(panel)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Costs and backtest")
+        super().__init__("Costs and backtest", panel)
         self._panel, plan, history = panel, saved_plan(panel.session), panel.session.history
         costs = {
             "Fee on each fill, %": plan.costs.fee,
@@ -193,7 +191,7 @@ class PlanDialog(QDialog):
             "Costs apply to both legs, here and in the pair and scanner panels.", tone="muted", wrap=True
         )
         actions = row(None, button("Cancel", self.reject), self.save_button)
-        self.setLayout(column(note, form, actions, spacing=10, margins=(16, 14, 16, 14)))
+        self.fill(note, form, actions)
 
     def _save(self) -> None:
         for number in self.costs:

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 
 from models.arrays import Ints
 from models.pairs.margins import MARGINS
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from services.desk.verdict import Spread
     from ui.desk.pictures import Pictures
 
+_SIDE_WIDTH = 150
 _SHORT = {"Student t": "t", "Johnson SU": "SU"}
 _GREEK = {"rho": "ρ", "df": "ν", "theta": "θ", "delta": "δ"}
 
@@ -32,6 +34,7 @@ def _parameters(fit: "Copula") -> str:
 
 _FAMILY_COLUMNS = (
     Column("Family", lambda fit: fit.name),
+    Column("Fitted", _parameters, hint="The parameters by maximum likelihood. * marks one at its bound."),
     Column("AIC", lambda fit: fit.aic, "z.0f", "Lower is better."),
     Column("BIC", lambda fit: fit.bic, "z.0f", "Lower is better. Charges more for each parameter than AIC."),
     Column("Tau", lambda fit: fit.tau, ".2f", "Kendall's tau of the fitted copula."),
@@ -40,7 +43,6 @@ _FAMILY_COLUMNS = (
     Column(
         "By tau", lambda fit: fit.from_tau, ".3g", "The parameter that inverts the sample's Kendall's tau."
     ),
-    Column("Fitted", _parameters, hint="The parameters by maximum likelihood. * marks one at its bound."),
 )
 
 
@@ -58,14 +60,20 @@ class CopulaPage(QWidget):
         self.caption = Label(look="small", tone="muted", wrap=True)
         self.caveat = Label(look="small", tone="warning", wrap=True)
         self._side = QWidget()
-        self._side.setFixedWidth(150)
+        self._figures = row(*self.clouds, self._side)
+        for view in self.clouds:
+            self._figures.setStretchFactor(view, 1)
         self._side.setLayout(column(self.family, self.caption, None, spacing=3, margins=(0, 6, 0, 0)))
         legend = key(f"last {RECENT_BARS}", "second", "●"), key("newest", "text", "◆"), key("fit", "muted")
-        layout = column(
-            row(self.scale, self.comparison, None, *legend), row(*self.clouds, self._side), self.caveat
-        )
+        layout = column(row(self.scale, self.comparison, None, *legend), self._figures, self.caveat)
         layout.setStretch(1, 1)
         self.setLayout(layout)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """A tall page stacks its parts, so that the scatter stays about square."""
+        tall, directions = self.height() > 1.2 * self.width(), QBoxLayout.Direction
+        self._figures.setDirection(directions.TopToBottom if tall else directions.LeftToRight)
+        self._side.setFixedWidth(_SIDE_WIDTH * (2 if tall else 1))
 
     def show_unfitted(self, cloud: Cloud, names: tuple[str, str]) -> None:
         self._show_clouds((cloud,), names)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedWidget
 from services.desk.defaults import NOTIONAL
 from services.desk.positions import Position
 from services.prices import Prices
+from ui.base.appearance import font
 from ui.base.icons import icon
 from ui.base.session import Session
 from ui.base.tasks import Job, Task
@@ -111,9 +112,7 @@ class PairPanel(DeskPanel):
         self.record = button("Record position…", self._record)
         self.verdict = Label(look="note")
         self.verdict.setIndent(0)
-        font = self.verdict.font()
-        font.setBold(True)
-        self.verdict.setFont(font)
+        self.verdict.setFont(font(12, strong=True))
         self.reason, self.odds, self.orders = Label(wrap=True), Line(tone="muted"), Line()
         self.notional = Number("Notional", self.session.preferences.section(_NOTIONAL_SECTION, NOTIONAL), 1)
         self.notional.setFixedWidth(88)

@@ -40,6 +40,7 @@ def _profit(review: "Review") -> float:
 
 _COLUMNS = (
     Column("Pair", lambda it: f"{'' if it.position.legs else '★ '}{it.position.name}"),
+    Column("Status", lambda it: it.status, tone=_tone),
     Column(
         "Z-score", lambda it: it.z_scores[-1] if len(it.times) else None, "+.2f", "Against the frozen hedge."
     ),
@@ -47,7 +48,6 @@ _COLUMNS = (
     Column(
         "Return", lambda it: _profit(it) / (it.position.notional or np.nan), "+z.2%", "On both legs' value."
     ),
-    Column("Status", lambda it: it.status, tone=_tone),
 )
 
 

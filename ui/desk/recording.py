@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QDateTime, QObject, Qt, QTimeZone
-from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDialog, QGridLayout, QWidget
+from PySide6.QtCore import QDateTime, QObject, QTimeZone
+from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QGridLayout, QWidget
 
 from services.desk.positions import Leg, Levels, Position
 from services.errors import UserError
@@ -13,8 +13,9 @@ from ui.base.appearance import appearance
 from ui.base.export import tell
 from ui.base.session import Session
 from ui.base.tasks import Task
-from ui.base.widgets import Choice, Label, button, column, row
+from ui.base.widgets import Choice, Label, button, row
 from ui.desk.base import Number
+from ui.dialogs.parts import Dialog
 
 if TYPE_CHECKING:
     from services.desk.figures import Ticket
@@ -84,7 +85,7 @@ class _LegRow:
         return Leg(self.side.value() * self.quantity.value(), self.price.value())
 
 
-class PositionDialog(QDialog):
+class PositionDialog(Dialog):
     """Without `legs` it edits only a star's levels. An existing position keeps its entry and reference."""
 
     def __init__(
@@ -96,9 +97,7 @@ class PositionDialog(QDialog):
         legs: tuple[Leg, Leg] | None,
         existing: Position | None = None,
     ) -> None:
-        super().__init__(recorder.panel)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Edit position" if existing else "Record a position")
+        super().__init__("Edit position" if existing else "Record a position", recorder.panel)
         self._recorder, self._pair, self._existing = recorder, pair, existing
         self.legs = [_LegRow(name, leg) for name, leg in zip(pair, legs or (), strict=False)]
         self.problem = Label(tone="danger", wrap=True)
@@ -106,19 +105,15 @@ class PositionDialog(QDialog):
         self.save_button.setDefault(True)
         self.rejected.connect(recorder.cancel)
         promise = "The hedge ratio and the spread's usual range are frozen at entry. No order is placed."
-        self.setLayout(
-            column(
-                Label(" / ".join(pair), "headline"),
-                Label(promise, tone="muted", wrap=True),
-                self._leg_grid(),
-                self._entry_row(opened_ms),
-                Label("Alert at these z-scores", "strong"),
-                *self._level_rows(levels),
-                self.problem,
-                row(None, button("Cancel", self.reject), self.save_button),
-                spacing=8,
-                margins=(16, 14, 16, 14),
-            )
+        self.fill(
+            Label(" / ".join(pair), "headline"),
+            Label(promise, tone="muted", wrap=True),
+            self._leg_grid(),
+            self._entry_row(opened_ms),
+            Label("Alert at these z-scores", "strong"),
+            *self._level_rows(levels),
+            self.problem,
+            row(None, button("Cancel", self.reject), self.save_button),
         )
 
     @classmethod

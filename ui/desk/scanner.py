@@ -15,7 +15,7 @@ from services.prices import Prices
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role
-from ui.base.widgets import Choice, Label, Line, column, row
+from ui.base.widgets import Choice, Label, column, row
 from ui.desk.base import DeskPanel, saved_plan
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class ScannerPanel(DeskPanel):
         )
         self.scan: Scan | None = None
         self._keys = self._row_of_key = np.empty(0, int)
-        self.summary, self.notes = Label(look="strong", wrap=True), Line(look="small", tone="muted")
+        self.summary, self.notes = Label(look="strong", wrap=True), Label("", "small", "muted", True)
         self.search = QLineEdit(placeholderText="Filter by asset", clearButtonEnabled=True)
         self.search.setAccessibleName("Filter by asset")
         self.filter = Choice(_FILTERS, "Which pairs to list")

@@ -9,7 +9,7 @@ from ui.base.tasks import Task
 from ui.base.theme import Role
 from ui.base.widgets import Label, Part, column, row
 
-MARGINS = (18, 14, 18, 14)
+_MARGINS = (18, 14, 18, 14)
 _LABEL_WIDTH = 104
 
 
@@ -20,9 +20,15 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
 
-    def fill(self, *parts: Part, width: int) -> None:
-        self.setLayout(column(*parts, spacing=10, margins=MARGINS))
-        self.setMinimumWidth(width)
+    def fill(self, *parts: Part, width: int = 0) -> None:
+        self.setLayout(column(*parts, spacing=10, margins=_MARGINS))
+        if width:
+            self.setMinimumWidth(width)
+
+    def open(self) -> None:
+        """It deletes itself once it is closed."""
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().open()
 
     def done(self, result: int) -> None:
         for task in self.findChildren(Task):

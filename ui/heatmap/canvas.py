@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from services.alerts import Alert
-from ui.base.appearance import time_text
+from ui.base.appearance import font, time_text
 from ui.base.legend import LEGEND_HEIGHT
 from ui.base.widgets import tip
 from ui.base.words import TERM_NAMES, condition, readout
@@ -58,8 +58,7 @@ class Canvas(QWidget):
         self.viewport = Viewport()
         self.picture: Picture | None = None
         self._content: Content | None = None
-        self._font = self.font()
-        self._font.setPixelSize(10)
+        self._font = font(10)
         self._names_width = 0
         self._pressed: QPointF | None = None
         self._dragging = False

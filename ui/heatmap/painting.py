@@ -84,6 +84,14 @@ class Picture:
         return marks
 
     @cached_property
+    def streaked(self) -> list[str]:
+        """The assets that are at the alert line somewhere in sight, the longest there first."""
+        history = self.content.history
+        first, last = np.searchsorted(history.times, [self.start_ms, self.start_ms + self.span_ms])
+        bars = np.count_nonzero(history.alarm[first:last] >= 1, axis=0)
+        return [history.assets[asset] for asset in np.argsort(-bars, kind="stable") if bars[asset]]
+
+    @cached_property
     def image(self) -> QImage:
         content = self.content
         edges_ms = self.start_ms + np.linspace(0, self.span_ms, self.area.width() + 1)
@@ -114,11 +122,8 @@ def paint_names(painter: QPainter, picture: Picture) -> None:
     """As many as fit, each with a tick at its own row."""
     content, left = picture.content, picture.area.left()
     taken = [np.inf]
-    alerted = [
-        alert.asset for _, alert in reversed(picture.marks) if alert.kind == Kind.BREAK and alert.asset
-    ]
     thin = picture.row_height < NAME_HEIGHT
-    for name in dict.fromkeys([*content.named_first, *alerted, *picture.y_of]):
+    for name in dict.fromkeys([*content.named_first, *picture.streaked, *picture.y_of]):
         y = picture.y_of.get(name)
         if y is None or taken[bisect_right(taken, y - NAME_HEIGHT + 0.01)] < y + NAME_HEIGHT - 0.01:
             continue

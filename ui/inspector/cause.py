@@ -46,9 +46,9 @@ class Link:
 
 _LINK_COLUMNS = (
     Column("Link", lambda link: link.neighbour, hint="Click a row to see the pair"),
+    Column("Change", lambda link: link.change[0], tone=lambda link: link.change[1]),
     Column("Usual", lambda link: link.before or None, "+.2f", "Partial correlation in the reference window"),
     Column("Recent", lambda link: link.after or None, "+.2f", "Partial correlation in the recent window"),
-    Column("Change", lambda link: link.change[0], tone=lambda link: link.change[1]),
 )
 
 

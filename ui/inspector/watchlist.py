@@ -25,10 +25,10 @@ class Row:
 _COLUMNS = (
     Column("Asset", lambda row: row.asset),
     Column("State", lambda row: row.state, tone=lambda row: row.tone),
+    Column("Follows", lambda row: row.follows, hint="Its strongest neighbour"),
     Column("Evidence", lambda row: row.alarm, ".0%", "Of a break, as a share of the alert line"),
     Column("KL score", lambda row: row.score, ".3f", "How far its relation to the others has moved"),
     Column("× usual", lambda row: row.times_usual, ".1f", "The KL score against the asset's usual one"),
-    Column("Follows", lambda row: row.follows, hint="Its strongest neighbour"),
 )
 
 

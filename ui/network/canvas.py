@@ -91,7 +91,7 @@ class Canvas(QWidget):
         centres = self.centres()
         with QPainter(self) as painter:
             painter.setClipRect(0, 0, *self._area())
-            painting.paint_links(painter, scene, centres, self._area())
+            painting.paint_links(painter, scene, centres, self._radius(), self._area())
             for pair in {scene.chosen, self._hovered}:
                 if len(pair) == 2:
                     painting.paint_pair(painter, centres[list(pair)])

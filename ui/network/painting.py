@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, Qt
-from PySide6.QtGui import QFont, QPainter, QPen, QStaticText
+from PySide6.QtGui import QPainter, QPen, QStaticText
 
 from models.arrays import Floats, Ints, Mask
 from models.graph.labels import place_labels
 from services.limits import MAX_ASSETS
-from ui.base.appearance import appearance, colour
+from ui.base.appearance import appearance, colour, font
 from ui.base.legend import ALARM_WORDS, LegendPainter
 from ui.base.theme import HEAT_LEVELS, Role
 from ui.base.words import short
@@ -30,7 +30,9 @@ _WORDS = {
 _CHANGE_WORDS = {Stroke.LOST: "weaker or lost", Stroke.GAINED: "stronger or new"}
 _OPACITIES = (0.16, 0.4, 0.58, 0.78, 0.95)
 _WIDTHS = (1.0, 1.0, 1.2, 1.8, 2.6)
-_DIMMED = 0.45
+_PLAIN_RADIUS = 9
+"""Links grow with nodes that are larger than this."""
+_DIMMED = 0.65
 _INK_SHARE = 0.06
 _MOST_WIDE_LINES = 400
 _MOST_SMOOTH_LINES = 1_500
@@ -38,7 +40,9 @@ _MOST_SMOOTH_LINES = 1_500
 _RING = 4
 
 
-def paint_links(painter: QPainter, scene: Scene, centres: Floats, area: tuple[int, int]) -> None:
+def paint_links(
+    painter: QPainter, scene: Scene, centres: Floats, radius: float, area: tuple[int, int]
+) -> None:
     """Those with an end in sight. The more ink they need, the paler and thinner they get."""
     shown = in_sight(centres, area)[scene.ends].any(axis=1)
     segments, lit = centres[scene.ends[shown]].reshape(-1, 4), scene.bright[shown]
@@ -51,14 +55,14 @@ def paint_links(painter: QPainter, scene: Scene, centres: Floats, area: tuple[in
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(segments) <= _MOST_SMOOTH_LINES)
     for bucket in np.unique(buckets):
         bright, strength, stroke = map(int, np.unravel_index(bucket, shape))
-        opacity = _OPACITIES[strength] * fading * (1 if bright else _DIMMED)
+        opacity = _OPACITIES[strength] * fading * (1 if bright else _DIMMED * fading**0.5)
         if bright and scene.chosen:
             opacity = _OPACITIES[strength] ** 0.7
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if stroke == Stroke.LOST:
             # Dashes have half the ink, and matter most.
             opacity = min(2 * opacity, 1)
-        width = _WIDTHS[strength] if bright and wide else 0
+        width = _WIDTHS[strength] * max(radius / _PLAIN_RADIUS, 1) if bright and wide else 0
         painter.setPen(_link_pen(Stroke(stroke), width, opacity))
         painter.drawLines([QLineF(*ends) for ends in segments[buckets == bucket].tolist()])
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -122,7 +126,7 @@ def fit_labels(
 def paint_labels(
     painter: QPainter, scene: Scene, corners: dict[int, tuple[float, float]], font_px: int
 ) -> None:
-    painter.setFont(_font(font_px))
+    painter.setFont(font(font_px))
     sizes = _label_sizes(scene.names, font_px).tolist()
     backing = colour("surface", 0.75)
     inks = {role: colour(role) for role in ("danger", "text", "muted")}
@@ -157,17 +161,11 @@ def _link_pen(stroke: Stroke, width: float, opacity: float) -> QPen:
     return QPen(colour(_ROLES[stroke], opacity), width, style, Qt.PenCapStyle.FlatCap)
 
 
-def _font(font_px: int) -> QFont:
-    font = QFont()
-    font.setPixelSize(font_px)
-    return font
-
-
 @lru_cache(maxsize=2 * MAX_ASSETS)
 def _label(name: str, font_px: int) -> QStaticText:
     text = QStaticText(short(name))
     text.setTextFormat(Qt.TextFormat.PlainText)
-    text.prepare(font=_font(font_px))
+    text.prepare(font=font(font_px))
     return text
 
 

@@ -6,7 +6,7 @@ from importlib import metadata
 
 from PySide6.QtCore import QObject, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from services.notify.notifier import Notifier
 from services.paths import log_dir
@@ -38,7 +38,8 @@ class Commands(QObject):
         dialog = QFileDialog(self._window, "Open price files")
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
         dialog.filesSelected.connect(self.open_files)
-        _open(dialog)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.open()
 
     def open_files(self, paths: Sequence[str]) -> None:
         self._pick(FileSource(tuple(paths)))
@@ -54,14 +55,14 @@ class Commands(QObject):
     def edit_settings(self) -> None:
         dialog = SettingsDialog(self._watching.settings, self._session.snapshot, self._window)
         dialog.applied.connect(self._watching.apply)
-        _open(dialog)
+        dialog.open()
 
     def edit_notifications(self) -> None:
-        _open(NotificationsDialog(self._notifier, self._window))
+        NotificationsDialog(self._notifier, self._window).open()
 
     def choose_date(self) -> None:
         if self._session.history:
-            _open(DateDialog(self._session, self._window))
+            DateDialog(self._session, self._window).open()
 
     def pin_reference(self, pinned: bool) -> None:
         """Trust the reference window of the bar on show."""
@@ -105,13 +106,8 @@ class Commands(QObject):
     def _pick(self, current: Source | None) -> SourceDialog:
         dialog = SourceDialog(current, self._session.preferences, self._window)
         dialog.chosen.connect(self._watching.watch)
-        _open(dialog)
+        dialog.open()
         return dialog
-
-
-def _open(dialog: QDialog) -> None:
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.open()
 
 
 _ABOUT = (

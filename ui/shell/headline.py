@@ -16,7 +16,6 @@ from ui.alerts.incidents import is_silenced, open_breaks, subject, until
 from ui.base.appearance import time_text
 from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES, Role
-from ui.base.words import short
 
 _NEWS_BARS = {Kind.PAIR: 24, Kind.MARKET: 6}
 """How long an alert that never resolves holds the headline, unless it is acknowledged."""
@@ -155,4 +154,4 @@ def _name(ranked: list[Alert]) -> str:
         return "Market-wide shock"
     if gravest.kind == Kind.PAIR:
         return f"{subject(gravest)} needs a look"
-    return f"{listed([short(subject(alert)) for alert in ranked if alert.kind == Kind.BREAK], 3)} broke away"
+    return f"{listed([subject(alert) for alert in ranked if alert.kind == Kind.BREAK], 3)} broke away"

@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QMouseEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QSlider, QStyle, QWidget
+from PySide6.QtWidgets import QLineEdit, QSlider, QStyle, QWidget
 
 from services.times import SECOND_MS
 from ui.base.appearance import shows_utc, time_text, zone_name
 from ui.base.icons import icon
 from ui.base.session import Session
-from ui.base.widgets import Choice, Label, action_button, button, column, row
+from ui.base.widgets import Choice, Label, action_button, button, row
+from ui.dialogs.parts import Dialog
 from ui.shell.travel import SPEEDS, Traveller
 
 _DATE_FORMS = ("%d %b %Y %H:%M:%S", "%d %b %Y %H:%M", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y-%m")
@@ -88,13 +89,12 @@ class TimeBar(QWidget):
             self._session.travel(int(snapshot.history.times[: bar + 1][-1]))
 
 
-class DateDialog(QDialog):
+class DateDialog(Dialog):
     """Takes free text: Qt's date field garbles a date that is typed or pasted whole."""
 
     def __init__(self, session: Session, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__("Go to a date", parent)
         assert session.snapshot and session.history
-        self.setWindowTitle("Go to a date")
         self._session = session
         times, interval_ms = session.snapshot.history.times, session.history.interval_ms
         first, last = (time_text(int(time_ms), interval_ms) for time_ms in times[[0, -1]])
@@ -106,7 +106,7 @@ class DateDialog(QDialog):
         go = button("Go", self.accept)
         go.setDefault(True)
         choices = row(None, button("Cancel", self.reject), go)
-        self.setLayout(column(self.date, self.advice, choices, spacing=10, margins=(16, 14, 16, 14)))
+        self.fill(self.date, self.advice, choices)
 
     def accept(self) -> None:
         try:
