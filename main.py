@@ -12,6 +12,9 @@ Each command explains itself: lassowatch scan --help
 """
 
 import argparse
+import atexit
+import gc
+import io
 import logging
 import os
 import sys
@@ -69,6 +72,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small, so more threads only get in each other's way. Read when numpy loads.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # A name that the console cannot show must not end a command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make many lasting objects, and collecting among them would take a third of a start.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.getLogger().addHandler(logging.NullHandler())
     try:
         arguments = _parse(sys.argv[1:] if argv is None else argv)

@@ -16,7 +16,9 @@ def textbook_kl(returns: Floats) -> Floats:
     scores, reference, recent = np.zeros(returns.shape), None, None
     filled = np.nan_to_num(returns)
     for end in range(_REFERENCE + _RECENT, len(returns) + 1):
-        reference = graphical_lasso(correlation(filled[end - _RECENT - _REFERENCE : end - _RECENT]), 0.3, reference)
+        reference = graphical_lasso(
+            correlation(filled[end - _RECENT - _REFERENCE : end - _RECENT]), 0.3, reference
+        )
         recent = graphical_lasso(correlation(filled[end - _RECENT : end]), 0.3, recent)
         scores[end - 1] = divergence(reference, recent).score
     return scores

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from models.arrays import Ints
 from services.prices import Prices
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
@@ -20,9 +22,7 @@ def complete_slice(prices: Prices, assets: int, bars: int, seed: int = 0) -> Pri
         window = prices[end - bars : end]
         complete = np.flatnonzero(np.ptp(window.closes, axis=0) > 0)
         if len(complete) >= assets:
-            chosen = np.sort(np.random.default_rng(seed).permutation(complete)[:assets])
-            names = tuple(prices.assets[column] for column in chosen)
-            return Prices(window.times, names, window.closes[:, chosen], prices.interval_ms)
+            return _columns(window, np.random.default_rng(seed).permutation(complete)[:assets])
     raise SystemExit(f"The panel has no {bars} bars in which {assets} assets are complete.")
 
 
@@ -34,3 +34,14 @@ def best_seconds(call: Callable[[], object], repeats: int = 5) -> float:
         call()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def busiest(prices: Prices, assets: int) -> Prices:
+    """The assets whose prices change most often."""
+    changes = (np.abs(np.diff(prices.closes, axis=0)) > 0).sum(axis=0)
+    return _columns(prices, np.argsort(-changes, kind="stable")[:assets])
+
+
+def _columns(prices: Prices, columns: Ints) -> Prices:
+    chosen = np.sort(columns)
+    return replace(prices, assets=tuple(prices.assets[n] for n in chosen), closes=prices.closes[:, chosen])

@@ -1,112 +1,99 @@
 """Refits the weights that turn the alarm's statistics into evidence.
 
-    python -m benchmarks.fit_alarm PANEL [PANEL ...]
+    uv run --with torch python -m benchmarks.fit_alarm PANEL [PANEL ...]
 
-It plants breaks of many kinds and sizes in random watchlists from the first half of each panel, and fits a
-small neural network to tell their first bars from all others. Name a panel twice to give it more weight.
+It learns from the first half of each panel. Name a panel twice to give it more weight.
+PyTorch is needed here only: lassowatch itself runs the network with numba.
 """
 
 import argparse
 import json
-import warnings
-from collections.abc import Iterator
-from dataclasses import replace
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
+import torch
+from threadpoolctl import threadpool_limits
+from torch import nn
 
 from benchmarks.common import read_panel
-from benchmarks.planting import BREAK_BARS, FURTHER, STANDARD, Planted, plant
-from models.alarm.detector import REFIT_BARS, Readings
+from benchmarks.examples import JUDGED, Examples, gather
+from models.alarm.traces import TRACES
 from models.alarm.weighing import INPUT_LIMIT, Weights
-from models.arrays import Floats, Mask
 from services.engine import alarm
-from services.engine.history import blank_history
 from services.engine.quality import clean_returns
-from services.engine.windows import References
-from services.settings import Settings
 
-KINDS = [*STANDARD] * 5 + [*FURTHER]
-WATCHLIST_SIZES = (3, 5, 8, 12, 20, 30, 30, 40, 40, 40, 40, 40, 40, 60, 80)
-RUN_BARS = 2_400
-FIRST_BREAK = 240
-# A break's bars that should alert, and the bar from which it is old news.
-PLAIN_BARS, OLD_FROM = range(11, 25), 56
-CALM_SHARE = 0.06
+READING_UNITS, MEMORY_UNITS, FIRST_UNITS, SECOND_UNITS = 32, 48, 112, 32
+BATCH, LEARNING_RATE, PASSES, DECAY = 384, 4e-3, 10, 0.04
+SEEDS = (0, 1)
 
 
-def read_all(returns: Floats) -> Iterator[tuple[int, Readings]]:
-    """The detector's readings, block by block, as the engine gets them."""
-    bars, assets = returns.shape
-    history = replace(blank_history(("",) * assets, 1, bars), returns=returns.astype(np.float32))
-    history.number[:] = np.arange(bars)
-    reader, references = alarm.Reader(assets), References(Settings())
-    for row in range(0, bars, REFIT_BARS):
-        reader.refit(references, history, row)
-        if readings := reader.read(history.returns[row : row + REFIT_BARS]):
-            yield row, readings
+class Network(nn.Module):
+    """What `models.alarm.weighing.weigh` computes, on batches of examples."""
+
+    def __init__(self, sample: torch.Tensor) -> None:
+        super().__init__()
+        self.mean, self.scale = sample.mean(0), sample.std(0)
+        self.reading = nn.Linear(TRACES, READING_UNITS)
+        self.memory = nn.GRU(READING_UNITS, MEMORY_UNITS, batch_first=True)
+        self.first = nn.Linear(len(self.mean) + MEMORY_UNITS, FIRST_UNITS)
+        self.dropout = nn.Dropout(0.1)
+        self.second, self.last = nn.Linear(FIRST_UNITS, SECOND_UNITS), nn.Linear(SECOND_UNITS, 1)
+
+    def forward(self, statistics: torch.Tensor, traces: torch.Tensor) -> torch.Tensor:
+        memory = self.memory(self.reading(self._scaled(traces)).relu())[0][:, JUDGED]
+        hidden = self.dropout(self.first(torch.cat([self._scaled(statistics), memory], 2)).relu())
+        return self.last(self.second(hidden).relu())[..., 0]
+
+    def _scaled(self, values: torch.Tensor) -> torch.Tensor:
+        columns = slice(-values.shape[-1], None)
+        return ((values.float() - self.mean[columns]) / self.scale[columns]).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+
+    def plain_data(self) -> dict[str, list]:
+        gru = self.memory
+        layers = [(self.reading.weight, self.reading.bias), (gru.weight_ih_l0, gru.bias_ih_l0)]
+        layers += [(gru.weight_hh_l0, gru.bias_hh_l0)]
+        layers += [(layer.weight, layer.bias) for layer in (self.first, self.second, self.last)]
+        tensors = [self.mean, self.scale, *(torch.vstack([weight.T, bias]) for weight, bias in layers)]
+        rounded = (tensor.double().round(decimals=3).tolist() for tensor in tensors)
+        return dict(zip(Weights._fields, rounded, strict=True))
 
 
-def labels(shape: tuple[int, ...], planted: list[Planted], rng: np.random.Generator) -> tuple[Mask, Mask]:
-    """Which asset-bars are examples of a fresh break, and which of none."""
-    fresh, calm = np.zeros(shape, bool), rng.random(shape) < CALM_SHARE
-    for bar, asset, _ in planted:
-        aftermath = calm[bar + OLD_FROM : bar + BREAK_BARS + REFIT_BARS, asset]
-        aftermath[:] = rng.random(len(aftermath)) < 2 * CALM_SHARE
-    for bar, asset, _ in planted:
-        calm[bar : bar + OLD_FROM, asset] = False
-        fresh[bar + rng.choice(PLAIN_BARS, 6, replace=False), asset] = True
-    return fresh, calm
-
-
-def examples(returns: Floats, rng: np.random.Generator) -> tuple[Floats, Mask]:
-    """From one random watchlist and period."""
-    first = rng.integers(max(len(returns) - RUN_BARS, 1))
-    period = returns[first : first + RUN_BARS]
-    traded = np.flatnonzero((np.abs(period) > 0).mean(axis=0) > 0.6)
-    period = period[:, rng.permutation(traded)[: rng.choice(WATCHLIST_SIZES)]]
-    every = max(1_400 // period.shape[1], 24)
-    changed, planted = plant(period, KINDS, int(rng.integers(2**32)), FIRST_BREAK, every, (0.85, 1.25))
-    fresh, calm = labels(changed.shape, planted, rng)
-    inputs, targets = [], []
-    for row, readings in read_all(changed):
-        rows = slice(row, row + REFIT_BARS)
-        chosen = (fresh[rows] | calm[rows]) & np.isfinite(readings.shock)
-        inputs.append(readings.statistics[chosen])
-        targets.append(fresh[rows][chosen])
-    return np.concatenate(inputs), np.concatenate(targets)
-
-
-def fit(inputs: Floats, targets: Mask, seed: int = 0) -> Weights:
-    mean, scale = inputs.mean(axis=0, dtype=np.float64), inputs.std(axis=0, dtype=np.float64)
-    scaled = np.clip((inputs - mean.astype(np.float32)) / scale.astype(np.float32), -INPUT_LIMIT, INPUT_LIMIT)
-    network = MLPClassifier((64, 32), alpha=0.02, batch_size=512, random_state=seed, warm_start=True)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for rate, passes in ((2e-3, 4), (5e-4, 2), (1e-4, 2)):
-            network.set_params(learning_rate_init=rate, max_iter=passes).fit(scaled, targets)
-    (first, second, last), biases = network.coefs_, network.intercepts_
-    arrays = mean, scale, first, biases[0], second, biases[1], last[:, 0], biases[2]
-    return Weights(*(np.ascontiguousarray(array, np.float32) for array in arrays))
-
-
-def save(weights: Weights) -> None:
-    plain = {name: array.astype(np.float64).round(4).tolist() for name, array in weights._asdict().items()}
-    Path(alarm.__file__).with_name(alarm.WEIGHTS_FILE).write_text(
-        json.dumps(plain, separators=(",", ":")) + "\n"
-    )
+def fit(examples: Examples) -> Network:
+    torch.manual_seed(0)
+    statistics, traces, is_break = map(torch.from_numpy, examples)
+    network, steps = Network(statistics[::5, -1].float()), len(is_break) // BATCH
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=PASSES * steps)
+    for _ in range(PASSES):
+        for batch in torch.randperm(len(is_break))[: steps * BATCH].view(steps, BATCH):
+            odds = network(statistics[batch], traces[batch])
+            optimiser.zero_grad()
+            nn.functional.binary_cross_entropy_with_logits(
+                odds, is_break[batch, None].expand_as(odds).float()
+            ).backward()
+            optimiser.step()
+            schedule.step()
+    return network.eval()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("panels", nargs="+")
-    parser.add_argument("--runs", type=int, default=600, help="random watchlists to learn from")
-    arguments, rng = parser.parse_args(), np.random.default_rng(0)
+    parser.add_argument("--runs", type=int, default=1_800, help="random watchlists to learn from")
+    arguments = parser.parse_args()
     halves = [clean_returns(prices[: len(prices) // 2]) for prices in map(read_panel, arguments.panels)]
-    runs = [examples(halves[run % len(halves)], rng) for run in range(arguments.runs)]
-    save(fit(*map(np.concatenate, zip(*runs, strict=True))))
+    with ProcessPoolExecutor(len(SEEDS)) as pool:
+        parts = list(pool.map(partial(gather, halves, arguments.runs // len(SEEDS)), SEEDS))
+    weights = fit(Examples(*map(np.concatenate, zip(*parts, strict=True)))).plain_data()
+    Path(alarm.__file__).with_name(alarm.WEIGHTS_FILE).write_text(
+        json.dumps(weights, separators=(",", ":")) + "\n"
+    )
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

@@ -76,20 +76,26 @@ FURTHER: dict[str, Recipe] = {
     "lag": lambda x: x.e + _late(x.shared, 1),
     "leverage": lambda x: (1 + x.size) * x.r,
     "jumps": _jumps,
+    "gap": lambda x: x.r + (np.arange(len(x.r)) == 0) * x.sign * 14 * x.size * x.s,
     "momentum": lambda x: x.shared + 1.3 * x.size * _echo(x.e, 0.7 * x.sign),
     "added noise": lambda x: x.r + 2.2 * x.size * x.s * x.rng.standard_normal(len(x.r)),
     "mirror": lambda x: x.shared + _mix(x.e, -x.others[0], 0.9),
     "one-sided": lambda x: x.r + x.sign * x.size * np.abs(x.shared),
+    "smeared": lambda x: (x.r + _late(x.r, 1) + _late(x.r, 2)) / 3,
+    "late": lambda x: _late(x.r, 1),
+    "damped": lambda x: 0.35 / x.size * x.r,
     "quiet": lambda x: x.shared + 0.2 / x.size * x.e,
 }
 # Never used in fitting.
 UNSEEN: dict[str, Recipe] = {
     "inverse": lambda x: x.e - x.shared,
-    "smeared": lambda x: (x.r + _late(x.r, 1) + _late(x.r, 2)) / 3,
     "late by three": lambda x: _late(x.r, 3),
     "wave": lambda x: x.r + 2.5 * x.s * np.sin(np.arange(len(x.r)) * np.pi / 6),
     "basket": lambda x: x.r + 1.5 * x.others.sum(axis=0),
-    "damped": lambda x: 0.3 * x.r,
+    "zigzag": lambda x: x.r + 2 * x.s * (-1) ** np.arange(len(x.r)),
+    "falls only": lambda x: x.e + 2 * np.minimum(x.shared, 0),
+    "ramp": lambda x: x.r + x.sign * 2 * x.s * np.minimum(np.arange(len(x.r)) / 24, 1),
+    "every other bar": lambda x: x.e + x.shared * (np.arange(len(x.r)) % 2) * 2,
 }
 RECIPES = STANDARD | FURTHER | UNSEEN
 
@@ -103,7 +109,7 @@ class Planted(NamedTuple):
 def plant(
     returns: Floats,
     kinds: Sequence[str],
-    seed: int,
+    seed: int | np.integer,
     first: int = 1_500,
     every: int = 120,
     sizes: tuple[float, float] = (1.0, 1.0),

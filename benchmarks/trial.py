@@ -73,11 +73,15 @@ def _figures(outcomes: list[tuple[str, float]], rates: list[float]) -> dict[str,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("panel")
     parser.add_argument("--kinds", choices=KIND_SETS, default="standard")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--part", choices=("second", "first", "all"), default="second", help="half of the panel")
+    parser.add_argument(
+        "--part", choices=("second", "first", "all"), default="second", help="half of the panel"
+    )
     arguments = parser.parse_args()
     prices = read_panel(arguments.panel)
     middle = len(prices) // 2

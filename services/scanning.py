@@ -1,5 +1,6 @@
 """A whole history through the engine at once."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
 from typing import IO
@@ -17,7 +18,10 @@ from services.settings import Settings
 from services.sources.feed import Progress
 from services.times import DAY_MS, interval_name, to_datetime
 
-_PRICES_PER_CHUNK = 40_000
+_CHUNK_BARS = 384
+# Below this, a bar's time goes to Python, which threads cannot share.
+_ASSETS_PER_THREAD = 25
+_MOST_THREADS = 8
 _LATEST_SHOWN = 10
 
 
@@ -29,18 +33,23 @@ class Scan:
 
 
 def scan(
-    prices: Prices, settings: Settings, progress: Progress, scores_file: IO[bytes] | None = None
+    prices: Prices,
+    settings: Settings,
+    progress: Progress,
+    scores_file: IO[bytes] | None = None,
+    threads: int | None = None,
 ) -> Scan:
     """Scores are written as they come, so that memory does not grow with the history."""
     require_scorable(prices, settings)
-    chunk_bars = _PRICES_PER_CHUNK // len(prices.assets)
-    engine = Engine(prices.assets, prices.interval_ms, settings, keep_bars=chunk_bars)
+    engine = Engine(
+        prices.assets, prices.interval_ms, settings, _CHUNK_BARS, threads or _useful_threads(prices)
+    )
     alerts, scored_bars = [], np.zeros(len(prices.assets), np.int64)
     if scores_file:
         wide_csv.write_header(scores_file, prices.assets)
-    for first in range(0, len(prices), chunk_bars):
+    for first in range(0, len(prices), _CHUNK_BARS):
         progress("Scoring", first / len(prices))
-        chunk = prices[first : first + chunk_bars]
+        chunk = prices[first : first + _CHUNK_BARS]
         alerts += engine.advance(chunk)
         scores = _scores_of(chunk, engine)
         scored_bars += np.isfinite(scores).sum(axis=0)
@@ -49,6 +58,10 @@ def scan(
     if not scored_bars.any():
         raise UserError("Nothing could be scored: no two assets have enough moving prices at the same times.")
     return Scan(alerts, scored_bars)
+
+
+def _useful_threads(prices: Prices) -> int:
+    return max(min(os.cpu_count() or 1, len(prices.assets) // _ASSETS_PER_THREAD, _MOST_THREADS), 1)
 
 
 def _scores_of(chunk: Prices, engine: Engine) -> Floats:

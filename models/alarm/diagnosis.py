@@ -9,6 +9,7 @@ from models.arrays import Floats
 
 # Real residuals have heavy tails, so a Gaussian likelihood overstates a change of spread.
 _SPREAD_DISCOUNT = 0.3
+_FEWEST_FOR_LINKS = 5
 
 
 class Change(Enum):
@@ -52,16 +53,18 @@ def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) 
     unit = np.sqrt(np.mean((past.actual - slope_before * past.predicted) ** 2)) + 1e-12
     residual, bars = (now.actual - slope_before * now.predicted) / unit, np.arange(1, len(now.actual) + 1)
     square = (_totals(residual**2) + 1e-9) / bars
-    noise = 2 * np.maximum(square, 1.0)
-    partner, link_before, link, link_strength = _new_link(past.own, now.own, asset)
+    partner, link_before, link, link_strength = _new_link(past, now, asset)
     strengths = {
-        Change.SLOPE: _totals(residual * now.predicted) ** 2 / (_totals(now.predicted**2) + 1e-18) / noise,
-        Change.LAG: _totals(residual * now.lagged) ** 2 / (_totals(now.lagged**2) + 1e-18) / noise,
+        Change.SLOPE: _strength_of(now.predicted, residual),
+        Change.LAG: _strength_of(now.lagged, residual),
         Change.LINK: link_strength,
-        Change.LEVEL: _totals(residual) ** 2 / bars / noise,
+        Change.LEVEL: _strength_of(now.known, residual),
         Change.SPREAD: _SPREAD_DISCOUNT * bars * (square - 1 - np.log(square + 0.1 / bars)) / 2,
     }
-    span = len(bars) if whole else int(np.argmax(sum(strengths.values()))) + 1
+    # Over a bar or two, slope, lag and level all explain the same thing, so only the best of them counts.
+    shift = np.max([strengths[change] for change in (Change.SLOPE, Change.LAG, Change.LEVEL)], axis=0)
+    overall = shift + strengths[Change.LINK] + 2 * strengths[Change.SPREAD]
+    span = len(bars) if whole else int(np.argmax(overall)) + 1
     actual, predicted = (np.nan_to_num(table[-span:, asset]) for table in (lately.returns, lately.predicted))
     figures = {
         Change.SLOPE: (slope_before, _slope(now.actual[-span:], now.predicted[-span:])),
@@ -88,15 +91,39 @@ class _Series:
         returns, predicted = (np.where(known, table, 0.0) for table in (stretch.returns, stretch.predicted))
         self.actual, self.predicted = returns[:, asset] / wildness, predicted[:, asset] / wildness
         self.lagged = np.concatenate([[0.0], predicted[:-1, asset]]) * known[:, asset] / wildness
-        self.own = np.clip((returns - predicted) / usual / wildness[:, None], -4.0, 4.0)
+        self.known, self.present, self.moves = (
+            known[:, asset] * 1.0,
+            known,
+            returns / usual / wildness[:, None],
+        )
 
 
-def _new_link(before: Floats, lately: Floats, asset: int) -> tuple[int, float, Floats, Floats]:
+def _strength_of(cause: Floats, residual: Floats) -> Floats:
+    """By span: the log-likelihood ratio of a slope on `cause`, with noise no smaller than usual."""
+    explained = _totals(residual * cause) ** 2 / (_totals(cause**2) + 1e-18)
+    noise = (_totals(residual**2) - explained) / np.arange(1, len(residual) + 1)
+    return explained / np.maximum(noise, 1.0) / 2
+
+
+def _own_moves(past: _Series, now: _Series) -> list[Floats]:
+    """Each stretch less the market. The predictor's residuals would dilute a link."""
+    markets = [series.moves.sum(axis=1) / np.maximum(series.present.sum(axis=1), 1) for series in (past, now)]
+    beta = markets[0] @ past.moves / (markets[0] ** 2 @ past.present + 1e-18)
+    return [
+        np.clip(series.moves - np.outer(market, beta), -4.0, 4.0) * series.present
+        for series, market in zip((past, now), markets, strict=True)
+    ]
+
+
+def _new_link(past: _Series, present: _Series, asset: int) -> tuple[int, float, Floats, Floats]:
     """Whose own moves came closest: its correlation before and by span, and the strength by span."""
+    before, lately = _own_moves(past, present)
     usual, now = _correlations(before, asset)[-1], _correlations(lately, asset)
     freedom = np.maximum(np.arange(len(lately)) - 3, 0)[:, None]
     strength = (np.arctanh(now) - np.arctanh(usual)) ** 2 * freedom / 2 - np.log(before.shape[1])
-    strength[:, asset] = -np.inf
+    strength[:, asset] = -1.0
+    # Among very few assets, own moves mirror each other by construction.
+    strength *= before.shape[1] >= _FEWEST_FOR_LINKS
     partner = int(np.argmax(strength.max(axis=0)))
     return partner, float(usual[partner]), now[:, partner], np.maximum(strength[:, partner], 0.0)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.alarm.statistics import OLD_LINKS_T, OWN_SIZE, PER_SPAN, SLOPE_T, STATISTICS
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 from models.compiled import kernel
 
 _SPANS = np.array([10, 16, 23])
@@ -16,6 +16,8 @@ _CLUES = np.array(
     + [span * PER_SPAN + place for span in (1, 3) for place in (SLOPE_T, OLD_LINKS_T)]
 )
 _PER_LINK_SPAN = 4
+_CLEAR_LINK = 3.5  # Standard errors.
+STRONGEST_LINK = STATISTICS + len(_SPANS) * _PER_LINK_SPAN
 LINK_STATISTICS = len(_SPANS) * _PER_LINK_SPAN + len(_CLUES) + 2
 
 
@@ -31,8 +33,11 @@ def new_link_tally(assets: int) -> LinkTally:
 
 
 @kernel
-def tally_links(tally: LinkTally, bar: int, own: Floats, usual_links: Floats, out: Floats) -> None:
-    """Add one bar, and write the `LINK_STATISTICS` columns that follow the first `STATISTICS` of `out`."""
+def tally_links(tally: LinkTally, bar: int, own: Floats, usual_links: Floats, out: Floats) -> Ints:
+    """Add one bar, and write the `LINK_STATISTICS` columns that follow the first `STATISTICS` of `out`.
+
+    Returns the other end of each asset's strongest new link, or -1 where chance would explain it.
+    """
     assets, newest = len(own), tally.moves[bar % _DEPTH]
     for asset in range(assets):
         newest[asset] = 0.0 if np.isnan(own[asset]) else own[asset] / np.sqrt(1 + (own[asset] / 4) ** 2)
@@ -60,7 +65,7 @@ def tally_links(tally: LinkTally, bar: int, own: Floats, usual_links: Floats, ou
             strength = out[asset, first] * np.sqrt(_SPANS[span] - 3)
             if strength > strongest[asset]:
                 partners[asset], strongest[asset] = partner, strength
-    first = STATISTICS + len(_SPANS) * _PER_LINK_SPAN
+    first = STRONGEST_LINK
     for asset in range(assets):
         out[asset, first], out[asset, first + 1] = (
             strongest[asset],
@@ -68,6 +73,9 @@ def tally_links(tally: LinkTally, bar: int, own: Floats, usual_links: Floats, ou
         )
         for clue in range(len(_CLUES)):
             out[asset, first + 2 + clue] = out[partners[asset], _CLUES[clue]]
+        if strongest[asset] < _CLEAR_LINK:
+            partners[asset] = -1
+    return partners
 
 
 @kernel

@@ -33,8 +33,6 @@ class Predictor(NamedTuple):
     """The usual size of the prediction's error, in a bar of usual wildness."""
     own_links: Floats
     """(assets, assets): the correlations of own moves."""
-    bars: Floats
-    """How many returns the fit had."""
 
 
 def fit_predictor(returns: Floats) -> Predictor | None:
@@ -44,7 +42,6 @@ def fit_predictor(returns: Floats) -> Predictor | None:
         return None
     window = np.ascontiguousarray(returns[:, members], dtype=np.float64)
     present = ~np.isnan(window)
-    bars = present.sum(axis=0)
     size, beta, spread, calm, own = _fit_market(window)
 
     # As light as the noise in this many correlations allows.
@@ -66,12 +63,11 @@ def fit_predictor(returns: Floats) -> Predictor | None:
         weights=widen(weights * gain[:, None], 0.0),
         miss=widen(miss, 1.0),
         own_links=widen(correlation(own), 0.0),
-        bars=widen(bars, 0.0),
     )
 
 
 def _penalty(assets: int, bars: int) -> float:
-    return float(0.42 * np.sqrt(np.log(assets) / bars))
+    return float(0.7 * np.sqrt(np.log(assets) / bars))
 
 
 @kernel

@@ -15,6 +15,7 @@ _DEPTH = int(SPANS.max()) + 1
 (
     _COUNT,
     _DRIFT,
+    _RAW_DRIFT,
     _SQUARE,
     _RAW_SQUARE,
     _LOG_SIZE,
@@ -29,13 +30,14 @@ _DEPTH = int(SPANS.max()) + 1
     _OLD_LINKS_SQUARE,
     _LOG_WILDNESS,
     _SIGNALS,
-) = range(16)
+) = range(17)
 PER_SPAN = 14
 # Places within a span's statistics.
-SLOPE_T, OWN_SIZE, OLD_LINKS_T = 1, 11, 12
+SLOPE_T, BURSTS, SIZE, DRIFT_T, ECHO, LAG_T, OWN_SIZE, OLD_LINKS_T = 1, 4, 5, 6, 7, 8, 11, 12
 STATISTICS = len(SPANS) * PER_SPAN + len(CUSUMS) + 2
 _FREEDOM = 5.0
 _SCALE_MEMORY = 60
+_MOVE_BARS = 6
 
 
 class Tally(NamedTuple):
@@ -91,6 +93,14 @@ def tally_bar(tally: Tally, bar: int, surprise: Surprise, out: Floats) -> None:
 
 
 @kernel
+def largest_move(tally: Tally, bar: int, asset: int) -> float:
+    """The untamed residual over the last few bars, in standard deviations. One bar alone counts for half."""
+    now, drift = tally.totals[bar % _DEPTH, asset, _RAW_DRIFT], tally.totals[:, asset, _RAW_DRIFT]
+    lately = abs(now - drift[(bar - _MOVE_BARS) % _DEPTH]) / np.sqrt(_MOVE_BARS)
+    return max(lately, abs(now - drift[(bar - 1) % _DEPTH]) / 2)
+
+
+@kernel
 def _add_signals(totals: Floats, last: Floats, surprise: Surprise, asset: int, scale: float) -> None:
     residual, prediction = surprise.residual[asset], surprise.prediction[asset]
     # Student-t weights: one wild bar cannot pass for a change of slope.
@@ -99,6 +109,7 @@ def _add_signals(totals: Floats, last: Floats, surprise: Surprise, asset: int, s
     own, own_prediction = surprise.own[asset], surprise.own_prediction[asset]
     totals[_COUNT] += 1
     totals[_DRIFT] += tamed
+    totals[_RAW_DRIFT] += residual
     totals[_SQUARE] += tamed**2
     totals[_RAW_SQUARE] += min(residual**2, 1e4)
     totals[_LOG_SIZE] += np.log(residual**2 + 0.1)
@@ -125,11 +136,11 @@ def _describe_span(sums: Floats, out: Floats) -> None:
     out[SLOPE_T] = sums[_SLOPE] * per_error
     out[2] = (sums[_SLOPE] + predicted_square) / np.sqrt(actual_square * predicted_square)
     out[3] = np.log(size)
-    out[4] = np.log((sums[_RAW_SQUARE] + 0.5) / square)
-    out[5] = sums[_LOG_SIZE] / count
-    out[6] = sums[_DRIFT] / np.sqrt(square)
-    out[7] = sums[_ECHO] / square
-    out[8] = sums[_LAGGED] / (size * np.sqrt(sums[_LAGGED_SQUARE] + 1))
+    out[BURSTS] = np.log((sums[_RAW_SQUARE] + 0.5) / square)
+    out[SIZE] = sums[_LOG_SIZE] / count
+    out[DRIFT_T] = sums[_DRIFT] / np.sqrt(square)
+    out[ECHO] = sums[_ECHO] / square
+    out[LAG_T] = sums[_LAGGED] / (size * np.sqrt(sums[_LAGGED_SQUARE] + 1))
     out[9] = sums[_LOPSIDED] * per_error
     out[10] = np.log(predicted_square / count)
     out[OWN_SIZE] = sums[_OWN_LOG_SIZE] / count

@@ -45,9 +45,10 @@ def new_mood(assets: int) -> Mood:
 def measure_surprise(returns: Floats, predictor: Predictor, mood: Mood) -> Surprise:
     """Updates `mood` in place."""
     assets = len(returns)
-    moves = np.empty(assets)
+    moves, present = np.empty(assets), 0
     for asset in range(assets):
         moves[asset] = returns[asset] / predictor.size[asset]
+        present += not np.isnan(moves[asset])
     market, wildness = split_bar(moves, predictor.beta, predictor.spread, mood.wildness[0])
     mood.wildness[0] = follow_wildness(mood.wildness[0], wildness)
 
@@ -60,6 +61,8 @@ def measure_surprise(returns: Floats, predictor: Predictor, mood: Mood) -> Surpr
             trust = min(1.0, (_UNRULY / mood.unrest[asset]) ** 2)
             clipped = min(max(own[asset], -CLIP), CLIP)
             mood.unrest[asset] += (min(abs(own[asset]), 3 * CLIP) - mood.unrest[asset]) / 6
+            if present == 2:  # The "market" is half the asset to be predicted, so it cannot stand in.
+                trust, clipped = 1.0, own[asset]
         trusted[asset] = predictor.beta[asset] * market + trust * clipped * spread * wildness
         # What is not known about a neighbour widens the prediction, and so accuses nobody.
         hidden[asset] = (1 - trust + abs(own[asset] - clipped) / CLIP if trust > 0 else 1.0) * spread

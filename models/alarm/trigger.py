@@ -8,22 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from models.alarm.blame import LARGEST_FITTED
 from models.arrays import Floats, Ints, Mask
 from models.compiled import kernel
 
 LEVELS = 3
 """Lines of rising evidence and falling rate. An alert's level is how many it passed."""
 # A line's start and floor for one alert per 1,000 asset-bars, and its rise for a rate e times lower.
-_START, _FLOOR, _PER_LOG_RATE = 2.0, 0.0, 1.3
+_START, _FLOOR, _PER_LOG_RATE = 0.8, 0.0, 1.3
+# A smaller watchlist gets this one's lines, rather than filling its budget with chance.
+_SMALLEST_WATCHLIST = 28
 _SMALLEST_STEP = 0.05
 # An asset can alert anew once its evidence has stayed this far below the line for this many bars.
 _CLEARANCE, _CALM_BARS = 1.5, 12
 # Until then it escalates only after some bars, or at once on a leap.
-_ESCALATION_BARS, _LEAP = 18, 5.0
+_ESCALATION_BARS, _LEAP = 18, 4.0
 # The evidence from calm to the alert line on the display's scale.
 _DISPLAY_SPAN = 5.0
-_MARKET_SHOCK, _MARKET_BARS = 7.0, 24
+_MARKET_SHOCK, _MARKET_BARS = 8.0, 24
 _CROWD_BARS = 12
+# An asset this close to the line counts towards a crowd.
+_RESTLESS = 3.0
 
 
 class Trigger(NamedTuple):
@@ -70,7 +75,8 @@ def raise_alerts(trigger: Trigger, rates: Floats, evidence: Floats, market: Floa
         for asset in range(assets):
             judged += not np.isnan(evidence[bar, asset])
         for line in range(LEVELS):
-            lines[line] = _START + _PER_LOG_RATE * np.log(assets / rates[line] / 1000) + trigger.lines[line]
+            rarity = np.log(max(assets, _SMALLEST_WATCHLIST) / rates[line] / 1000)
+            lines[line] = _START + _PER_LOG_RATE * rarity + trigger.lines[line]
             lines[line] = max(lines[line], lines[max(line - 1, 0)])
         for asset in range(assets):
             levels[bar, asset] = _follow_asset(trigger, asset, evidence[bar, asset], lines)
@@ -78,7 +84,10 @@ def raise_alerts(trigger: Trigger, rates: Floats, evidence: Floats, market: Floa
             if not np.isnan(evidence[bar, asset]):
                 alarm[bar, asset] = min(max(1 + (evidence[bar, asset] - lines[0]) / _DISPLAY_SPAN, 0.0), 2.0)
         if judged > 0:
-            notices[bar] = _follow_market(trigger, abs(market[bar]), rates, judged, levels[bar], crowd[bar])
+            crowd_level = 0
+            if _is_crowded(trigger, evidence[bar], lines[0], rates[0], judged):
+                crowd_level = _merge_breaks(evidence[bar], levels[bar], crowd[bar])
+            notices[bar] = _follow_market(trigger, abs(market[bar]), rates, crowd_level)
             _adjust_lines(trigger, rates, levels[bar], notices[bar])
     return Raised(levels, notices, crowd, calmed, alarm)
 
@@ -104,22 +113,34 @@ def _follow_asset(trigger: Trigger, asset: int, evidence: float, lines: Floats) 
 
 
 @kernel
-def _follow_market(
-    trigger: Trigger, move: float, rates: Floats, judged: int, levels: Ints, crowd: Mask
-) -> int:
-    """A shock to all, or breaks in many assets, is one notice. Moves such breaks to `crowd`."""
-    trigger.market[1] += 1
-    fresh, lately, highest = 0, 0, 0
-    for asset in range(len(levels)):
-        fresh += levels[asset] > 0
+def _is_crowded(trigger: Trigger, evidence: Floats, line: float, rate: float, judged: int) -> bool:
+    lately, restless = 0, 0
+    for asset in range(len(evidence)):
         lately += trigger.since_alert[asset] < _CROWD_BARS
-        highest = max(highest, levels[asset])
-    crowded = fresh > 0 and lately >= max(4, judged / 8, 4 * rates[0] * _CROWD_BARS)
-    for asset in range(len(levels) if crowded else 0):
-        crowd[asset], levels[asset] = levels[asset] > 0, 0
-    level = highest if crowded else 0
+        restless += evidence[asset] > min(line, _START) - _RESTLESS
+    return lately >= max(4, judged / 8, 4 * rate * _CROWD_BARS) or restless >= max(5, judged / 3)
+
+
+@kernel
+def _merge_breaks(evidence: Floats, levels: Ints, crowd: Mask) -> int:
+    """Move a bar's breaks to `crowd`, bar one or two extreme moves. Returns their highest level."""
+    extreme, highest = 0, 0
+    for asset in range(len(levels)):
+        extreme += levels[asset] > 0 and evidence[asset] > LARGEST_FITTED
+    for asset in range(len(levels)):
+        if levels[asset] > 0 and (evidence[asset] <= LARGEST_FITTED or extreme > 2):
+            highest = max(highest, levels[asset])
+            crowd[asset], levels[asset] = True, 0
+    return highest
+
+
+@kernel
+def _follow_market(trigger: Trigger, move: float, rates: Floats, crowd_level: int) -> int:
+    """A shock to all, or breaks in many assets, is one notice. Returns its level, or 0."""
+    trigger.market[1] += 1
+    level = crowd_level
     for line in range(LEVELS):
-        # Shocks thin out about as the cube of their size, and may use a tenth of each line's alerts.
+        # Shocks thin out about as the cube of their size, and may use a twentieth of each line's alerts.
         if move >= _MARKET_SHOCK * max(1.0, 1 / (120 * rates[line])) ** (1 / 3):
             level = max(level, line + 1)
     if level == 0 or (trigger.market[1] < _MARKET_BARS and move < 2 * trigger.market[0]):

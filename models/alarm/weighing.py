@@ -1,58 +1,87 @@
-"""Weighs the statistics into one figure of evidence."""
+"""Weighs the statistics into one figure: the odds of a break."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from models.alarm.traces import TRACES
 from models.arrays import Floats
 from models.compiled import kernel
 
 # Inputs are clipped at this many standard deviations, since the network never saw much beyond.
 INPUT_LIMIT = 7.0
-# The plain rule for one extreme bar: the evidence of a shock this large, and what each doubling adds.
-_SHOCK, _SHOCK_EVIDENCE, _PER_DOUBLING = 22.0, 3.0, 8.0
 
 
 class Weights(NamedTuple):
-    """A small neural network, fitted by `benchmarks/fit_alarm.py`. All float32."""
+    """A small neural network, fitted by `benchmarks/fit_alarm.py`. In each layer, the last row is the bias.
+
+    A gated recurrent unit reads the traces bar by bar. Two layers then weigh its memory with all the inputs.
+    """
 
     mean: Floats
     scale: Floats
+    reading: Floats
+    gates_from_reading: Floats
+    gates_from_memory: Floats
     first: Floats
-    first_bias: Floats
     second: Floats
-    second_bias: Floats
     last: Floats
-    last_bias: Floats
+
+
+def new_memory(weights: Weights, assets: int) -> Floats:
+    return np.zeros((assets, len(weights.gates_from_memory) - 1), np.float32)
 
 
 @kernel
-def weigh(weights: Weights, statistics: Floats, shock: Floats) -> Floats:
-    """(bars, assets) log-odds that a break began within about the last 24 bars; NaN where `shock` is."""
+def weigh(weights: Weights, memory: Floats, statistics: Floats) -> Floats:
+    """(bars, assets) log-odds that a break began in about the last 24 bars. Advances `memory`."""
     bars, assets, count = statistics.shape
-    evidence, inputs = np.empty((bars, assets), np.float32), np.empty((assets, count), np.float32)
+    odds, traces = np.empty((bars, assets), np.float32), np.empty((assets, TRACES), np.float32)
+    units = memory.shape[1]
+    inputs = np.empty((assets, count + units), np.float32)
     # Bar by bar, so that rounding cannot depend on how the bars were batched.
     for bar in range(bars):
         for asset in range(assets):
             for place in range(count):
                 value = (statistics[bar, asset, place] - weights.mean[place]) / weights.scale[place]
                 inputs[asset, place] = min(max(value, -INPUT_LIMIT), INPUT_LIMIT)
-        hidden = _layer(
-            _layer(inputs, weights.first, weights.first_bias), weights.second, weights.second_bias
-        )
+            for place in range(TRACES):
+                traces[asset, place] = inputs[asset, count - TRACES + place]
+        _remember(weights, memory, _layer(traces, weights.reading, 0.0))
         for asset in range(assets):
-            fitted = weights.last_bias[0]
-            for unit in range(len(weights.last)):
-                fitted += hidden[asset, unit] * weights.last[unit]
-            plain = _SHOCK_EVIDENCE + _PER_DOUBLING * np.log2(shock[bar, asset] / _SHOCK + 1e-9)
-            evidence[bar, asset] = np.nan if np.isnan(plain) else max(fitted, plain)
-    return evidence
+            for unit in range(units):
+                inputs[asset, count + unit] = memory[asset, unit]
+        hidden = _layer(_layer(inputs, weights.first, 0.0), weights.second, 0.0)
+        last = _layer(hidden, weights.last, -np.inf)
+        for asset in range(assets):
+            odds[bar, asset] = last[asset, 0]
+    return odds
 
 
 @kernel
-def _layer(inputs: Floats, weights: Floats, bias: Floats) -> Floats:
-    outputs = np.dot(inputs, weights)
+def _remember(weights: Weights, memory: Floats, reading: Floats) -> None:
+    """One step of a gated recurrent unit, with the gates in PyTorch's order: reset, update, new."""
+    seen = _layer(reading, weights.gates_from_reading, -np.inf)
+    recalled = _layer(memory, weights.gates_from_memory, -np.inf)
+    assets, units = memory.shape
+    for asset in range(assets):
+        for unit in range(units):
+            update_at, new_at = units + unit, 2 * units + unit
+            reset = _sigmoid(seen[asset, unit] + recalled[asset, unit])
+            update = _sigmoid(seen[asset, update_at] + recalled[asset, update_at])
+            new = 2 * _sigmoid(2 * (seen[asset, new_at] + reset * recalled[asset, new_at])) - 1
+            memory[asset, unit] = new + update * (memory[asset, unit] - new)
+
+
+@kernel
+def _sigmoid(value: float) -> float:
+    return 1 / (1 + np.exp(np.float32(-value)))
+
+
+@kernel
+def _layer(inputs: Floats, weights: Floats, floor: float) -> Floats:
+    outputs, bias = np.dot(inputs, weights[:-1]), weights[-1]
     for row in outputs:
         for unit in range(len(row)):
-            row[unit] = max(row[unit] + bias[unit], 0)
+            row[unit] = max(row[unit] + bias[unit], floor)
     return outputs

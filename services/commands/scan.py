@@ -12,7 +12,6 @@ import argparse
 from pathlib import Path
 
 from services.commands.arguments import add_settings, add_source, required_source, settings_from
-from services.errors import UserError
 from services.sources.spec import title
 
 
@@ -27,12 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     source, settings = required_source(arguments), settings_from(arguments)
-    _refuse_overwriting([*map(Path, arguments.file or ())], [arguments.alerts, arguments.scores])
 
-    from services.commands.output import progress_bar, result_file
+    from services.commands.output import progress_bar, refuse_overwriting, result_file
     from services.scanning import scan, summary
     from services.sources.opening import load_prices
 
+    refuse_overwriting(arguments.file, arguments.alerts, arguments.scores)
     with result_file(arguments.alerts) as alerts_file, result_file(arguments.scores) as scores_file:
         with progress_bar() as progress:
             prices = load_prices(source, progress)
@@ -40,11 +39,3 @@ def run(arguments: argparse.Namespace) -> None:
         if alerts_file:
             alerts_file.writelines(f"{alert.json_line()}\n".encode() for alert in result.alerts)
     print(summary(title(source), prices, settings, result))
-
-
-def _refuse_overwriting(inputs: list[Path], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for output in filter(None, outputs):
-        if output.resolve() in taken and not output.is_char_device():
-            raise UserError(f"{output} is named twice, so it would be overwritten. Choose another name.")
-        taken.add(output.resolve())

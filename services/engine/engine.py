@@ -1,18 +1,17 @@
 """The one engine."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from models.alarm.detector import REFIT_BARS
-from models.alarm.trigger import new_trigger, raise_alerts
-from models.alarm.weighing import weigh
 from models.arrays import Floats, Ints
 from models.divergence import follow_usual_scores
 from models.quality import Fault
-from services.alerts import Alert, Kind, Severity
+from services.alerts import Alert
 from services.engine import checkpoint
-from services.engine.alarm import Reader, fitted_weights, line_rates
+from services.engine.alarm import Alarm, line_rates
 from services.engine.history import History, Recorder, Standing
 from services.engine.incidents import LOOK_BACK_BARS, Incidents
 from services.engine.quality import Quality, rows_with_a_price
@@ -24,6 +23,8 @@ from services.limits import check_size
 from services.prices import Prices
 from services.settings import REFERENCE_BARS_RANGE, Settings
 from services.sources.feed import Progress
+
+_BATCH_BARS = 8 * REFIT_BARS
 
 
 def warm_up_bars(settings: Settings) -> int:
@@ -49,19 +50,25 @@ class Engine:
     """Takes closed bars in order. Results depend on the bars and settings, never on their batching."""
 
     def __init__(
-        self, assets: Sequence[str], interval_ms: int, settings: Settings, keep_bars: int = 5_000
+        self,
+        assets: Sequence[str],
+        interval_ms: int,
+        settings: Settings,
+        keep_bars: int = 5_000,
+        threads: int = 1,
     ) -> None:
+        """More `threads` speed up long runs of bars on a large watchlist."""
         check_size(len(assets), 0)
         # In the order of their names, so that the order of columns cannot matter.
         self._assets, self._settings = tuple(sorted(assets)), settings
         longest = REFERENCE_BARS_RANGE[1] if settings.pinned_ms else settings.reference_bars
         needed = max(longest + settings.recent_bars + 2 * REFIT_BARS, LOOK_BACK_BARS)
         self._recorder = Recorder(self._assets, interval_ms, max(keep_bars, needed))
+        self._threads = threads
         self._quality = Quality(self._assets, interval_ms)
         self._references = References(settings)
         self._scorer: Scorer | None = None
-        self._reader = Reader(len(assets))
-        self._trigger, self._rates = new_trigger(len(assets)), line_rates(settings, interval_ms)
+        self._alarm = Alarm(len(assets), line_rates(settings, interval_ms))
         self._incidents = Incidents()
         self._next_number = np.zeros(1, np.int64)
         self._log_scores = np.zeros((2, len(assets)))
@@ -76,8 +83,8 @@ class Engine:
         places = {asset: column for column, asset in enumerate(prices.assets)}
         columns, alerts = [places[asset] for asset in self._assets], []
         while len(rows):
-            block, rows = np.split(rows, [REFIT_BARS - self._next_number[0] % REFIT_BARS])
-            alerts += self._advance_block(prices.times[block], prices.closes[block][:, columns])
+            batch, rows = np.split(rows, [_BATCH_BARS - self._next_number[0] % REFIT_BARS])
+            alerts += self._advance_batch(prices.times[batch], prices.closes[batch][:, columns])
         return alerts
 
     def snapshot(self) -> Snapshot:
@@ -123,87 +130,49 @@ class Engine:
         self._recorder.replace(history[: covered[0] + 1])
         # Fits start cold at each refit, so repeating the few since then restores them to the last bit.
         rows, last = self._recorder.rows, self._recorder.length - 1
-        self._refit(last)
+        self._scorer = Scorer.for_row(self._references, rows, last)
+        self._alarm.reader.refit(self._references, rows, last)
         for row in range(max(last_refit(rows, last), 0), last + 1):
             if self._scorer:
                 self._scorer.score(rows, row)
         return int(covered[0]) + 1
 
     def _arrays(self) -> list[Floats]:
-        memory = (
-            self._quality.health,
-            self._reader.detector,
-            self._trigger,
-            self._next_number,
-            self._log_scores,
-        )
+        memory = self._quality.health, self._alarm.memory, self._next_number, self._log_scores
         return list(checkpoint.arrays_in(memory))
 
-    def _advance_block(self, times: Ints, closes: Floats) -> list[Alert]:
-        """For bars that share one reference."""
-        self._recorder.make_room(len(times))
-        rows = slice(self._recorder.length, self._recorder.length + len(times))
-        alerts = self._record_prices(rows, times, closes)
-        if self._next_number[0] % REFIT_BARS == 0:
-            self._refit(rows.start)
-            alerts += self._check_pin(rows.start)
-        self._record_scores(rows)
-        alerts += self._record_alarm(rows)
-        self._recorder.length += len(times)
-        self._next_number += len(times)
+    def _advance_batch(self, times: Ints, closes: Floats) -> list[Alert]:
+        rows = self._recorder.append(len(times))
+        history, alerts = self._recorder.rows, self._record_prices(rows, times, closes)
+        refits = range(last_refit(history, rows.start), rows.stop, REFIT_BARS)
+        blocks = [slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop)) for refit in refits]
+        scorers = [
+            Scorer.for_row(self._references, history, refit) if refit >= rows.start else self._scorer
+            for refit in refits
+        ]
+        self._scorer = scorers[-1]
+        # Each block starts cold, so blocks scored side by side give the same result to the last bit.
+        with ThreadPoolExecutor(self._threads) as pool:
+            each = pool.map if min(self._threads, len(blocks)) > 1 else map
+            list(
+                each(lambda scorer, block: scorer.record(history, block) if scorer else None, scorers, blocks)
+            )
+        history.usual_score[rows] = follow_usual_scores(self._log_scores, history.score[rows])
+        for refit, block in zip(refits, blocks, strict=True):
+            if refit >= rows.start:
+                self._alarm.reader.refit(self._references, history, refit)
+                alerts += self._references.notices(history, refit)
+            if judged := self._alarm.record(history, block):
+                alerts += self._incidents.follow(history[: block.stop], block.start, *judged)
         return sorted(alerts, key=lambda alert: alert.time_ms)
 
     def _record_prices(self, rows: slice, times: Ints, closes: Floats) -> list[Alert]:
         history, (checked, notices) = self._recorder.rows, self._quality.check(times, closes)
         history.times[rows], history.closes[rows], history.returns[rows] = times, closes, checked.returns
         history.number[rows] = self._next_number + np.arange(len(times))
+        self._next_number += len(times)
         standing = history.standing[rows]
         standing[np.isfinite(checked.returns)] = Standing.WARMING_UP
         standing[checked.frozen] = Standing.FROZEN
         standing[checked.faults == Fault.NEW_SERIES.value] = Standing.NEW_SERIES
         return notices
-
-    def _refit(self, row: int) -> None:
-        self._scorer = Scorer.for_row(self._references, self._recorder.rows, row)
-        self._reader.refit(self._references, self._recorder.rows, row)
-
-    def _check_pin(self, row: int) -> list[Alert]:
-        """At the first refit after the pinned period, say so if it cannot serve."""
-        times, pinned_ms = self._recorder.rows.times, self._settings.pinned_ms
-        if pinned_ms is None or self._references.pinned is not None or row < REFIT_BARS:
-            return []
-        first_chance = row == REFIT_BARS or times[row - REFIT_BARS - 1] < pinned_ms[1]
-        if not first_chance or times[row - 1] < pinned_ms[1]:
-            return []
-        reason = (
-            f"The pinned period holds fewer than {SHORTEST_REFERENCE} loaded bars, so the reference rolls on"
-        )
-        return [Alert(int(times[row]), Kind.DATA, None, reason, Severity.MINOR)]
-
-    def _record_scores(self, rows: slice) -> None:
-        history = self._recorder.rows
-        for row in range(rows.start, rows.stop):
-            if self._scorer and (scored := self._scorer.score(history, row)):
-                history.score[row, scored.members] = scored.divergence.score
-                history.terms[row][:, scored.members] = scored.divergence.terms
-        score = history.score[rows]
-        score[np.isnan(history.returns[rows])] = np.nan
-        unscored = np.isnan(score)
-        history.terms[rows].swapaxes(1, 2)[unscored] = np.nan
-        history.standing[rows][~unscored] = Standing.SCORED
-        history.usual_score[rows] = follow_usual_scores(self._log_scores, score)
-
-    def _record_alarm(self, rows: slice) -> list[Alert]:
-        history = self._recorder.rows
-        readings = self._reader.read(history.returns[rows])
-        if readings is None or self._reader.predictor is None:
-            return []
-        evidence = weigh(fitted_weights(), readings.statistics, readings.shock)
-        evidence[history.standing[rows] != Standing.SCORED.value] = np.nan
-        history.evidence[rows], history.predicted[rows] = evidence, readings.predicted
-        history.market[rows] = readings.market
-        raised = raise_alerts(self._trigger, self._rates, history.evidence[rows], history.market[rows])
-        history.alarm[rows] = raised.alarm
-        return self._incidents.follow(
-            history[: rows.stop], rows.start, raised, self._reader.predictor.weights
-        )

@@ -60,7 +60,7 @@ class History:
 
     def tables(self) -> dict[str, Any]:
         """Every per-bar array, by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+        return {name: getattr(self, name) for name in _TABLES}
 
     @property
     def prices(self) -> Prices:
@@ -69,6 +69,9 @@ class History:
     def bar_at(self, time_ms: int) -> int:
         """The row of the last bar that opens at or before `time_ms`, or the first row."""
         return max(int(np.searchsorted(self.times, time_ms, side="right")) - 1, 0)
+
+
+_TABLES = tuple(field.name for field in fields(History)[2:])
 
 
 def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> History:
@@ -104,17 +107,28 @@ class Recorder:
         self.rows = blank_history(assets, interval_ms, 0)
         self.length = 0
 
-    def make_room(self, bars: int) -> None:
-        """Leave `bars` blank rows after the first `length`, dropping rows that are no longer kept."""
+    def append(self, bars: int) -> slice:
+        """Add blank rows. Rows that are no longer kept may go, which renumbers the rest."""
         if self.length + bars > len(self.rows):
             self.replace(self.frozen(), bars)
+        return self._write(blank_history(self.rows.assets, self.rows.interval_ms, bars))
 
     def replace(self, history: History, room: int = 0) -> None:
-        kept = history[-self.keep_bars :]
-        self.length = len(kept)
-        self.rows = blank_history(kept.assets, kept.interval_ms, self.length * 5 // 4 + room + 64)
-        for name, table in kept.tables().items():
-            getattr(self.rows, name)[: self.length] = table
+        # Unwritten rows take no memory, so all the room is claimed at once and growing copies nothing.
+        bars = self.keep_bars * 9 // 8 + room
+        empty: dict[str, Any] = {
+            name: np.empty((bars, *table.shape[1:]), table.dtype)
+            for name, table in self.rows.tables().items()
+        }
+        self.rows, self.length = replace(self.rows, **empty), 0
+        self._write(history[-self.keep_bars :])
+
+    def _write(self, history: History) -> slice:
+        rows = slice(self.length, self.length + len(history))
+        for name, table in history.tables().items():
+            getattr(self.rows, name)[rows] = table
+        self.length = rows.stop
+        return rows
 
     def frozen(self) -> History:
         kept = self.rows[max(self.length - self.keep_bars, 0) : self.length]

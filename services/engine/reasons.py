@@ -25,6 +25,8 @@ def break_reason(
         told = [finding for finding in findings if finding.change is Change.LEVEL]
     first = _clause(told[0], listed(neighbours[:2]) or "the market", span, assets)
     rest = [_clause(finding, "them" if len(neighbours) > 1 else "it", span, assets) for finding in told[1:]]
+    if by_strength[0].strength < CLEAR_STRENGTH:
+        return f"{asset} shows several small signs of change. Above all, it {first}"
     return f"{asset} " + "; it also ".join([first, *rest])
 
 
@@ -38,6 +40,7 @@ def _clause(finding: Finding, others: str, span: int, assets: Sequence[str]) -> 
             return f"reacts to {others} a bar late: slope on the bar before {change}"
         case Change.LINK:
             verb = "began moving with" if after > before else "began moving against"
+            verb = "stopped moving with" if before > abs(after) else verb
             return f"{verb} {assets[finding.partner]}: correlation of their own moves {change}"
         case Change.LEVEL:
             verb = "ran ahead of" if after > before else "fell behind"

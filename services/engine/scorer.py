@@ -40,10 +40,7 @@ class Scorer:
     def __init__(self, settings: Settings, window: Window) -> None:
         self._settings, self._window = settings, window
         self._known = well_covered(window.returns)
-        self._columns = np.cumsum(self._known) - 1
-        self._corr = (
-            window_correlation(window.returns[:, self._known], settings) if self._known.any() else None
-        )
+        self._corr: Floats | None = None
         self._last: Scored | None = None
 
     @classmethod
@@ -57,18 +54,32 @@ class Scorer:
         returns, last, penalty = history.returns[rows], self._last, self._settings.penalty
         renewed = (history.standing[rows] == Standing.NEW_SERIES.value).any(axis=0)
         members = np.flatnonzero(self._known & well_covered(returns) & ~renewed)
-        if self._corr is None or len(members) < 2:
+        if len(members) < 2:
             self._last = None
             return None
         corr = window_correlation(returns[:, members], self._settings)
         if last is not None and last.members.tobytes() == members.tobytes():
             reference, recent = last.reference, graphical_lasso(corr, penalty, last.recent)
         else:
-            columns = self._columns[members]
+            if self._corr is None:
+                self._corr = window_correlation(self._window.returns[:, self._known], self._settings)
+            columns = np.cumsum(self._known)[members] - 1
             reference = graphical_lasso(self._corr[np.ix_(columns, columns)], penalty)
             recent = graphical_lasso(corr, penalty)
         self._last = Scored(members, reference, recent, divergence(reference, recent))
         return self._last
+
+    def record(self, history: History, rows: slice) -> None:
+        """Score these rows, and write the result for each asset that has a return in them."""
+        for row in range(rows.start, rows.stop):
+            if scored := self.score(history, row):
+                history.score[row, scored.members] = scored.divergence.score
+                history.terms[row][:, scored.members] = scored.divergence.terms
+        score = history.score[rows]
+        score[np.isnan(history.returns[rows])] = np.nan
+        unscored = np.isnan(score)
+        history.terms[rows].swapaxes(1, 2)[unscored] = np.nan
+        history.standing[rows][~unscored] = Standing.SCORED
 
     def view(self, history: History, row: int) -> BarView | None:
         """Of the row that was scored last."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.alarm.detector import REFIT_BARS
 from models.arrays import Floats
+from services.alerts import Alert, Kind, Severity
 from services.engine.history import History, Standing
 from services.engine.snapshot import Window
 from services.settings import REFERENCE_BARS_RANGE, Settings
@@ -24,12 +25,29 @@ class References:
     def window(self, history: History, row: int, lag: int) -> Window | None:
         """The reference that serves `row`, with `lag` or more bars between them. None while too short."""
         step = last_refit(history, row)
-        if step > 0 and (pinned := self._pinned_window(history, step)):
+        if pinned := self._pinned_window(history, step):
             return pinned
         return _window(history, step - lag - self.settings.reference_bars, step - lag, step)
 
+    def notices(self, history: History, refit: int) -> list[Alert]:
+        """At the first refit after the pinned period, says so if the period cannot serve."""
+        if (
+            self.pinned
+            or not self._is_past_pin(history, refit)
+            or self._is_past_pin(history, refit - REFIT_BARS)
+        ):
+            return []
+        reason = (
+            f"The pinned period holds fewer than {SHORTEST_REFERENCE} loaded bars, so the reference rolls on"
+        )
+        return [Alert(int(history.times[refit]), Kind.DATA, None, reason, Severity.MINOR)]
+
+    def _is_past_pin(self, history: History, step: int) -> bool:
+        pinned_ms = self.settings.pinned_ms
+        return pinned_ms is not None and step > 0 and history.times[step - 1] >= pinned_ms[1]
+
     def _pinned_window(self, history: History, step: int) -> Window | None:
-        if self.settings.pinned_ms is None or history.times[step - 1] < self.settings.pinned_ms[1]:
+        if self.settings.pinned_ms is None or not self._is_past_pin(history, step):
             return None
         if self.pinned is None:
             first_ms, last_ms = self.settings.pinned_ms

@@ -40,7 +40,7 @@ def test_known_terms_and_parts():
         [-0.190476, 0.220238, 0.028472, 0.053571, 0.004663],
     ]
     pieces = _pieces(np.linalg.inv(TIGHT), TIGHT, np.linalg.inv(LOOSE))
-    assert pieces.T == pytest.approx(np.array(expected), abs=1e-6)
+    assert pytest.approx(np.array(expected), abs=1e-6) == pieces.T
 
 
 @given(st.integers(0, 10_000), st.integers(2, 12))

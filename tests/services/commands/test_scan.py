@@ -52,7 +52,7 @@ def test_scan_writes_the_engines_scores_and_alerts_over_old_files(tmp_path, pric
 def test_prices_reads_back_exactly_and_keeps_formulas_as_text(tmp_path, prices, capsys):
     named = replace(prices, assets=("=1+1", *prices.assets[1:]))
     assert main.main(["prices", "--file", write(tmp_path / "p.csv", named)]) == 0
-    table = pd.read_csv(io.StringIO(capsys.readouterr().out), index_col="time", float_precision="round_trip")
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out), index_col="time")
     assert table.columns[0] == "'=1+1"
     assert np.array_equal(table.to_numpy(), prices.closes, equal_nan=True)
 

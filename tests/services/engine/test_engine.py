@@ -46,9 +46,9 @@ def whole(prices):
     return engine.snapshot(), alerts
 
 
-@pytest.mark.parametrize("step", [1, 37])
-def test_batching_changes_nothing(prices, whole, step):
-    engine, alerts = run(prices, step=step)
+@pytest.mark.parametrize(("step", "threads"), [(1, 1), (37, 1), (500, 3)])
+def test_batching_and_threads_change_nothing(prices, whole, step, threads):
+    engine, alerts = run(prices, step=step, threads=threads)
     assert alerts == whole[1]
     assert_same(engine.snapshot().history, whole[0].history)
 

@@ -1,0 +1,70 @@
+"""Times all that users call, and prints one table.
+
+    xvfb-run -a python -m benchmarks.everything PANEL      (470 assets over 8,600 bars or more)
+
+Commands are timed from launch to exit, on a CSV file.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.common import best_seconds, busiest, read_panel
+from benchmarks.engine import monitor_seconds
+from benchmarks.window import backfill_stall_seconds, interaction_seconds, launch_seconds
+from services import wide_csv
+from services.prices import Prices
+
+ASSETS = (30, 100, 470)
+USUAL_BARS = 860
+_MAIN = Path(__file__).parents[1] / "main.py"
+
+
+def command_seconds(prices: Prices) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "prices.csv")
+        with path.open("wb") as file:
+            wide_csv.write_header(file, prices.assets)
+            wide_csv.write_rows(file, prices.times, prices.closes)
+        figures = {"reading the file": best_seconds(partial(read_panel, str(path)), 2)}
+        for name, *options in (["prices"], ["scan"], ["pair", *prices.assets[:2]], ["pairs"], ["backtest"]):
+            command = [sys.executable, _MAIN, name, *options, "--file", path]
+            run = partial(subprocess.run, command, check=True, capture_output=True)
+            figures[f"`{name}`"] = best_seconds(run, 1 if prices.closes.size > 100_000 else 2)
+    return figures
+
+
+def window_figures(prices: Prices) -> dict[str, float]:
+    figures = interaction_seconds(prices) | backfill_stall_seconds(prices)
+    stalls = [figures.pop(name) for name in list(figures) if name.startswith("longest stall")]
+    return figures | {"longest stall of the GUI thread": max(stalls)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("panel")
+    panel = read_panel(parser.parse_args().panel)
+    columns = {"demo": launch_seconds()}
+    for assets in ASSETS:
+        for bars in (USUAL_BARS, 10 * USUAL_BARS):
+            print(f"Timing {assets} assets over {bars:,} bars", file=sys.stderr)
+            prices = busiest(panel, assets)[-bars:]
+            columns[f"{assets} x {bars:,}"] = (
+                command_seconds(prices) | monitor_seconds(prices) | window_figures(prices)
+            )
+    print("| Seconds, at assets x bars | " + " | ".join(columns) + " |\n" + "|---" * (len(columns) + 1) + "|")
+    for row in dict.fromkeys(name for figures in columns.values() for name in figures):
+        cells = (f"{figures[row]:.3g}" if row in figures else "" for figures in columns.values())
+        print(f"| {row} | " + " | ".join(cells) + " |")
+
+
+if __name__ == "__main__":
+    # Child processes inherit this, as they would get it from the command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    main()
