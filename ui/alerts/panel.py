@@ -131,6 +131,9 @@ class AlertsPanel(Panel):
         """New alerts do not push away the rows that the user has scrolled to."""
         bar = self.cards.verticalScrollBar()
         from_end = len(self.model.entries) - bar.value() if keep_place and bar.value() else None
+        if not keep_place:
+            # Forgotten, so that the cursor and the selected alert are brought into sight again.
+            self.model.cursor_ms = self._alert = None
         self.model.set_entries(found)
         self.cards.doItemsLayout()
         bar.setValue(0 if from_end is None else len(found) - from_end)

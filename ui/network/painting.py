@@ -32,7 +32,7 @@ _OPACITIES = (0.16, 0.4, 0.58, 0.78, 0.95)
 _WIDTHS = (1.0, 1.0, 1.2, 1.8, 2.6)
 _PLAIN_RADIUS = 9
 """Links grow with nodes that are larger than this."""
-_DIMMED = 0.65
+_DIMMED = 0.55
 _INK_SHARE = 0.06
 _MOST_WIDE_LINES = 400
 _MOST_SMOOTH_LINES = 1_500

@@ -258,6 +258,17 @@ def test_a_card_grows_to_hold_its_reason(quiet):
     assert long > 3 * brief
 
 
+def test_clearing_the_filter_keeps_the_list_at_the_cursor(quiet):
+    times, panel = quiet.prices.times[:330].tolist(), quiet.window.alerts
+    alerts = tuple(Alert(time_ms, Kind.DATA, "SOL", "Frozen") for time_ms in times)
+    quiet.session.show_state(replace(quiet.session.state, alerts=alerts))
+    quiet.session.travel(times[200])
+    for typed in ("eth", ""):
+        panel.search.setText(typed)
+        quiet.settle()
+    assert panel.cards.viewport().rect().contains(panel.cards.visualRect(panel.model.index(129)))
+
+
 def test_a_network_is_arranged_although_the_last_arrangement_was_cut_short(quiet):
     state = quiet.session.state
     for shown in (None, state, None, state):

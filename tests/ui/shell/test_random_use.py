@@ -1,5 +1,6 @@
 """A seeded user who clicks on everything, while bars arrive and sources change."""
 
+import threading
 from dataclasses import replace
 from random import Random
 
@@ -51,8 +52,13 @@ class User:
                 self.random.choice([dialog.accept, dialog.reject])()
                 dialog.reject()
         if self.random.random() < 0.03 or not self.app.session.history:
-            self.qtbot.wait(10)
-            self.app.settle()
+            self.let_work_finish()
+
+    def let_work_finish(self):
+        """Only what is running now: while the demo or the past plays, the window is never idle."""
+        self.qtbot.wait(10)
+        workers = [thread for thread in threading.enumerate() if thread.name == "window task"]
+        self.app.wait(lambda: not any(worker.is_alive() for worker in workers))
 
     def visible(self, kind):
         found = [each for each in self.window.findChildren(kind) if each.isVisible() and each.isEnabled()]
