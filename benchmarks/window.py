@@ -16,7 +16,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.common import read_panel
+from benchmarks.common import busiest, read_panel
 from benchmarks.driving import click_node, is_scored, pause, replay, running_window, settle, wait
 from services.paths import HOME_VARIABLE
 from services.prices import Prices
@@ -87,13 +86,6 @@ def backfill_stall_seconds(prices: Prices) -> Figures:
 def memory_megabytes(bars: int = 20_000, bars_per_second: float = 100) -> Figures:
     """Resident memory as the demo plays, with an asset selected."""
     return _apart(_play_long, bars, bars_per_second)
-
-
-def busiest(prices: Prices, assets: int) -> Prices:
-    """The assets whose prices change most often."""
-    changes = (np.abs(np.diff(prices.closes, axis=0)) > 0).sum(axis=0)
-    chosen = np.sort(np.argsort(-changes, kind="stable")[:assets])
-    return replace(prices, assets=tuple(prices.assets[n] for n in chosen), closes=prices.closes[:, chosen])
 
 
 def _apart(measure: Callable[..., Figures], *arguments: Any) -> Figures:
