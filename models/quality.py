@@ -45,6 +45,8 @@ class Health(NamedTuple):
     longest_spell: Floats
     stillness: Floats
     """The share of bars that repeat the last close."""
+    stuck: Mask
+    """Its repeated close is a fault, so the move that ends the spell is no return either."""
     reported: Mask
     bars: Ints
     """(1,)"""
@@ -63,9 +65,17 @@ class Checked(NamedTuple):
 def new_health(assets: int) -> Health:
     known, hole, spell = np.zeros((3, assets), np.int64)
     longest, stillness = np.zeros((2, assets))
-    reported = np.zeros(assets, np.bool_)
+    stuck, reported = np.zeros((2, assets), np.bool_)
     return Health(
-        np.full(assets, np.nan), known, hole, spell, longest, stillness, reported, np.zeros(1, np.int64)
+        np.full(assets, np.nan),
+        known,
+        hole,
+        spell,
+        longest,
+        stillness,
+        stuck,
+        reported,
+        np.zeros(1, np.int64),
     )
 
 
@@ -76,6 +86,7 @@ def check_bars(health: Health, closes: Floats, follows: Mask) -> Checked:
     returns, detail = np.full((bars, assets), np.nan), np.zeros((bars, assets), np.float32)
     frozen, faults = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.int8)
     for bar in range(bars):
+        all_repeat = _nearly_all_repeat(health, closes[bar])
         for asset in range(assets):
             price, last, spell = closes[bar, asset], health.last_price[asset], health.spell[asset]
             missing = not 0 < price < np.inf
@@ -85,8 +96,10 @@ def check_bars(health: Health, closes: Floats, follows: Mask) -> Checked:
                     faults[bar, asset] = Fault.LISTED if health.bars[0] > _START_UP_BARS else Fault.NONE
                 continue
             paused, ratio = health.hole[asset] > 0 or not follows[bar], price / last
-            repeats = spell + (price == last)
-            stuck = health.reported[asset] or (repeats > 1 and health.stillness[asset] ** repeats < _UNLIKELY)
+            if price == last:
+                unlikely = spell > 0 and health.stillness[asset] ** (spell + 1) < _UNLIKELY
+                health.stuck[asset] |= unlikely or all_repeat
+            stuck = health.stuck[asset] or health.reported[asset]
             if not (missing or paused or stuck):
                 returns[bar, asset] = np.log(ratio)
             frozen[bar, asset] = stuck and price == last
@@ -100,6 +113,17 @@ def check_bars(health: Health, closes: Floats, follows: Mask) -> Checked:
         _report_spells(health, faults[bar], detail[bar])
         health.bars[0] += 1
     return Checked(returns, frozen, faults, detail)
+
+
+@kernel
+def _nearly_all_repeat(health: Health, closes: Floats) -> bool:
+    """Far beyond what the assets' habits explain: the feed has served an old bar again."""
+    priced, repeats, expected = 0, 0, 0.0
+    for asset, price in enumerate(closes):
+        if price > 0:
+            priced, expected = priced + 1, expected + health.stillness[asset]
+            repeats += price == health.last_price[asset]
+    return repeats >= max(3, 0.8 * priced, 3 * expected)
 
 
 @kernel
@@ -124,6 +148,7 @@ def _remember(health: Health, asset: int, price: float, missing: bool) -> None:
         counted = min(health.spell[asset], _spell_limit(health, asset))
         health.longest_spell[asset] = max(health.longest_spell[asset] * (1 - 1 / _SPELL_MEMORY), counted)
         health.last_price[asset], health.spell[asset], health.reported[asset] = price, 0, False
+        health.stuck[asset] = False
 
 
 @kernel

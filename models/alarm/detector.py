@@ -21,6 +21,8 @@ INPUTS = _FIRST_TRACE + TRACES
 _MARKET_MEMORY = 100
 # The statistics of an asset that has just joined say too little.
 _SETTLING_BARS = 48
+# Nor do those of one that is back from a pause this long, until it has this many returns again.
+_PAUSE_BARS, _REJOINING_BARS = 6, 18
 
 
 class Detector(NamedTuple):
@@ -30,6 +32,8 @@ class Detector(NamedTuple):
     tally: Tally
     links: LinkTally
     habits: Habits
+    absence: Ints
+    """(assets, 2): bars since the last return, and returns still needed after a pause."""
     market_size: Floats
     """(1,) the usual size of the market's move."""
     bars_seen: Ints
@@ -52,7 +56,9 @@ class Readings(NamedTuple):
 
 def new_detector(assets: int) -> Detector:
     memory = new_mood(assets), new_tally(assets), new_link_tally(assets), new_habits(assets)
-    return Detector(*memory, market_size=np.ones(1), bars_seen=np.zeros(1, np.int64))
+    return Detector(
+        *memory, np.zeros((assets, 2), np.int64), market_size=np.ones(1), bars_seen=np.zeros(1, np.int64)
+    )
 
 
 @kernel
@@ -71,7 +77,8 @@ def read_bars(detector: Detector, predictor: Predictor, returns: Floats) -> Read
         follow_habits(detector.habits, predictor, out, out[:, STRONGEST_LINK], out[:, _FIRST_HABIT:])
         trace_bar(surprise, last, out[:, STATISTICS], out[:, _FIRST_TRACE:])
         for asset in range(assets):
-            judged = detector.habits.bars[asset] > _SETTLING_BARS and not np.isnan(surprise.residual[asset])
+            is_back = _follow_absence(detector.absence[asset], np.isnan(returns[bar, asset]))
+            judged = is_back and detector.habits.bars[asset] > _SETTLING_BARS
             move[bar, asset] = largest_move(detector.tally, number, asset) if judged else np.nan
             partners[bar, asset], predicted[bar, asset] = linked[asset], surprise.predicted_return[asset]
         usual = detector.market_size[0]
@@ -79,3 +86,11 @@ def read_bars(detector: Detector, predictor: Predictor, returns: Floats) -> Read
         detector.market_size[0] = max(usual + (1.25 * abs(surprise.market) - usual) / _MARKET_MEMORY, 0.1)
         detector.bars_seen[0] += 1
     return Readings(statistics, move, partners, predicted, market)
+
+
+@kernel
+def _follow_absence(absence: Ints, missing: bool) -> bool:
+    """Whether the asset has a return now, and enough of them since its last pause."""
+    absence[0] = absence[0] + 1 if missing else 0
+    absence[1] = _REJOINING_BARS if absence[0] >= _PAUSE_BARS else max(absence[1] - (not missing), 0)
+    return not missing and absence[1] == 0

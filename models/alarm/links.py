@@ -41,7 +41,7 @@ def tally_links(tally: LinkTally, bar: int, own: Floats, usual_links: Floats, ou
     assets, newest = len(own), tally.moves[bar % _DEPTH]
     for asset in range(assets):
         newest[asset] = 0.0 if np.isnan(own[asset]) else own[asset] / np.sqrt(1 + (own[asset] / 4) ** 2)
-    scales, gains = np.empty(assets), np.empty(assets)
+    scales, coverage, gains = np.empty(assets), np.empty(assets), np.empty(assets)
     partners, strongest = np.zeros(assets, np.intp), np.full(assets, -np.inf)
     for span in range(len(_SPANS)):
         products, oldest = tally.products[span], tally.moves[(bar - _SPANS[span]) % _DEPTH]
@@ -49,12 +49,16 @@ def tally_links(tally: LinkTally, bar: int, own: Floats, usual_links: Floats, ou
             for other in range(assets):
                 products[asset, other] += newest[asset] * newest[other] - oldest[asset] * oldest[other]
             scales[asset] = 1 / np.sqrt(products[asset, asset] + 0.2)
+            present = 0
+            for back in range(_SPANS[span]):
+                present += tally.moves[(bar - back) % _DEPTH, asset] != 0
+            coverage[asset] = np.sqrt(present / _SPANS[span])
         for asset in range(assets):
             for other in range(assets):
-                now, usual = (
-                    products[asset, other] * scales[asset] * scales[other],
-                    0.98 * usual_links[asset, other],
-                )
+                usual = 0.98 * usual_links[asset, other]
+                seen = products[asset, other] * scales[asset] * scales[other]
+                # Holes count as no change: over a bar or two, any two assets correlate perfectly.
+                now = usual + (seen - usual) * coverage[asset] * coverage[other]
                 # The tanh of the difference between the two Fisher transforms.
                 gains[other] = (now - usual) / (1 - now * usual)
             gains[asset] = 0.0

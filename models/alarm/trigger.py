@@ -87,7 +87,9 @@ def raise_alerts(trigger: Trigger, rates: Floats, evidence: Floats, market: Floa
             crowd_level = 0
             if _is_crowded(trigger, evidence[bar], lines[0], rates[0], judged):
                 crowd_level = _merge_breaks(evidence[bar], levels[bar], crowd[bar])
-            notices[bar] = _follow_market(trigger, abs(market[bar]), rates, crowd_level)
+            notices[bar] = _follow_market(
+                trigger, abs(market[bar]) if judged > 2 else 0.0, rates, crowd_level
+            )
             _adjust_lines(trigger, rates, levels[bar], notices[bar])
     return Raised(levels, notices, crowd, calmed, alarm)
 
