@@ -99,7 +99,7 @@ def describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str
     slope = move_a @ move_b / (move_b @ move_b) if move_b.any() else usual.slope
     noise = np.sqrt(np.sum((move_a - usual.slope * move_b) ** 2) / max(len(move_a), 1)) / usual.noise
     return (
-        f"{a} stopped following {b} as it did: slope {usual.slope:.2f} to {slope:.2f}, "
+        f"{a} no longer follows {b} as it did: slope {usual.slope:.2f} to {slope:.2f}, "
         f"unhedged moves {noise:.1f} times their usual size"
     )
 
