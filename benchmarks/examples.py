@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from benchmarks.planting import FURTHER, STANDARD, Planted, plant
+from benchmarks.planting import BREAK_BARS, FURTHER, STANDARD, Planted, plant
 from models.alarm.blame import PLAIN_MOVE
 from models.alarm.detector import REFIT_BARS, Readings
 from models.alarm.traces import TRACES
@@ -16,14 +16,16 @@ from services.engine.history import blank_history
 from services.engine.windows import References
 from services.settings import Settings
 
-KINDS = [*STANDARD] * 14 + ["drift", "no beta", "double beta", "lag"] + [*FURTHER]
+KINDS = [*STANDARD] * 11 + ["rewire"] * 4 + ["drift", "no beta", "double beta", "lag"] + [*FURTHER]
 WATCHLIST_SIZES = (2, 3, 4, 6, 9, 14, 20, 30, 30, 40, 40, 40, 40, 40, 40, 40, 60, 80)
 RUN_BARS, FIRST_BREAK = 2_400, 240
 # An example is this many bars of one asset, judged at these of them.
-EXAMPLE_BARS, JUDGED = 64, slice(-13, None, 2)
+EXAMPLE_BARS, JUDGED = 88, slice(-13, None, 2)
 # A break's example ends at this bar of it. From the second, it is old news and counts as calm.
 FRESH_UNTIL, OLD_FROM = 23, 70
-CALM_PER_ASSET = 7
+CALM_PER_ASSET = 8
+# Breaks are planted far more densely than they occur, and so are innocent assets that one of them copies.
+PARTNERS_KEPT = 0.12
 # Without well-behaved markets, the network takes every light-tailed asset for a planted one. Their breaks
 # are so easy that most are left out, or the network would ring at the slightest change in such a market.
 SIMULATED_SHARE, SIMULATED_BREAKS_KEPT = 0.1, 0.07
@@ -72,7 +74,7 @@ def read_all(returns: Floats) -> tuple[int, Readings]:
 def watchlist_examples(period: Floats, breaks_kept: float, rng: np.random.Generator) -> Examples:
     period = rng.permutation(period, axis=1)[:, : rng.choice(WATCHLIST_SIZES)]
     bars, assets = period.shape
-    every = min(max(1_000 // assets, 24), 300)
+    every = min(max(1_300 // assets, 24), 300)
     changed, planted = plant(period, KINDS, rng.integers(2**32), FIRST_BREAK, every, (0.85, 1.2))
     if rng.random() < HOLED_SHARE:
         changed[rng.random((bars, assets)) < rng.choice((0, 0.02, 0.1, 0.3), assets)] = np.nan
@@ -83,7 +85,7 @@ def watchlist_examples(period: Floats, breaks_kept: float, rng: np.random.Genera
         for bar, asset, kind in planted
         if rng.random() < breaks_kept
     ]
-    ends, columns, is_break = np.array([*points, *_calm_points(readings.move, planted, rng)]).T
+    ends, columns, is_break = np.array([*points, *_calm_points(readings, planted, rng)]).T
     rows = ends[:, None] + np.arange(1 - EXAMPLE_BARS, 1)
     judged = np.isfinite(readings.move[rows[:, JUDGED], columns[:, None]]).mean(axis=1) > 0.5
     rows, columns = rows[judged], columns[judged, None]
@@ -95,13 +97,16 @@ def watchlist_examples(period: Floats, breaks_kept: float, rng: np.random.Genera
 
 
 def _calm_points(
-    move: Floats, planted: list[Planted], rng: np.random.Generator
+    readings: Readings, planted: list[Planted], rng: np.random.Generator
 ) -> list[tuple[int, int, bool]]:
+    move, partners = readings.move, readings.partners
     # Real events must not be taught as calm.
     calm = maximum_filter1d(np.nan_to_num(move), 25, axis=0, origin=12) < PLAIN_MOVE
     calm[:EXAMPLE_BARS] = False
     for bar, asset, _ in planted:
         calm[bar : bar + OLD_FROM, asset] = False
+        copied = partners[bar : bar + BREAK_BARS] == asset
+        calm[bar : bar + BREAK_BARS] &= ~copied | (rng.random() < PARTNERS_KEPT)
     chosen = rng.choice(np.argwhere(calm), CALM_PER_ASSET * max(move.shape[1], 12))
     return [(bar, asset, False) for bar, asset in chosen]
 

@@ -18,14 +18,15 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from benchmarks.common import read_panel
-from benchmarks.examples import JUDGED, Examples, gather
+from benchmarks.examples import EXAMPLE_BARS, JUDGED, Examples, gather
 from models.alarm.traces import TRACES
 from models.alarm.weighing import INPUT_LIMIT, Weights
 from services.engine import alarm
 from services.engine.quality import clean_returns
 
-READING_UNITS, MEMORY_UNITS, FIRST_UNITS, SECOND_UNITS = 32, 48, 112, 32
-BATCH, LEARNING_RATE, PASSES, DECAY = 384, 4e-3, 10, 0.04
+READING_UNITS, MEMORY_UNITS, FIRST_UNITS, SECOND_UNITS = 24, 32, 80, 32
+BATCH, LEARNING_RATE, PASSES, DECAY = 256, 3e-3, 6, 0.06
+SHORTEST_EXAMPLE = 44
 SEEDS = (0, 1)
 
 
@@ -35,6 +36,7 @@ class Network(nn.Module):
     def __init__(self, sample: torch.Tensor) -> None:
         super().__init__()
         self.mean, self.scale = sample.mean(0), sample.std(0)
+        self.carried: torch.Tensor | None = None
         self.reading = nn.Linear(TRACES, READING_UNITS)
         self.memory = nn.GRU(READING_UNITS, MEMORY_UNITS, batch_first=True)
         self.first = nn.Linear(len(self.mean) + MEMORY_UNITS, FIRST_UNITS)
@@ -42,7 +44,9 @@ class Network(nn.Module):
         self.second, self.last = nn.Linear(FIRST_UNITS, SECOND_UNITS), nn.Linear(SECOND_UNITS, 1)
 
     def forward(self, statistics: torch.Tensor, traces: torch.Tensor) -> torch.Tensor:
-        memory = self.memory(self.reading(self._scaled(traces)).relu())[0][:, JUDGED]
+        # Each batch starts from the last one's memory, as a running watch never starts from zero.
+        memory, last = self.memory(self.reading(self._scaled(traces)).relu(), self.carried)
+        memory, self.carried = memory[:, JUDGED], last.detach()
         hidden = self.dropout(self.first(torch.cat([self._scaled(statistics), memory], 2)).relu())
         return self.last(self.second(hidden).relu())[..., 0]
 
@@ -68,7 +72,9 @@ def fit(examples: Examples) -> Network:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=PASSES * steps)
     for _ in range(PASSES):
         for batch in torch.randperm(len(is_break))[: steps * BATCH].view(steps, BATCH):
-            odds = network(statistics[batch], traces[batch])
+            # At one fixed length, the memory would find a break's onset by counting bars.
+            bars = int(torch.randint(SHORTEST_EXAMPLE, EXAMPLE_BARS + 1, ()))
+            odds = network(statistics[batch], traces[batch, -bars:])
             optimiser.zero_grad()
             nn.functional.binary_cross_entropy_with_logits(
                 odds, is_break[batch, None].expand_as(odds).float()
@@ -83,7 +89,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("panels", nargs="+")
-    parser.add_argument("--runs", type=int, default=1_800, help="random watchlists to learn from")
+    parser.add_argument("--runs", type=int, default=1_500, help="random watchlists to learn from")
     arguments = parser.parse_args()
     halves = [clean_returns(prices[: len(prices) // 2]) for prices in map(read_panel, arguments.panels)]
     with ProcessPoolExecutor(len(SEEDS)) as pool:

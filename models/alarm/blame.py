@@ -7,12 +7,12 @@ from models.compiled import kernel
 
 # The network is not trusted beyond this, which leaves room for an extreme move to escalate any incident.
 LARGEST_FITTED = 8.0
-# The plain rule: a move of this many standard deviations has nearly the evidence of an alert, and each
+# The plain rule: a move of this many standard deviations has about the evidence of an alert, and each
 # doubling adds this much.
-PLAIN_MOVE, _PLAIN_EVIDENCE, _PER_DOUBLING = 10.5, 0.2, 8.0
+PLAIN_MOVE, _PLAIN_EVIDENCE, _PER_DOUBLING = 10.5, 2.3, 8.0
 # How much of a suspect's lead is taken from an asset that leans on it alone, and from the other end of
 # its new link.
-_NEIGHBOUR_DISCOUNT, _PARTNER_DISCOUNT = 3.0, 2.0
+_NEIGHBOUR_DISCOUNT, _PARTNER_DISCOUNT = 3.0, 1.0
 # A suspect stays one for about as long as its break goes on disturbing the predictions of others.
 _FADING = 0.05
 

@@ -15,7 +15,7 @@ from models.compiled import kernel
 LEVELS = 3
 """Lines of rising evidence and falling rate. An alert's level is how many it passed."""
 # A line's start and floor for one alert per 1,000 asset-bars, and its rise for a rate e times lower.
-_START, _FLOOR, _PER_LOG_RATE = 0.8, 0.0, 1.3
+_START, _FLOOR, _PER_LOG_RATE = 1.8, 1.1, 1.3
 # A smaller watchlist gets this one's lines, rather than filling its budget with chance.
 _SMALLEST_WATCHLIST = 28
 _SMALLEST_STEP = 0.05
@@ -25,10 +25,10 @@ _CLEARANCE, _CALM_BARS = 1.5, 12
 _ESCALATION_BARS, _LEAP = 18, 4.0
 # The evidence from calm to the alert line on the display's scale.
 _DISPLAY_SPAN = 5.0
-_MARKET_SHOCK, _MARKET_BARS = 8.0, 24
+_MARKET_SHOCK, _MARKET_BARS = 9.0, 24
 _CROWD_BARS = 12
 # An asset this close to the line counts towards a crowd.
-_RESTLESS = 3.0
+_RESTLESS = 2.0
 
 
 class Trigger(NamedTuple):
@@ -78,6 +78,7 @@ def raise_alerts(trigger: Trigger, rates: Floats, evidence: Floats, market: Floa
             rarity = np.log(max(assets, _SMALLEST_WATCHLIST) / rates[line] / 1000)
             lines[line] = _START + _PER_LOG_RATE * rarity + trigger.lines[line]
             lines[line] = max(lines[line], lines[max(line - 1, 0)])
+        held = trigger.held.copy()
         for asset in range(assets):
             levels[bar, asset] = _follow_asset(trigger, asset, evidence[bar, asset], lines)
             calmed[bar, asset] = trigger.held[asset] == 0
@@ -90,7 +91,7 @@ def raise_alerts(trigger: Trigger, rates: Floats, evidence: Floats, market: Floa
             notices[bar] = _follow_market(
                 trigger, abs(market[bar]) if judged > 2 else 0.0, rates, crowd_level
             )
-            _adjust_lines(trigger, rates, levels[bar], notices[bar])
+            _adjust_lines(trigger, rates, held, levels[bar], notices[bar])
     return Raised(levels, notices, crowd, calmed, alarm)
 
 
@@ -152,12 +153,13 @@ def _follow_market(trigger: Trigger, move: float, rates: Floats, crowd_level: in
 
 
 @kernel
-def _adjust_lines(trigger: Trigger, rates: Floats, levels: Ints, notice: int) -> None:
+def _adjust_lines(trigger: Trigger, rates: Floats, held: Ints, levels: Ints, notice: int) -> None:
+    """An escalation counts only for the lines that it newly passes."""
     trigger.bars[0] += 1
     for line in range(LEVELS):
         passed = int(notice > line)
-        for level in levels:
-            passed += level > line
+        for asset, level in enumerate(levels):
+            passed += held[asset] <= line < level
         # Long strides at first, to find the level of this market.
         step = max(_PER_LOG_RATE / (3 + rates[line] * trigger.bars[0] / 3), _SMALLEST_STEP)
         trigger.lines[line] = max(trigger.lines[line] + step * (passed - rates[line]), _FLOOR - _START)

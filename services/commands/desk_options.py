@@ -58,8 +58,8 @@ def label(arguments: argparse.Namespace) -> str:
 
 
 def print_json(value: object) -> None:
-    """NaN and infinity become null."""
-    text = msgspec.json.encode(value).decode()
+    """numpy's scalars become plain ones, and NaN and infinity null."""
+    text = msgspec.json.encode(value, enc_hook=lambda number: number.item()).decode()
     # Escapes survive a console of any encoding.
     print(text if text.isascii() else json.dumps(json.loads(text)))
 

@@ -28,13 +28,13 @@ def test_a_calm_market_stays_quiet_however_long():
 
 def test_flapping_at_the_line_is_one_alert():
     evidence = calm()
-    evidence[50:90, 3] = np.tile([1.3, -0.5], 20)
+    evidence[50:90, 3] = np.tile([2.3, 0.5], 20)
     assert np.argwhere(raised(evidence).levels).tolist() == [[50, 3]]
 
 
 def test_evidence_that_stays_high_and_then_leaps_escalates():
     evidence = calm()
-    evidence[50:, 3], evidence[55:, 3] = 1.3, 20
+    evidence[50:, 3], evidence[55:, 3] = 2.3, 20
     assert np.argwhere(raised(evidence).levels).tolist() == [[50, 3], [55, 3]]
 
 

@@ -88,7 +88,7 @@ def test_an_open_incident_does_not_hide_a_new_break():
 
 
 def test_a_market_wide_shock_is_one_notice():
-    returns = sector_returns(900, 21)
+    returns = sector_returns(900, 21, seed=1)
     returns[ONSET : ONSET + 12] *= 5
     returns[ONSET] -= 0.25
     assert [(bar, alert.kind) for bar, alert in alerts_of(prices_from(returns))] == [(ONSET, "market")]
