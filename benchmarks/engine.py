@@ -15,7 +15,7 @@ from threading import Event
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import best_seconds, complete_slice, read_panel
+from benchmarks.common import best_seconds, busiest, complete_slice, read_panel
 from benchmarks.peers import glassofast_seconds, usual_recipe
 from models.alarm.detector import REFIT_BARS
 from services.engine.engine import WARM_UP_BARS, Engine
@@ -124,7 +124,7 @@ def main() -> None:
     arguments = parser.parse_args()
     ours, theirs = scan_against_recipe(complete_slice(read_panel(arguments.small), 30, 4_000))
     print(f"30 assets: scan {ours * 1e3:.3f} ms a bar, recipe {theirs * 1e3:.0f} ms: {theirs / ours:.0f}x")
-    ours, theirs = live_bar_against_glassofast(complete_slice(read_panel(arguments.large), 470, 900))
+    ours, theirs = live_bar_against_glassofast(busiest(read_panel(arguments.large)[-900:], 470))
     print(f"470 assets: live bar {ours * 1e3:.1f} ms, glassoFast {theirs * 1e3:.0f} ms: {theirs / ours:.1f}x")
 
 

@@ -54,16 +54,19 @@ def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) 
     residual, bars = (now.actual - slope_before * now.predicted) / unit, np.arange(1, len(now.actual) + 1)
     square = (_totals(residual**2) + 1e-9) / bars
     partner, link_before, link, link_strength = _new_link(past, now, asset)
-    strengths = {
-        Change.SLOPE: _strength_of(now.predicted, residual),
-        Change.LAG: _strength_of(now.lagged, residual),
-        Change.LINK: link_strength,
-        Change.LEVEL: _strength_of(now.known, residual),
-        Change.SPREAD: _SPREAD_DISCOUNT * bars * (square - 1 - np.log(square + 0.1 / bars)) / 2,
+    causes = {Change.SLOPE: now.predicted, Change.LAG: now.lagged, Change.LEVEL: now.known}
+    explained = {
+        change: _totals(residual * cause) ** 2 / (_totals(cause**2) + 1e-18)
+        for change, cause in causes.items()
     }
+    # Against the noise that each leaves, but never less than the usual noise.
+    strengths = {
+        change: part / np.maximum(square - part / bars, 1.0) / 2 for change, part in explained.items()
+    }
+    strengths[Change.LINK] = link_strength
+    strengths[Change.SPREAD] = _SPREAD_DISCOUNT * bars * (square - 1 - np.log(square + 0.1 / bars)) / 2
     # Over a bar or two, slope, lag and level all explain the same thing, so only the best of them counts.
-    shift = np.max([strengths[change] for change in (Change.SLOPE, Change.LAG, Change.LEVEL)], axis=0)
-    overall = shift + strengths[Change.LINK] + 2 * strengths[Change.SPREAD]
+    overall = np.max([*explained.values()], axis=0) / 2 + link_strength + 2 * strengths[Change.SPREAD]
     span = len(bars) if whole else int(np.argmax(overall)) + 1
     actual, predicted = (np.nan_to_num(table[-span:, asset]) for table in (lately.returns, lately.predicted))
     figures = {
@@ -96,13 +99,6 @@ class _Series:
             known,
             returns / usual / wildness[:, None],
         )
-
-
-def _strength_of(cause: Floats, residual: Floats) -> Floats:
-    """By span: the log-likelihood ratio of a slope on `cause`, with noise no smaller than usual."""
-    explained = _totals(residual * cause) ** 2 / (_totals(cause**2) + 1e-18)
-    noise = (_totals(residual**2) - explained) / np.arange(1, len(residual) + 1)
-    return explained / np.maximum(noise, 1.0) / 2
 
 
 def _own_moves(past: _Series, now: _Series) -> list[Floats]:
