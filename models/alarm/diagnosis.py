@@ -60,7 +60,7 @@ def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) 
         for change, cause in causes.items()
     }
     # Against the noise that each leaves, but never less than the usual noise.
-    strengths = {
+    strengths: dict[Change, Floats] = {
         change: part / np.maximum(square - part / bars, 1.0) / 2 for change, part in explained.items()
     }
     strengths[Change.LINK] = link_strength
