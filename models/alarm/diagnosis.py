@@ -29,7 +29,7 @@ class Finding:
     """A log-likelihood ratio against no change."""
     before: float
     after: float
-    """Slopes, correlations or sizes of returns; for LEVEL, the predicted and the actual log return."""
+    """Slopes or correlations. For LEVEL and SPREAD, what this market implied and what happened."""
     partner: int
     """The other end of a LINK."""
 
@@ -74,7 +74,10 @@ def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) 
         Change.LAG: (_slope(past.actual, past.lagged), _slope(now.actual[-span:], now.lagged[-span:])),
         Change.LINK: (link_before, link[span - 1]),
         Change.LEVEL: (predicted.sum(), actual.sum()),
-        Change.SPREAD: (usual[asset], np.sqrt(np.mean((actual - predicted) ** 2))),
+        Change.SPREAD: (
+            unit * _root_mean_square(now.wildness[-span:]),
+            _root_mean_square(actual - predicted),
+        ),
     }
     return span, [
         Finding(change, float(strengths[change][span - 1]), float(was), float(is_now), partner)
@@ -92,6 +95,7 @@ class _Series:
         others[:, asset] = False
         wildness = (np.where(others, np.minimum(misses, 5.0), 0.0).sum(axis=1) + 2) / (others.sum(axis=1) + 2)
         returns, predicted = (np.where(known, table, 0.0) for table in (stretch.returns, stretch.predicted))
+        self.wildness = wildness
         self.actual, self.predicted = returns[:, asset] / wildness, predicted[:, asset] / wildness
         self.lagged = np.concatenate([[0.0], predicted[:-1, asset]]) * known[:, asset] / wildness
         self.known, self.present, self.moves = (

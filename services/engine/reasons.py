@@ -48,7 +48,7 @@ def _clause(finding: Finding, others: str, span: int, assets: Sequence[str]) -> 
             return f"{verb} {others}: {percent(after)} in {bars}, against {percent(before)} expected"
         case Change.SPREAD:
             verb = "strays further from" if after > before else "keeps closer to"
-            return f"{verb} {others}: own moves of {after:.2%} a bar, usually {before:.2%}"
+            return f"{verb} {others}: own moves of {after:.2%} a bar, against {before:.2%} expected"
 
 
 def _slope_verb(before: float, after: float) -> str:
