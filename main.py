@@ -24,8 +24,8 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from services.commands.arguments import add_settings, add_source, settings_from, source_from
-from services.errors import UserError
-from services.logs import explain, start_logging
+from services.core.errors import UserError
+from services.core.logs import explain, start_logging
 
 COMMANDS = ("watch", "scan", "prices", "pair", "pairs", "backtest", "notify")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from models.arrays import Ints
-from services.prices import Prices
+from services.core.prices import Prices
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 
-from services.paths import HOME_VARIABLE
-from services.prices import Prices
+from services.core.paths import HOME_VARIABLE
+from services.core.prices import Prices
 from services.sources.feed import FeedState
 from services.sources.replay import ReplayFeed
 from ui.base.tasks import Task

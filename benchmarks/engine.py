@@ -18,15 +18,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import best_seconds, busiest, complete_slice, read_panel
 from benchmarks.peers import glassofast_seconds, usual_recipe
 from models.alarm.detector import REFIT_BARS
+from services.commands.scanning import scan
+from services.core.paths import HOME_VARIABLE
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.engine.engine import WARM_UP_BARS, Engine
 from services.engine.scorer import window_correlation
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
-from services.paths import HOME_VARIABLE
-from services.prices import Prices
-from services.scanning import scan
-from services.settings import Settings
-from services.sources.feed import FeedEvent, FeedState, Sealed
+from services.sources.feed import FeedState, Sealed, Update
 from services.sources.spec import ExchangeSource
 
 LIVE_BARS = 2 * REFIT_BARS
@@ -61,9 +61,9 @@ def live_bar_against_glassofast(prices: Prices) -> tuple[float, float]:
 class _HandFeed:
     """Lets the benchmark speak for an exchange."""
 
-    emitters: SimpleQueue[Callable[[FeedEvent], None]]
+    emitters: SimpleQueue[Callable[[Update], None]]
 
-    def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
         self.emitters.put(emit)
         stop.wait()
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from benchmarks.common import best_seconds, busiest, read_panel
 from benchmarks.engine import monitor_seconds
 from benchmarks.window import backfill_stall_seconds, interaction_seconds, launch_seconds
-from services import wide_csv
-from services.prices import Prices
+from services.commands import wide_csv
+from services.core.prices import Prices
 
 ASSETS = (30, 100, 470)
 USUAL_BARS = 860

@@ -11,10 +11,10 @@ from models.alarm.blame import PLAIN_MOVE
 from models.alarm.detector import REFIT_BARS, Readings
 from models.alarm.traces import TRACES
 from models.arrays import Floats, Mask
+from services.core.settings import Settings
 from services.engine.alarm import Reader
 from services.engine.history import blank_history
 from services.engine.windows import References
-from services.settings import Settings
 
 KINDS = [*STANDARD] * 11 + ["rewire"] * 4 + ["drift", "no beta", "double beta", "lag"] + [*FURTHER]
 WATCHLIST_SIZES = (2, 3, 4, 6, 9, 14, 20, 30, 30, 40, 40, 40, 40, 40, 40, 40, 60, 80)

@@ -4,7 +4,7 @@ import time
 from threading import Event, Thread
 
 from services.sources.exchange.feed import ExchangeFeed
-from services.sources.feed import FeedEvent, Sealed
+from services.sources.feed import Sealed, Update
 from tests.local_exchange import LocalExchange
 from tests.local_exchange.watching import random_prices, wait_for
 
@@ -18,7 +18,7 @@ def measure(coins: int) -> str:
     marks: list[tuple[float, float]] = []
     stop = Event()
 
-    def mark(event: FeedEvent | None = None) -> None:
+    def mark(event: Update | None = None) -> None:
         if event is None or isinstance(event, Sealed):
             marks.append((time.monotonic(), time.thread_time()))
 

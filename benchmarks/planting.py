@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats
-from services.prices import Prices
+from services.core.prices import Prices
 
 PAST_BARS = 720
 BREAK_BARS = 96

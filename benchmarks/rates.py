@@ -11,11 +11,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import busiest, read_panel
-from services.alerts import Kind
+from services.core.alerts import Kind
+from services.core.prices import Prices
+from services.core.settings import Settings
+from services.core.times import HOUR_MS
 from services.engine.engine import Engine
-from services.prices import Prices
-from services.settings import Settings
-from services.times import HOUR_MS
 
 
 def gaussian_market(assets: int = 40, bars: int = 10_000) -> Prices:

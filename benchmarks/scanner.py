@@ -11,13 +11,13 @@ from statsmodels.tsa.stattools import coint
 
 from benchmarks.common import best_seconds, complete_slice, read_panel
 from models.pairs.cointegration import engle_granger, p_values
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.prices import Prices
 from services.desk.defaults import LAGS, WINDOW_BARS
 from services.desk.obstacles import Obstacle
 from services.desk.scanner import HELD_P, scan_pairs
 from services.desk.windows import first_series
 from services.engine.quality import series_starts
-from services.prices import Prices
 
 _ASSETS = 300
 _LOOPED_PAIRS = 3_000

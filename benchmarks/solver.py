@@ -13,7 +13,7 @@ from benchmarks.common import best_seconds, complete_slice, read_panel
 from benchmarks.peers import glassofast_seconds
 from models.arrays import Floats
 from models.glasso import graphical_lasso
-from services.prices import Prices
+from services.core.prices import Prices
 
 BARS = 336
 

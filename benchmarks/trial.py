@@ -18,11 +18,11 @@ from benchmarks.baselines import alerts_at_count, rolling_correlation, textbook_
 from benchmarks.common import read_panel
 from benchmarks.planting import FURTHER, STANDARD, UNSEEN, Planted, plant, rebuild_prices
 from models.arrays import Mask
-from services.alerts import Kind
+from services.core.alerts import Kind
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.engine.quality import clean_returns
-from services.prices import Prices
-from services.settings import Settings
 
 FIRST_BAR, IN_TIME = 1_500, 24
 KIND_SETS = {"standard": STANDARD, "further": FURTHER, "unseen": UNSEEN}

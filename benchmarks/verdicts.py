@@ -14,15 +14,15 @@ from scipy.signal import lfilter
 
 from benchmarks.common import read_panel
 from models.arrays import Floats
-from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fit_relation
+from models.pairs.relation import fit_relation, follow_relation
 from models.pairs.spread import complete_rows
+from services.core.prices import Prices
+from services.core.times import HOUR_MS
 from services.desk.defaults import WINDOW_BARS
-from services.desk.text import table
 from services.desk.verdict import Verdict, judge
 from services.desk.windows import pair_window
 from services.engine.quality import clean_returns
-from services.prices import Prices
-from services.times import HOUR_MS
+from services.wording.numbers import table
 
 STRETCHES = ("shock that fades", "steady climb", "quick climb that stays")
 BREAKS = ("a decouples", "b decouples", "slope halves", "noise triples", "a runs away")
@@ -78,7 +78,7 @@ def real_breaks(prices: Prices) -> list[bool]:
         rows = returns[first : first + WINDOW_BARS + _HELD_BARS, random.permutation(len(prices.assets))[:2]]
         past, relation = rows[:WINDOW_BARS], fit_relation(rows[:WINDOW_BARS])
         if relation and correlation(*past[complete_rows(past)].T) > 0.75:
-            fired.append(break_evidence(rows[WINDOW_BARS:], relation).max() >= BREAK_EVIDENCE)
+            fired.append(follow_relation(rows[WINDOW_BARS:], relation).broken_bars.any())
     return fired
 
 

@@ -27,8 +27,8 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import busiest, read_panel
 from benchmarks.driving import click_node, is_scored, pause, replay, running_window, settle, wait
-from services.paths import HOME_VARIABLE
-from services.prices import Prices
+from services.core.paths import HOME_VARIABLE
+from services.core.prices import Prices
 from services.sources import opening
 from services.sources.spec import DemoSource, ExchangeSource, FileSource
 from ui.base.export import save_table

@@ -9,10 +9,10 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from benchmarks.driving import is_scored, replay, running_window, settle, wait
-from services.alerts import Alert, Kind
+from services.core.alerts import Alert, Kind
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.engine.engine import Engine
-from services.prices import Prices
-from services.settings import Settings
 from services.sources import demo
 from services.sources.spec import DemoSource
 from ui.shell.window import Window

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from services.prices import Prices
-from services.times import HOUR_MS
+from services.core.prices import Prices
+from services.core.times import HOUR_MS
 
 START_MS = 1_704_067_200_000  # Monday 2024-01-01
 

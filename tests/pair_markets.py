@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
+from services.core.prices import Prices
+from services.core.times import HOUR_MS
 from services.engine.history import Standing, blank_history
 from services.engine.quality import clean_returns, series_starts
-from services.prices import Prices
-from services.times import HOUR_MS
 
 START_MS = 1_700_000_000_000 // HOUR_MS * HOUR_MS
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from services.logs import start_logging
-from services.settings import Settings
+from services.core.logs import start_logging
+from services.core.settings import Settings
 from services.sources.spec import DemoSource, Source
 from ui.libraries import require_display
 

@@ -7,7 +7,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 _INSTALL_COMMANDS = {
     "apt-get": (

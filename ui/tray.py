@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon, QWidget
 
-from services.alerts import Severity
+from services.core.alerts import Severity
 from services.notify import desktop
 from services.notify.message import Message
 

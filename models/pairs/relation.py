@@ -1,14 +1,18 @@
 """The sequential test for one leg given the other."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from models.alarm.cusum import CUSUMS, advance_cusums
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 from models.compiled import kernel
 from models.pairs.spread import Relation, complete_rows
 
 BREAK_EVIDENCE = 8.0
 """The log-likelihood ratio at which a relation counts as broken."""
+RECOVERY_BARS = 48
+"""A break is over once the evidence has stayed under half of that for this many bars."""
 
 # A cap lets the evidence fall again soon after the relation returns.
 _MOST_EVIDENCE = 2 * BREAK_EVIDENCE
@@ -17,7 +21,15 @@ _ORDINARY_WILDNESS = 1.25
 _WILD_BAR = 4.0
 _SD_PER_MEAN_SIZE = np.sqrt(np.pi / 2)
 _FEWEST_RETURNS = 20
-_WILD_A, _WILD_B, _WAS_STALE, _SUMS = range(4)
+_WILD_A, _WILD_B, _WAS_STALE, _CLIMBING_BARS, _QUIET_BARS, _BROKEN_BARS, _SUMS = range(7)
+
+
+class RelationTest(NamedTuple):
+    """The test's result after each bar."""
+
+    evidence: Floats
+    broken_bars: Ints
+    """How many bars the break has lasted, from its estimated onset; 0 while the relation holds."""
 
 
 def fit_relation(returns: Floats) -> Relation | None:
@@ -39,8 +51,8 @@ def fresh_state() -> Floats:
     return state
 
 
-def break_evidence(returns: Floats, relation: Relation, state: Floats | None = None) -> Floats:
-    """The evidence after each row of (bars, 2) log returns. `state` carries it from call to call."""
+def follow_relation(returns: Floats, relation: Relation, state: Floats | None = None) -> RelationTest:
+    """Test each row of (bars, 2) log returns. `state` carries the test from call to call."""
     return _advance(
         fresh_state() if state is None else state,
         np.array(returns, dtype=np.float64, order="C"),
@@ -54,8 +66,8 @@ def break_evidence(returns: Floats, relation: Relation, state: Floats | None = N
 @kernel
 def _advance(
     state: Floats, returns: Floats, slope: float, noise: float, size_a: float, size_b: float
-) -> Floats:
-    evidence = np.empty(len(returns))
+) -> RelationTest:
+    evidence, broken_bars = np.empty(len(returns)), np.empty(len(returns), np.int64)
     sums = state[_SUMS:]
     for bar in range(len(returns)):
         a, b = returns[bar, 0], returns[bar, 1]
@@ -70,4 +82,25 @@ def _advance(
             sums[:] = np.minimum(sums, _MOST_EVIDENCE)
         state[_WAS_STALE] = stale
         evidence[bar] = sums.max()
-    return evidence
+        broken_bars[bar] = _follow_break(state, evidence[bar])
+    return RelationTest(evidence, broken_bars)
+
+
+@kernel
+def _follow_break(state: Floats, evidence: float) -> int:
+    """The one rule for a break's onset and recovery. The onset is where the evidence last began to climb."""
+    state[_CLIMBING_BARS] = state[_CLIMBING_BARS] + 1 if evidence >= BREAK_EVIDENCE / 4 else 0
+    state[_QUIET_BARS] = state[_QUIET_BARS] + 1 if evidence < BREAK_EVIDENCE / 2 else 0
+    if evidence >= BREAK_EVIDENCE:
+        state[_BROKEN_BARS] = state[_CLIMBING_BARS]
+    elif state[_BROKEN_BARS] > 0:
+        state[_BROKEN_BARS] = state[_BROKEN_BARS] + 1 if state[_QUIET_BARS] < RECOVERY_BARS else 0
+    return int(state[_BROKEN_BARS])
+
+
+def relation_change(returns: Floats, relation: Relation) -> tuple[float, float]:
+    """The slope of (bars, 2) log returns, and the size of their unhedged moves as a multiple of usual."""
+    a, b = returns[complete_rows(returns)].T
+    slope = a @ b / (b @ b) if b.any() else relation.slope
+    noise = np.sqrt(np.sum((a - relation.slope * b) ** 2) / max(len(a), 1))
+    return float(slope), float(noise / relation.noise)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from services.errors import UserError
-from services.settings import Settings
+from services.core.errors import UserError
+from services.core.settings import Settings
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
 
 _EXCHANGE_OPTIONS = ("interval", "quote", "top", "symbols", "history", "url")

@@ -18,10 +18,10 @@ from typing import TYPE_CHECKING
 
 from services.commands import desk_options as options
 from services.commands.arguments import positive_int
+from services.core.spreadsheets import spreadsheet_text
+from services.core.times import iso
 from services.desk.plan import FIGURES, Plan
-from services.desk.text import figure, table
-from services.tables import spreadsheet_text
-from services.times import iso
+from services.wording.numbers import figure, table
 
 if TYPE_CHECKING:
     from services.desk.backtest import Variant

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import msgspec
 
 from services.commands.arguments import add_source, between, required_source
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.errors import UserError
+from services.core.prices import Prices
+from services.core.times import SECOND_MS, iso
 from services.desk.defaults import FEWEST_BARS, MOST_BARS, WINDOW_BARS
-from services.errors import UserError
-from services.prices import Prices
-from services.times import SECOND_MS, iso
 
 
 def add_shared(parser: argparse.ArgumentParser) -> None:

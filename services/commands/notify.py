@@ -20,9 +20,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from services.alerts import Severity
 from services.commands.arguments import between
-from services.errors import UserError
+from services.core.alerts import Severity
+from services.core.errors import UserError
 from services.notify.channels import (
     TELEGRAM_TOKEN,
     Channel,

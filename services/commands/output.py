@@ -12,10 +12,10 @@ from typing import IO, TYPE_CHECKING
 
 from tqdm import tqdm
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 if TYPE_CHECKING:
-    from services.sources.feed import Progress
+    from services.core.progress import Progress
 
 _QUIET_S = 1.0
 

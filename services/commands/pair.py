@@ -13,8 +13,8 @@ import math
 
 from models.pairs.margins import MARGINS
 from services.commands import desk_options as options
+from services.core.errors import UserError
 from services.desk.defaults import NOTIONAL
-from services.errors import UserError
 
 _MARGINS = {name.lower().replace(" ", "-"): name for name in MARGINS}
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from services.desk.pair_report import pair_report
+    from services.wording.pair_report import pair_report
 
     if not 0 < arguments.notional < math.inf:
         raise UserError(f"The notional must be a number above zero, not {arguments.notional:g}.")

@@ -18,11 +18,11 @@ import msgspec
 
 from services.commands import desk_options as options
 from services.commands.arguments import between, positive_int
+from services.core.times import iso
 from services.desk.defaults import LAGS, MOST_LAGS
 from services.desk.obstacles import OBSTACLE_WORDS
-from services.desk.text import figure, table
 from services.sources.spec import SIMULATED
-from services.times import iso
+from services.wording.numbers import figure, table
 
 if TYPE_CHECKING:
     from services.desk.scanner import Scan

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from services import wide_csv
+    from services.commands import wide_csv
     from services.commands.output import progress_bar
     from services.sources.opening import load_prices
 

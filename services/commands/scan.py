@@ -13,6 +13,7 @@ from pathlib import Path
 
 from services.commands.arguments import add_settings, add_source, required_source, settings_from
 from services.sources.spec import title
+from services.wording.alerts import json_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     source, settings = required_source(arguments), settings_from(arguments)
 
     from services.commands.output import progress_bar, refuse_overwriting, result_file
-    from services.scanning import scan, summary
+    from services.commands.scanning import scan, summary
     from services.sources.opening import load_prices
 
     refuse_overwriting(arguments.file, arguments.alerts, arguments.scores)
@@ -37,5 +38,5 @@ def run(arguments: argparse.Namespace) -> None:
             prices = load_prices(source, progress)
             result = scan(prices, settings, progress, scores_file)
         if alerts_file:
-            alerts_file.writelines(f"{alert.json_line()}\n".encode() for alert in result.alerts)
+            alerts_file.writelines(f"{json_line(alert)}\n".encode() for alert in result.alerts)
     print(summary(title(source), prices, settings, result))

@@ -15,10 +15,10 @@ examples:
 import argparse
 
 from services.commands.arguments import add_settings, add_source, required_source, settings_from
-from services.errors import UserError
-from services.logs import start_logging
-from services.preferences import PreferenceFile
+from services.core.errors import UserError
+from services.core.logs import start_logging
 from services.sources.spec import ExchangeSource
+from services.store.preferences import PreferenceFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,18 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fit_relation
+from models.pairs.relation import fit_relation, follow_relation
 from models.pairs.spread import complete_rows
 from models.pairs.trading import Signals, holdings, last_prices, profit_path
+from services.core.errors import UserError
+from services.core.prices import Prices
+from services.core.progress import Progress
+from services.core.times import DAY_MS
 from services.desk.defaults import FEWEST_TRADING_BARS, RECENT_BARS
 from services.desk.plan import Plan
 from services.desk.rules import Formed, form_copula, form_z_score, most_central
 from services.desk.windows import current_series, first_series
 from services.engine.quality import clean_returns, series_starts
-from services.errors import UserError
-from services.prices import Prices
-from services.sources.feed import Progress
-from services.times import DAY_MS
 
 Z_SCORE, COPULA = "z-score", "copula"
 _DELISTED_AFTER_BARS = 24
@@ -171,7 +171,7 @@ class _Period:
         relation = fit_relation(returns[: self._plan.formation_bars])
         if relation is None:
             return np.zeros(len(self._times), bool)
-        return break_evidence(returns[self._plan.formation_bars :], relation) >= BREAK_EVIDENCE
+        return follow_relation(returns[self._plan.formation_bars :], relation).broken_bars > 0
 
     def _trades(self, pair: Formed, signals: Signals, stake: float) -> list[tuple[Trade, int, Floats]]:
         closes, costs = self._later[:, pair.legs], self._plan.costs

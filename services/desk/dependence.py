@@ -16,7 +16,7 @@ from models.pairs.copulas import (
     ranked,
 )
 from models.pairs.margins import Margin, choose_margin, fit_margins, rank_uniforms
-from services.errors import UserError
+from services.core.errors import UserError
 
 FEWEST_RETURNS = 30
 _BAD_FIT_P = 0.01

@@ -6,12 +6,12 @@ import numpy as np
 
 from models.arrays import Floats
 from models.pairs.spread import hurst_exponent, kalman_hedge_ratio, rolling_correlation
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.times import DAY_MS
 from services.desk.defaults import RECENT_BARS
-from services.desk.text import amount, figure
 from services.desk.verdict import Judgement, Spread, Verdict
 from services.desk.windows import PairWindow
-from services.times import DAY_MS
+from services.wording.numbers import amount, figure
 
 _HALF_LIVES_HELD = 2
 

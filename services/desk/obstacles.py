@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from services.desk.costs import Costs
+from services.core.costs import Costs
 from services.desk.defaults import STRETCHED_Z
 
 if TYPE_CHECKING:

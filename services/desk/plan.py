@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.errors import UserError
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
-from services.errors import UserError
 
 FIGURES = {
     "net_return": ("Net", "+.1%"),

@@ -10,7 +10,7 @@ from models.pairs.cointegration import engle_granger, p_values, q_values
 from models.pairs.copulas import conditional_probabilities, kendall_tau, quick_copula
 from models.pairs.margins import Empirical
 from models.pairs.trading import Signals, copula_signals, z_score_signals
-from services.desk.costs import Costs
+from services.core.costs import Costs
 from services.desk.defaults import LAGS
 from services.desk.obstacles import Obstacle, obstacles
 from services.desk.scanner import FALSE_DISCOVERY_RATE

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
 from models.pairs.cointegration import engle_granger, p_values, q_values
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.errors import UserError
+from services.core.names import listed
+from services.core.prices import Prices
 from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
 from services.desk.obstacles import Obstacle, obstacles
 from services.desk.windows import current_series
 from services.engine.quality import series_starts
-from services.engine.words import listed
-from services.errors import UserError
-from services.prices import Prices
 
 FALSE_DISCOVERY_RATE = 0.05
 HELD_P = 0.05

@@ -7,12 +7,12 @@ import numpy as np
 
 from models.arrays import Floats
 from models.pairs.cointegration import engle_granger, p_values
-from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fit_relation
-from models.pairs.spread import Reference, complete_rows
+from models.pairs.relation import RelationTest, fit_relation, follow_relation, relation_change
+from models.pairs.spread import Reference
+from services.core.times import duration
 from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, STRETCHED_Z
 from services.desk.obstacles import move_together
 from services.desk.windows import PairWindow
-from services.times import duration
 
 _RUNAWAY_Z = 7.0
 _STABLE_P = 0.05
@@ -41,8 +41,8 @@ class Spread:
     """The same test, before the recent bars."""
     reference_correlation: float
     moves_together: bool
-    evidence: Floats
-    """Of a break, after each recent bar."""
+    test: RelationTest
+    """Of the recent bars."""
 
     @property
     def z(self) -> float:
@@ -84,7 +84,7 @@ def judge(window: PairWindow) -> Judgement:
         reference_p=float(p_values(before.stat)[0]),
         reference_correlation=float(before.correlation[0]),
         moves_together=bool(move_together(before)[0]),
-        evidence=break_evidence(window.returns[-RECENT_BARS:], relation),
+        test=follow_relation(window.returns[-RECENT_BARS:], relation),
     )
     verdict, reason = _weigh(window, spread)
     if window.bars_behind:
@@ -95,20 +95,11 @@ def judge(window: PairWindow) -> Judgement:
 def describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str:
     """What changed in the newest rows of (bars, 2) returns."""
     usual = reference.relation
-    move_a, move_b = returns[complete_rows(returns)].T
-    slope = move_a @ move_b / (move_b @ move_b) if move_b.any() else usual.slope
-    noise = np.sqrt(np.sum((move_a - usual.slope * move_b) ** 2) / max(len(move_a), 1)) / usual.noise
+    slope, noise = relation_change(returns, usual)
     return (
         f"{a} no longer follows {b} as it did: slope {usual.slope:.2f} to {slope:.2f}, "
         f"unhedged moves {noise:.1f} times their usual size"
     )
-
-
-def onset(evidence: Floats) -> int:
-    """The row at which the evidence began its last climb past the line."""
-    fired = int(np.flatnonzero(evidence >= BREAK_EVIDENCE)[-1])
-    quiet = np.flatnonzero(evidence[:fired] < BREAK_EVIDENCE / 4)
-    return int(quiet[-1]) + 1 if len(quiet) else 0
 
 
 def _lack_of_data(window: PairWindow) -> str:
@@ -129,8 +120,8 @@ def _weigh(window: PairWindow, spread: Spread) -> tuple[Verdict, str]:
     reverts = np.fmin(spread.coint_p, spread.reference_p) <= _STABLE_P
     related = (reverts and spread.moves_together) or abs(spread.reference_correlation) >= _CLOSE_CORRELATION
     place = f"{a} is {abs(z):.1f} standard deviations {'dear' if z > 0 else 'cheap'} against {b}"
-    if related and spread.evidence.max() >= BREAK_EVIDENCE:
-        since = window.returns[onset(spread.evidence) - RECENT_BARS :]
+    if related and (broken_bars := spread.test.broken_bars[-1]):
+        since = window.returns[-broken_bars:]
         change = describe_break(a, b, since, spread.reference)
         return Verdict.BROKEN, f"{change}, over the last {len(since)} bars. {place}."
     if not reverts:

@@ -6,10 +6,10 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 from models.pairs.spread import complete_rows
+from services.core.errors import UserError
+from services.core.prices import Prices
 from services.desk.defaults import WINDOW_BARS
 from services.engine.quality import clean_returns, series_starts
-from services.errors import UserError
-from services.prices import Prices
 
 _LOOK_BACK = 3
 """How many windows' length is searched for bars in which both legs have a price."""

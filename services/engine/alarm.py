@@ -12,10 +12,10 @@ from models.alarm.predictor import Predictor, fit_predictor
 from models.alarm.trigger import Raised, new_trigger, raise_alerts
 from models.alarm.weighing import Weights, new_memory, weigh
 from models.arrays import Floats
+from services.core.settings import Settings
+from services.core.times import DAY_MS
 from services.engine.history import History, Standing
 from services.engine.windows import References
-from services.settings import Settings
-from services.times import DAY_MS
 
 WEIGHTS_FILE = "alarm_weights.json"
 _MAJOR_PER_DAY = 3.0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from services.times import DAY_MS, HOUR_MS, WEEK_MS
+from services.core.times import DAY_MS, HOUR_MS, WEEK_MS
 
 # 1970 began on a Thursday. In this span of a UTC Saturday, no stock or currency market trades.
 _SATURDAY_FROM_MS, _SATURDAY_TO_MS = 2 * DAY_MS, 3 * DAY_MS

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from models.arrays import Floats
+from services.core.settings import Settings
 from services.engine.calendar import Calendar
 from services.engine.snapshot import Incident, Window
-from services.settings import Settings
 
 # Raise this when the meaning of any saved array changes.
 VERSION = 1

@@ -9,7 +9,12 @@ from models.alarm.detector import REFIT_BARS
 from models.arrays import Floats, Ints
 from models.divergence import follow_usual_scores
 from models.quality import Fault
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.errors import UserError
+from services.core.limits import check_size
+from services.core.prices import Prices
+from services.core.progress import Progress
+from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.engine import checkpoint
 from services.engine.alarm import Alarm, line_rates
 from services.engine.history import History, Recorder, Standing
@@ -18,11 +23,6 @@ from services.engine.quality import Quality, rows_with_a_price
 from services.engine.scorer import Scorer
 from services.engine.snapshot import Snapshot
 from services.engine.windows import SHORTEST_REFERENCE, References, last_refit
-from services.errors import UserError
-from services.limits import check_size
-from services.prices import Prices
-from services.settings import REFERENCE_BARS_RANGE, Settings
-from services.sources.feed import Progress
 
 _BATCH_BARS = 8 * REFIT_BARS
 

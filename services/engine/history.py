@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Floats, Ints, read_only
-from services.prices import Prices
+from services.core.prices import Prices
 
 
 class Standing(IntEnum):

@@ -7,12 +7,11 @@ import numpy as np
 from models.alarm.diagnosis import Stretch, diagnose
 from models.alarm.trigger import Raised
 from models.arrays import Floats, Mask
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Severity, incident_id
+from services.core.events.market import BreakEnded, ManyBreaks, MarketShock
 from services.engine.history import History
-from services.engine.reasons import break_reason, percent
 from services.engine.snapshot import Incident
-from services.engine.words import listed
-from services.times import duration, iso
+from services.engine.symptoms import break_event
 
 _USUAL_BARS = 168
 _ONSET_BARS = 36
@@ -57,30 +56,26 @@ class Incidents:
         strongest = np.argsort(-np.abs(weights), kind="stable")[:3]
         neighbours = tuple(history.assets[other] for other in strongest if weights[other] != 0)
         incident = self.open.get(name) or Incident(
-            f"{name}@{iso(time_ms)}", name, time_ms, since_ms, severity
+            incident_id(name, time_ms), name, time_ms, since_ms, severity
         )
         self.open[name] = replace(incident, severity=max(severity, incident.severity))
-        reason = break_reason(name, neighbours, span, findings, history.assets)
-        return Alert(time_ms, Kind.BREAK, name, reason, severity, since_ms, incident.id, neighbours)
+        event = break_event(span, findings, history.assets)
+        return Alert(time_ms, event, name, severity, since_ms, incident.id, neighbours)
 
     def _review(self, history: History, row: int, asset: int, incident: Incident) -> list[Alert]:
         time_ms, onset = int(history.times[row]), history.bar_at(incident.since_ms)
-        lasted = duration(time_ms - incident.since_ms)
+        lasted_ms = time_ms - incident.since_ms
         lately = _stretch(history, row + 1, _REVIEW_BARS)
         judged = np.isfinite(lately.returns[:, asset] - lately.predicted[:, asset]).sum() >= _REVIEW_BARS / 3
         _, findings = diagnose(_stretch(history, onset, _USUAL_BARS), lately, asset, whole=True)
         if judged and max(finding.strength for finding in findings) < _IN_LINE_STRENGTH:
-            reason = f"{incident.asset} follows its neighbours as before again, after {lasted}"
+            event = BreakEnded("recovered", lasted_ms)
         elif row - onset < NEW_NORMAL_BARS:
             return []
-        elif judged:
-            reason = (
-                f"{incident.asset} has not gone back in {lasted}: its changed behaviour is the new normal"
-            )
         else:
-            reason = f"{incident.asset}'s incident is closed unsettled after {lasted}, for lack of prices"
+            event = BreakEnded("new_normal" if judged else "no_prices", lasted_ms)
         del self.open[incident.asset]
-        return [Alert(time_ms, Kind.RESOLVED, incident.asset, reason, incident=incident.id)]
+        return [Alert(time_ms, event, incident.asset, incident=incident.id)]
 
 
 def _stretch(history: History, end: int, bars: int) -> Stretch:
@@ -90,11 +85,8 @@ def _stretch(history: History, end: int, bars: int) -> Stretch:
 
 def _market_notice(history: History, row: int, severity: Severity, crowd: Mask) -> Alert:
     names = tuple(history.assets[asset] for asset in np.flatnonzero(crowd))
-    if names:
-        reason = f"Relations are breaking across the market, most lately for {listed(names)}"
-    else:
-        typical, size = percent(float(np.nanmedian(history.returns[row]))), abs(history.market[row])
-        reason = (
-            f"Market-wide shock: the typical asset moved {typical} in one bar, {size:.0f} times the usual"
-        )
-    return Alert(int(history.times[row]), Kind.MARKET, None, reason, severity, related=names)
+    time_ms = int(history.times[row])
+    event: ManyBreaks | MarketShock = ManyBreaks()
+    if not names:
+        event = MarketShock(float(np.nanmedian(history.returns[row])), abs(float(history.market[row])))
+    return Alert(time_ms, event, None, severity, incident=incident_id(":market", time_ms), related=names)

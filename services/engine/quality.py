@@ -6,29 +6,10 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 from models.quality import Checked, Fault, check_bars, new_health
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Severity, notice
+from services.core.events.market import Listed, MarketEvent, Outage, PricePause, ScaleChanged
+from services.core.prices import Prices
 from services.engine.calendar import Calendar, Step
-from services.engine.words import listed
-from services.prices import Prices
-from services.times import duration
-
-_ABOUT_ONE = {
-    Fault.FROZE: "{names}'s price has not changed for {bars} bars. It sits out until it moves again",
-    Fault.HALTED: "{names} has had no price for {bars} bars: halted or delisted. It sits out meanwhile",
-    Fault.LISTED: "{names} is newly listed. It joins once it has enough bars",
-    Fault.RESUMED: "{names} moves again after {bars} bars. It rejoins once it has enough good bars",
-    Fault.NEW_SERIES: (
-        "{names}'s price is {ratio} times its last: a redenomination, another asset or a bad price. "
-        "It starts afresh, and joins once it has enough bars"
-    ),
-}
-_ABOUT_MANY = {
-    Fault.FROZE: "The prices of {names} have stopped changing. They sit out until they move again",
-    Fault.HALTED: "Prices have stopped for {names}. They sit out until they trade again",
-    Fault.LISTED: "{names} are newly listed. They join once they have enough bars",
-    Fault.RESUMED: "{names} move again. They rejoin once they have enough good bars",
-    Fault.NEW_SERIES: "The prices of {names} jumped to another scale. They start afresh",
-}
 
 
 class Quality:
@@ -57,23 +38,27 @@ class Quality:
         for fault in map(Fault, np.unique(faults[faults > 0])):
             columns = np.flatnonzero(faults == fault).tolist()
             names = tuple(self._assets[column] for column in columns)
-            value, alone = float(detail[columns[0]]), len(names) == 1
-            ratio = f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
-            wording = (_ABOUT_ONE if alone else _ABOUT_MANY)[fault]
-            reason = wording.format(names=listed(names), bars=f"{value:,.0f}", ratio=ratio)
             severity = Severity.INFO if fault in (Fault.LISTED, Fault.RESUMED) else Severity.MINOR
             if 2 * len(names) > len(self._assets):
                 severity = Severity.MAJOR
-            asset, related = (names[0], ()) if alone else (None, names)
-            notices.append(Alert(time_ms, Kind.DATA, asset, reason, severity, related=related))
+            notices.append(notice(time_ms, _fault_event(fault, float(detail[columns[0]])), names, severity))
         return notices
 
 
+def _fault_event(fault: Fault, detail: float) -> MarketEvent:
+    match fault:
+        case Fault.LISTED:
+            return Listed()
+        case Fault.NEW_SERIES:
+            return ScaleChanged(detail)
+        case Fault.RESUMED:
+            return PricePause("resumed", round(detail))
+        case _:
+            return PricePause("froze" if fault is Fault.FROZE else "halted", round(detail))
+
+
 def _outage_notice(since_ms: int, time_ms: int) -> Alert:
-    reason = (
-        f"The move across an outage is not scored: no asset had a price for {duration(time_ms - since_ms)}"
-    )
-    return Alert(time_ms, Kind.DATA, None, reason, Severity.MINOR, since_ms)
+    return notice(time_ms, Outage(time_ms - since_ms), (), Severity.MINOR, since_ms)
 
 
 def rows_with_a_price(closes: Floats) -> Mask:

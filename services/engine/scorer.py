@@ -8,10 +8,10 @@ from models.arrays import Floats, Ints, read_only
 from models.correlation import correlation, normal_scores, well_covered
 from models.divergence import Divergence, divergence, link_counts
 from models.glasso import Fit, graphical_lasso
+from services.core.settings import Settings
 from services.engine.history import History, Standing
 from services.engine.snapshot import BarView, Network, Window
 from services.engine.windows import References
-from services.settings import Settings
 
 
 def window_correlation(returns: Floats, settings: Settings) -> Floats:

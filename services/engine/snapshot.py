@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from models.arrays import Floats, Ints
-from services.alerts import Severity
+from services.core.alerts import Severity
+from services.core.settings import Settings
 from services.engine.history import History
-from services.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,15 +8,16 @@ from models.alarm.trigger import new_trigger, raise_alerts
 from models.arrays import Floats, Ints
 from models.correlation import well_covered
 from models.glasso import graphical_lasso
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Severity
+from services.core.events.market import Break, ManyBreaks
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.engine.alarm import line_rates
 from services.engine.history import History
 from services.engine.quality import clean_returns
 from services.engine.scorer import Scorer, network_of, window_correlation
 from services.engine.snapshot import BarView, Network, Snapshot
 from services.engine.windows import References
-from services.prices import Prices
-from services.settings import Settings
 
 _BARS_BEFORE_ONSET = 48
 
@@ -54,18 +55,13 @@ def preview_alerts(history: History, alerts_per_day: float) -> tuple[Alert, ...]
     raised = raise_alerts(
         new_trigger(len(history.assets)), rates, history.evidence.copy(), history.market.copy()
     )
+    times, unexplained = history.times.tolist(), Break(0, (), clear=False)
     alerts = [
-        Alert(
-            int(history.times[row]),
-            Kind.BREAK,
-            history.assets[asset],
-            "",
-            Severity(raised.levels[row, asset]),
-        )
+        Alert(times[row], unexplained, history.assets[asset], Severity(raised.levels[row, asset]))
         for row, asset in np.argwhere(raised.levels)
     ]
     for row in np.flatnonzero(raised.market):
-        alerts.append(Alert(int(history.times[row]), Kind.MARKET, None, "", Severity(raised.market[row])))
+        alerts.append(Alert(times[row], ManyBreaks(), severity=Severity(raised.market[row])))
     return tuple(sorted(alerts, key=lambda alert: alert.time_ms))
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from models.alarm.detector import REFIT_BARS
 from models.arrays import Floats
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Severity
+from services.core.events.market import PinTooShort
+from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.engine.history import History, Standing
 from services.engine.snapshot import Window
-from services.settings import REFERENCE_BARS_RANGE, Settings
 
 SHORTEST_REFERENCE = 96
 
@@ -37,10 +38,7 @@ class References:
             or self._is_past_pin(history, refit - REFIT_BARS)
         ):
             return []
-        reason = (
-            f"The pinned period holds fewer than {SHORTEST_REFERENCE} loaded bars, so the reference rolls on"
-        )
-        return [Alert(int(history.times[refit]), Kind.DATA, None, reason, Severity.MINOR)]
+        return [Alert(int(history.times[refit]), PinTooShort(SHORTEST_REFERENCE), severity=Severity.MINOR)]
 
     def _is_past_pin(self, history: History, step: int) -> bool:
         pinned_ms = self.settings.pinned_ms

@@ -1,8 +1,8 @@
 """An engine and the bars that it has yet to score."""
 
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.prices import Prices
 from services.engine.engine import Engine
-from services.prices import Prices
 from services.sources.spec import ExchangeSource, FileSource, Source
 
 KEPT_BARS = 5_000

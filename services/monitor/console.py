@@ -6,15 +6,16 @@ import sys
 import time
 from collections.abc import Sequence
 
-from services.alerts import Alert
-from services.errors import UserError
+from services.core.alerts import Alert
+from services.core.errors import UserError
+from services.core.settings import Settings
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
-from services.settings import Settings
 from services.sources.feed import FeedState
 from services.sources.opening import open_unpaced
 from services.sources.spec import ExchangeSource, Source, title
+from services.wording.alerts import json_line
 
 _LOOK_EVERY_S = 0.2  # A short wait also lets Windows deliver Ctrl+C.
 _LOADING_EVERY_S = 2.0
@@ -54,7 +55,7 @@ class Console:
 
     def _print(self, news: Sequence[Alert]) -> None:
         try:
-            print("".join(f"{alert.json_line()}\n" for alert in news), end="", flush=True)
+            print("".join(f"{json_line(alert)}\n" for alert in news), end="", flush=True)
         except OSError as error:
             if not isinstance(error, BrokenPipeError):
                 self._failure = f"Alerts cannot be written to the output: {error.strerror}."

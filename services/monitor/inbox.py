@@ -4,7 +4,7 @@ from collections import deque
 from threading import Condition, Event
 from typing import Generic, TypeVar
 
-from services.sources.feed import FeedEvent, FeedStatus
+from services.sources.feed import FeedStatus, Update
 
 CAPACITY = 8
 
@@ -19,14 +19,14 @@ class Inbox(Generic[_Command]):
         self.feed_stopped = Event()
         self._changed = Condition()
         self._commands: list[_Command] = []
-        self._events: deque[FeedEvent] = deque()
+        self._events: deque[Update] = deque()
 
     def command(self, command: _Command) -> None:
         with self._changed:
             self._commands.append(command)
             self._changed.notify_all()
 
-    def emit(self, event: FeedEvent) -> None:
+    def emit(self, event: Update) -> None:
         with self._changed:
             if self._events and isinstance(event, FeedStatus) and isinstance(self._events[-1], FeedStatus):
                 self._events.pop()
@@ -40,7 +40,7 @@ class Inbox(Generic[_Command]):
             commands, self._commands = self._commands, []
             return commands
 
-    def take_event(self) -> FeedEvent | None:
+    def take_event(self) -> Update | None:
         with self._changed:
             self._changed.notify_all()
             return self._events.popleft() if self._events else None

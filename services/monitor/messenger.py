@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from services.alerts import Alert
+from services.core.alerts import Alert
 from services.notify.notifier import Delivery, Notifier
 from services.notify.outbox import Settled
 from services.store.store import Store

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from threading import Thread
 from typing import TYPE_CHECKING
 
-from services.alerts import Alert
-from services.desk.positions import Position
-from services.logs import explain
+from services.core.alerts import Alert
+from services.core.logs import explain
+from services.core.positions import Position
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.monitor.inbox import Inbox
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
-from services.prices import Prices
-from services.settings import Settings
 from services.sources import opening
 from services.sources.feed import Feed, FeedState, FeedStatus
 from services.sources.spec import Source

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from services.alerts import Alert, Kind
+from services.core.alerts import Alert, Kind
 from services.store.schema import Saved, Watch
 from services.store.store import KEPT_ALERTS
 

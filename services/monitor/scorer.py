@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.engine.snapshot import Snapshot
 from services.monitor.backlog import Backlog, bars_to_keep
-from services.prices import Prices
-from services.settings import Settings
 from services.sources.spec import Source
 
 

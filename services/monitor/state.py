@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from services.alerts import Alert
-from services.desk.positions import Position
+from services.core.alerts import Alert
+from services.core.positions import Position
 from services.engine.snapshot import Snapshot
 from services.sources.feed import FeedStatus
 from services.sources.spec import Source

@@ -8,11 +8,15 @@ from threading import Thread
 
 import numpy as np
 
-from services.alerts import Alert, Kind, Severity
-from services.desk.watcher import PositionWatcher
+from services.book.watcher import PositionWatcher
+from services.core.alerts import Alert, Severity
+from services.core.events.feed import MonitoringFailed
+from services.core.logs import explain
+from services.core.prices import Prices
+from services.core.progress import Stopped
+from services.core.settings import Settings
 from services.engine.engine import Engine, require_scorable
 from services.engine.snapshot import Snapshot
-from services.logs import explain
 from services.monitor.backlog import Backlog, bars_to_keep
 from services.monitor.inbox import Inbox
 from services.monitor.messenger import Messenger
@@ -20,9 +24,7 @@ from services.monitor.record import Record
 from services.monitor.scorer import Scorer
 from services.monitor.state import MonitorState
 from services.notify.notifier import Delivery, Notifier
-from services.prices import Prices
-from services.settings import Settings
-from services.sources.feed import Caution, Corrected, Feed, FeedEvent, FeedState, FeedStatus, Sealed, Stopped
+from services.sources.feed import Caution, Corrected, Feed, FeedState, FeedStatus, Sealed, Update
 from services.sources.spec import ExchangeSource, Source, title
 from services.store.choices import Choices
 from services.store.schema import Saved, Watch
@@ -155,7 +157,7 @@ class Worker:
                 unheeded = _open_incidents(self._scorer.snapshot()) - self.choices.acknowledged
                 self._messenger.remind(self._unmuted(self._record.newest_of(unheeded)))
 
-    def _receive(self, event: FeedEvent) -> None:
+    def _receive(self, event: Update) -> None:
         match event:
             case FeedStatus():
                 self._set_status(event)
@@ -251,9 +253,9 @@ class Worker:
         # Whoever relies on the phone must hear that its silence no longer means calm.
         if status.state is FeedState.FAILED and self._was_live and (snapshot := self._scorer.snapshot()):
             self._was_live = False
-            reason = f"Monitoring has stopped. {status.message}"
+            event = MonitoringFailed(status.message)
             with self._survivable():
-                self._receive(Alert(int(snapshot.history.times[-1]), Kind.DATA, None, reason, Severity.MAJOR))
+                self._receive(Alert(int(snapshot.history.times[-1]), event, None, Severity.MAJOR))
                 if self._messenger:
                     self._messenger.send()
 

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from services.alerts import Severity
-from services.errors import UserError
-from services.paths import config_dir, write_atomically
+from services.core.alerts import Severity
+from services.core.errors import UserError
+from services.core.paths import config_dir, write_atomically
 
 FORMAT_VERSION = 1
 MAX_CHANNELS = 20

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from services.alerts import Alert, Severity
-from services.times import to_datetime
+from services.core.alerts import Alert, Severity
+from services.core.times import to_datetime
+from services.wording.alerts import sentence
 
 # Escaping may double the text, and Discord takes 2,000 characters.
 _BODY_CHARACTERS = 850
@@ -31,7 +32,7 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Mes
     lines: list[str] = []
     for alert in ranked:
         when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
-        line = _shorten(f"{alert.severity.name.title()}, {when}: {alert.sentence()}", _LINE_CHARACTERS)
+        line = _shorten(f"{alert.severity.name.title()}, {when}: {sentence(alert)}", _LINE_CHARACTERS)
         if sum(map(len, lines)) + len(line) > _BODY_CHARACTERS:
             lines.append(_rest(ranked[len(lines) :]))
             break

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from threading import RLock
 from time import monotonic
 
-from services.alerts import Alert
-from services.errors import UserError
+from services.core.alerts import Alert
+from services.core.errors import UserError
 from services.notify.channels import DESKTOP, Channel, Service, load_channels, save_channels
 from services.notify.desktop import ShowNotice, has_desktop, show_notice
 from services.notify.failure import DeliveryError

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Condition, Thread
 
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.times import to_datetime
 from services.notify.channels import Channel
 from services.notify.failure import DeliveryError
 from services.notify.message import Message, compose
-from services.times import to_datetime
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
 """One attempt to deliver a message to a chat service or webhook, through Apprise."""
 
 import html
-import json
 import logging
 import re
 import threading
@@ -10,10 +9,11 @@ from urllib.parse import unquote, urlsplit
 
 import apprise
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.notify.channels import DISCORD_URL, TELEGRAM_TOKEN, Channel, Service
 from services.notify.failure import DeliveryError
 from services.notify.message import Message
+from services.wording.alerts import plain_data
 
 # Generous, because a message that arrives after we gave up would be sent twice.
 TIMEOUT_S = 20.0
@@ -54,7 +54,7 @@ def post(channel: Channel, message: Message) -> None:
     plugin = _plugin(channel)
     title, body = (_literal(text, channel.service) for text in (message.title, message.body))
     if channel.service is Service.WEBHOOK:
-        plugin.payload_extras["alerts"] = [json.loads(alert.json_line()) for alert in message.alerts]
+        plugin.payload_extras["alerts"] = [plain_data(alert) for alert in message.alerts]
     elif channel.service is Service.SLACK:
         plugin.payload_extras.update(_SLACK_FIELDS)
         body = f"{title}\n{body}"

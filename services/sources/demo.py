@@ -13,8 +13,8 @@ from itertools import count, islice
 import numpy as np
 
 from models.arrays import Floats
-from services.prices import Prices
-from services.times import HOUR_MS
+from services.core.prices import Prices
+from services.core.times import HOUR_MS
 
 _SECTORS = (
     ("Oak", "Elm", "Ash", "Fir", "Yew", "Pine"),

@@ -6,18 +6,8 @@ from enum import StrEnum
 from threading import Event
 from typing import Protocol
 
-from services.alerts import Alert
-from services.prices import Prices
-
-Progress = Callable[[str, float], None]
-"""Takes what is being done, and the share done from 0 to 1."""
-
-Note = Callable[[str], None]
-"""Takes one sentence about something that was left out."""
-
-
-class Stopped(Exception):
-    """Raised by a `Progress` to cancel the work that calls it."""
+from services.core.alerts import Alert
+from services.core.prices import Prices
 
 
 class FeedState(StrEnum):
@@ -68,12 +58,12 @@ class Caution:
     text: str
 
 
-FeedEvent = Sealed | Corrected | FeedStatus | Caution | Alert
+Update = Sealed | Corrected | FeedStatus | Caution | Alert
 """An `Alert` is a `data` notice that only the feed can give, such as a dead connection."""
 
 
 class Feed(Protocol):
-    def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
         """Block in a worker thread until `stop` is set, then return, or raise `Stopped`, within a second.
 
         Temporary faults are retried and shown as a status. A permanent one raises `UserError`.

@@ -1,8 +1,9 @@
 """From what the user chose to its prices. Each source's heavy imports wait until it is used."""
 
-from services.prices import Prices
+from services.core.prices import Prices
+from services.core.progress import Progress
 from services.sources import demo
-from services.sources.feed import Feed, Progress
+from services.sources.feed import Feed
 from services.sources.replay import BARS_PER_SECOND, FileFeed, ReplayFeed, demo_recording
 from services.sources.spec import SIMULATED, DemoSource, ExchangeSource, FileSource, Source
 

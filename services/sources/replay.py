@@ -7,9 +7,10 @@ from threading import Event
 
 import numpy as np
 
-from services.prices import Prices
+from services.core.prices import Prices
+from services.core.progress import Progress, Stopped
 from services.sources import demo
-from services.sources.feed import Caution, FeedEvent, FeedState, FeedStatus, Progress, Sealed, Stopped
+from services.sources.feed import Caution, FeedState, FeedStatus, Sealed, Update
 from services.sources.spec import FileSource
 
 BARS_PER_SECOND = 3.0
@@ -29,7 +30,7 @@ class ReplayFeed:
     label: str
     bars_per_second: float = BARS_PER_SECOND
 
-    def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
         def play(prices: Prices, news: bool) -> int:
             fresh = int(np.isfinite(prices.closes[-1]).sum())
             emit(Sealed(prices, news))
@@ -52,7 +53,7 @@ class FileFeed:
     bars_per_second: float | None
     """None makes every bar news, and sends them all at once."""
 
-    def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
         from services.engine.engine import WARM_UP_BARS, require_scorable
         from services.sources.files.reader import read_files
 
@@ -77,7 +78,7 @@ def demo_recording(_progress: Progress) -> Recording:
     return past[:-_DEMO_CALM_BARS], chain([past[-_DEMO_CALM_BARS:]], episodes)
 
 
-def _loading(emit: Callable[[FeedEvent], None], stop: Event) -> Progress:
+def _loading(emit: Callable[[Update], None], stop: Event) -> Progress:
     def progress(doing: str, share: float) -> None:
         if stop.is_set():
             raise Stopped

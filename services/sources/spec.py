@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from services.times import UNITS_MS
+from services.core.times import UNITS_MS
 
 SIMULATED = "These prices are simulated: no real market is behind them."
 

@@ -4,9 +4,9 @@ import sqlite3
 
 import msgspec
 
-from services.desk.positions import Position
-from services.errors import UserError
-from services.paths import data_dir
+from services.core.errors import UserError
+from services.core.paths import data_dir
+from services.core.positions import Position
 from services.sources.spec import ExchangeSource, Source
 from services.store.database import Database
 from services.store.names import owner_name

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from filelock import FileLock
 
-from services.errors import UserError
-from services.paths import set_aside
+from services.core.errors import UserError
+from services.core.paths import set_aside
 
 Write = Callable[[sqlite3.Connection], object]
 

@@ -3,10 +3,10 @@
 import hashlib
 import re
 
+from services.core.times import interval_name
 from services.sources.exchange.coins import split_pair
 from services.sources.exchange.venues import venue_for
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source, length_ms
-from services.times import interval_name
 
 _COMMON_QUOTES = ("USDT", "USDC", "FDUSD", "USD", "EUR", "GBP", "JPY", "TRY", "BTC", "ETH", "BNB")
 

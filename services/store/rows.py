@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from services.core.prices import Prices
 from services.engine.history import History, blank_history
-from services.prices import Prices
 
 Layout = tuple[tuple[str, str, tuple[int, ...]], ...]
 """Name, numpy type and shape of each part of a row."""

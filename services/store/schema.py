@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.engine.history import History
 from services.notify.outbox import Delivery
-from services.prices import Prices
-from services.settings import Settings
 from services.store.rows import Layout, read_candles, read_scores
 
 MIGRATIONS = (
@@ -37,6 +37,25 @@ MIGRATIONS = (
     );
     CREATE TABLE owed (          -- notifications yet to be delivered
         watchlist_name TEXT NOT NULL, delivery TEXT NOT NULL
+    )
+    """,
+    # Format 2: an alert holds an event where it held a sentence.
+    """
+    UPDATE alerts SET alert = json_set(
+        json_remove(alert, '$.kind', '$.reason'),
+        '$.event', json_object(
+            'type', 'stored_sentence',
+            'kind', json_extract(alert, '$.kind'), 'text', json_extract(alert, '$.reason')
+        ),
+        '$.held', json(iif(json_extract(alert, '$.kind') = 'pair', 'true', 'false'))
+    );
+    UPDATE owed SET delivery = json_set(
+        json_remove(delivery, '$.alert.kind', '$.alert.reason'),
+        '$.alert.event', json_object(
+            'type', 'stored_sentence',
+            'kind', json_extract(delivery, '$.alert.kind'), 'text', json_extract(delivery, '$.alert.reason')
+        ),
+        '$.alert.held', json(iif(json_extract(delivery, '$.alert.kind') = 'pair', 'true', 'false'))
     )
     """,
 )

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from filelock import FileLock, Timeout
 
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.errors import UserError
+from services.core.paths import data_dir
+from services.core.prices import Prices
 from services.engine.engine import Engine
 from services.engine.history import History
-from services.errors import UserError
 from services.notify.outbox import Delivery
-from services.paths import data_dir
-from services.prices import Prices
 from services.sources.spec import ExchangeSource, title
 from services.store.database import Database
 from services.store.names import market_name, watchlist_name

@@ -8,11 +8,11 @@ import argparse
 from contextlib import suppress
 from dataclasses import replace
 
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import interval_name
 from services.sources.demo import demo_prices
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
-from services.times import interval_name
 from tests.local_exchange import LocalExchange
 
 

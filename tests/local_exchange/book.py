@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from services.times import DAY_MS
+from services.core.times import DAY_MS
 
 OPEN_CANDLE_ERROR = 1.07
 """An unfinished candle's close is off by this factor, so that taking it for final shows."""

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from services.core.times import interval_name
 from services.sources.spec import ExchangeSource
-from services.times import interval_name
 from tests.local_exchange.book import Book, Clock
 from tests.local_exchange.faults import HANG, NOT_FOUND
 from tests.local_exchange.shapes import ROUTES, Reply

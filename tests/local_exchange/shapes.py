@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from services.times import DAY_MS, MINUTE_MS, UNITS_MS
+from services.core.times import DAY_MS, MINUTE_MS, UNITS_MS
 
 ROUTES = []
 """(pattern of the path, kind, handler). The kinds are markets, time, tickers and candles."""

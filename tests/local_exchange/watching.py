@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 
-from services.alerts import Alert
-from services.errors import UserError
-from services.prices import Prices
+from services.core.alerts import Alert
+from services.core.errors import UserError
+from services.core.prices import Prices
+from services.core.times import HOUR_MS
 from services.sources.exchange.feed import ExchangeFeed
 from services.sources.feed import Corrected, FeedStatus, Sealed
-from services.times import HOUR_MS
 from tests.local_exchange import QUICK
 
 COINS = ("BTC", "ETH", "SOL", "ADA")

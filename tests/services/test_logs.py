@@ -3,8 +3,8 @@ import logging
 
 import pytest
 
-from services import logs
-from services.errors import UserError
+from services.core import logs
+from services.core.errors import UserError
 
 
 @pytest.fixture(autouse=True)

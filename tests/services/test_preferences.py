@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from services.preferences import RECENT_FILES, PreferenceFile, Preferences
-from services.settings import Settings
+from services.core.settings import Settings
 from services.sources.spec import DemoSource, ExchangeSource, FileSource
+from services.store.preferences import RECENT_FILES, PreferenceFile, Preferences
 
 
 @dataclass(frozen=True)

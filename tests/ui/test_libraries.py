@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from services.errors import UserError
+from services.core.errors import UserError
 from ui.libraries import require_display
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems ship all that Qt needs")

@@ -7,9 +7,10 @@ from PySide6.QtCore import QAbstractListModel, QMargins, QModelIndex, QPersisten
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from services.alerts import Kind, Severity
+from services.core.alerts import Kind, Severity
 from services.monitor.state import MonitorState
-from ui.alerts.incidents import Entry, subject
+from services.wording.alerts import reason, subject, words
+from ui.alerts.incidents import Entry
 from ui.base.appearance import colour, font, time_text
 from ui.base.theme import SEVERITY_ROLES, Role
 from ui.base.widgets import tip
@@ -58,7 +59,7 @@ class EntryList(QAbstractListModel):
         entry = self.entries[index.row()]
         card = self.card(entry)
         lines = [f"{card.title}: {card.tag.lower()}, {card.time}", card.reason, card.footer]
-        text = "\n".join(filter(None, [*lines, entry.resolution.reason if entry.resolution else ""]))
+        text = "\n".join(filter(None, [*lines, reason(entry.resolution) if entry.resolution else ""]))
         return tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
     def card(self, entry: Entry) -> Card:
@@ -68,12 +69,13 @@ class EntryList(QAbstractListModel):
         footer = [status.capitalize()] if status else []
         if alert.since_ms is not None:
             footer.append(f"since about {time_text(alert.since_ms, interval_ms, year=False)}")
+        said = words(alert)
         graded = alert.kind in (Kind.BREAK, Kind.PAIR)
         return Card(
             title=subject(alert),
             tag=(alert.severity.name if alert.kind == Kind.BREAK else alert.kind.value).upper(),
             time=time_text(alert.time_ms, interval_ms),
-            reason=alert.reason.removeprefix(f"{subject(alert)} ").removeprefix(f"{subject(alert)}: "),
+            reason=said.lead + said.rest,
             footer=" · ".join(footer),
             tone=SEVERITY_ROLES[alert.severity] if graded else "accent",
             calls=status == "open",

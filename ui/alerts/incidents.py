@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from services.alerts import Alert, Kind
+from services.core.alerts import Alert, Kind
+from services.wording.alerts import subject
 from ui.base.appearance import zoned
 from ui.base.session import Session
 
@@ -33,17 +34,6 @@ def entries(alerts: Sequence[Alert]) -> list[Entry]:
 
 def until(alerts: Sequence[Alert], time_ms: int) -> Sequence[Alert]:
     return alerts[: bisect_right(alerts, time_ms, key=lambda alert: alert.time_ms)]
-
-
-def subject(alert: Alert) -> str:
-    """What an alert is about, in a word or two."""
-    if alert.kind == Kind.PAIR and alert.related:
-        return "/".join(alert.related)
-    if alert.asset:
-        return alert.asset
-    if alert.kind == Kind.MARKET:
-        return "Whole market"
-    return f"{len(alert.related)} assets" if len(alert.related) > 1 else "Feed"
 
 
 def matches(alert: Alert, typed: str, interval_ms: int) -> bool:

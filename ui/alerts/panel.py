@@ -6,10 +6,11 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QTreeView
 
-from services.alerts import Alert, Kind, Severity
-from services.times import iso
+from services.core.alerts import Alert, Kind, Severity
+from services.core.times import iso
+from services.wording.alerts import reason, subject
 from ui.alerts.cards import CardPainter, EntryList
-from ui.alerts.incidents import Entry, acknowledge, entries, matches, subject, toggle_mute
+from ui.alerts.incidents import Entry, acknowledge, entries, matches, toggle_mute
 from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.widgets import Choice, Label, button, column, row
@@ -115,7 +116,7 @@ class AlertsPanel(Panel):
             alert = entry.alert
             since = "" if alert.since_ms is None else iso(alert.since_ms)
             grade = [alert.kind.value, subject(alert), alert.severity.name.lower(), self.model.status(entry)]
-            return [iso(alert.time_ms), *grade, since, alert.reason]
+            return [iso(alert.time_ms), *grade, since, reason(alert)]
 
         titles: list[object] = ["time", "kind", "about", "severity", "status", "since", "reason"]
         return [titles, *map(cells_of, self.model.entries)]

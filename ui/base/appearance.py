@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
-from services.times import DAY_MS, MINUTE_MS, to_datetime
+from services.core.times import DAY_MS, MINUTE_MS, to_datetime
 from ui.base.theme import DARK, LIGHT, Role, Theme
 
 ART = Path(__file__).parent / "art"

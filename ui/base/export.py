@@ -12,8 +12,8 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog, QGraphicsView, QMessageBox, QWidget
 
-from services.errors import UserError
-from services.tables import spreadsheet_text
+from services.core.errors import UserError
+from services.core.spreadsheets import spreadsheet_text
 from ui.base.appearance import colour
 from ui.base.tasks import Task
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QGuiApplication, QPen, QWheelEvent
 from PySide6.QtWidgets import QFrame
 
 from models.arrays import Floats, Ints
-from services.times import SECOND_MS
+from services.core.times import SECOND_MS
 from ui.base.appearance import appearance, colour, font
 from ui.base.theme import Role
 from ui.base.ticks import time_ticks

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from services.alerts import Alert, Kind
+from services.core.alerts import Alert, Kind
 from services.engine.history import History
 from services.engine.snapshot import BarView, Snapshot
 from services.monitor.state import MonitorState
-from services.preferences import PreferenceFile
+from services.store.preferences import PreferenceFile
 from ui.base.tasks import Task
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 _Result = TypeVar("_Result")
 

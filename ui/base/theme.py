@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from models.arrays import Floats, Ints
-from services.alerts import Severity
+from services.core.alerts import Severity
 
 Role = Literal[
     "window", "surface", "raised", "border", "grid", "text", "muted", "faint",

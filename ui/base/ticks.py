@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 
-from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime
+from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime
 from ui.base.appearance import shows_utc
 
 _MONTH_MS = 30 * DAY_MS

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QFormLayout, QSpinBox, QStackedWidget
 
-from services.desk.costs import MOST_COST, Costs
+from services.core.costs import MOST_COST, Costs
+from services.core.prices import Prices
+from services.core.times import duration
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
 from services.desk.plan import FIGURES, Plan
-from services.prices import Prices
-from services.times import duration
 from ui.base.appearance import time_text
 from ui.base.plots import Plot, key, seconds
 from ui.base.session import Session

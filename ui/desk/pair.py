@@ -9,9 +9,9 @@ import numpy as np
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QStackedWidget
 
+from services.core.positions import Position
+from services.core.prices import Prices
 from services.desk.defaults import NOTIONAL
-from services.desk.positions import Position
-from services.prices import Prices
 from ui.base.appearance import font
 from ui.base.icons import icon
 from ui.base.session import Session

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from services.alerts import Severity
-from services.desk.positions import Leg, Position
-from services.desk.text import amount
+from services.core.alerts import Severity
+from services.core.positions import Leg, Position
+from services.core.times import DAY_MS
 from services.engine.history import History
-from services.times import DAY_MS
+from services.wording.numbers import amount
 from ui.base.appearance import time_text
 from ui.base.export import tell
 from ui.base.plots import Plot, key, seconds
@@ -22,7 +22,7 @@ from ui.desk.base import DeskPanel, saved_plan, show_range, stacked_plots
 from ui.desk.recording import PositionDialog, Recorder
 
 if TYPE_CHECKING:
-    from services.desk.watcher import Review
+    from services.book.watcher import Review
 
 _MOST_ROWS_SHOWN = 5
 _LEVEL_ROLES: dict[str, Role] = {"entry": "muted", "exit": "good", "stop": "danger"}
@@ -169,7 +169,7 @@ def _leg_text(leg: Leg, name: str) -> str:
 
 
 def _reviews(positions: tuple[Position, ...], history: History, job: Job) -> list["Review"]:
-    from services.desk.watcher import review
+    from services.book.watcher import review
 
     reviews: list[Review] = []
     for position in sorted(positions, key=lambda each: -each.recorded_ms):

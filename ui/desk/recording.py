@@ -7,8 +7,8 @@ import numpy as np
 from PySide6.QtCore import QDateTime, QObject, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QGridLayout, QWidget
 
-from services.desk.positions import Leg, Levels, Position
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.positions import Leg, Levels, Position
 from ui.base.appearance import appearance
 from ui.base.export import tell
 from ui.base.session import Session
@@ -46,7 +46,7 @@ class Recorder(QObject):
         failed: Callable[[str], object] | None = None,
     ) -> None:
         def freeze(job: object) -> Position:
-            from services.desk.watcher import new_position
+            from services.book.watcher import new_position
 
             if snapshot is None:
                 raise UserError("There are no prices yet.")

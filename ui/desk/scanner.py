@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from PySide6.QtWidgets import QLineEdit
 
 from models.arrays import Mask
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.prices import Prices
 from services.desk.defaults import STRETCHED_Z
 from services.desk.obstacles import OBSTACLE_WORDS, Obstacle
-from services.prices import Prices
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role

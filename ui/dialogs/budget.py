@@ -8,10 +8,10 @@ from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSlider, QWidget
 
-from services.alerts import Alert, Severity
+from services.core.alerts import Alert, Severity
+from services.core.settings import Settings
+from services.core.times import DAY_MS, HOUR_MS, duration
 from services.engine.history import History
-from services.settings import Settings
-from services.times import DAY_MS, HOUR_MS, duration
 from ui.base.appearance import colour
 from ui.base.tasks import Task
 from ui.base.theme import SEVERITY_ROLES

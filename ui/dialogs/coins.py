@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from services.limits import MAX_ASSETS
+from services.core.limits import MAX_ASSETS
 from ui.base.widgets import Label, Segments, button, column, row
 from ui.dialogs.parts import whole_number
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from services.limits import MAX_ASSETS, MAX_BARS
-from services.preferences import PreferenceFile
+from services.core.limits import MAX_ASSETS, MAX_BARS
 from services.sources.exchange.venues import VENUES, venue_for
 from services.sources.spec import ExchangeSource
+from services.store.preferences import PreferenceFile
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Segments, button, column, row
 from ui.dialogs.coins import CoinPicker

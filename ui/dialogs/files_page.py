@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QFileDialog, QLineEdit, QListWidget, QWidget
 
+from services.core.times import interval_name, to_datetime
 from services.sources.spec import FileSource, title
-from services.times import interval_name, to_datetime
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Choice, Label, button, column, row, scrolling
 from ui.dialogs.parts import Notice, form

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from services.alerts import Severity
-from services.errors import UserError
+from services.core.alerts import Severity
+from services.core.errors import UserError
 from services.notify.channels import TELEGRAM_TOKEN, Channel, Service, new_channel
 from services.notify.notifier import DeliveryState, Notifier
 from ui.base.tables import ROW_HEIGHT, Column, Table

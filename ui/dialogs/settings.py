@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtCore import QDateTime, QTimeZone, Signal
 from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDoubleSpinBox, QWidget
 
+from services.core.errors import UserError
+from services.core.settings import PENALTY_RANGE, RECENT_BARS_RANGE, REFERENCE_BARS_RANGE, Settings
+from services.core.times import duration
 from services.engine.snapshot import Snapshot
-from services.errors import UserError
-from services.settings import PENALTY_RANGE, RECENT_BARS_RANGE, REFERENCE_BARS_RANGE, Settings
-from services.times import duration
 from ui.base.widgets import Label, Segments, button, row
 from ui.dialogs.budget import BudgetControl
 from ui.dialogs.parts import Dialog, Notice, explained, form, whole_number

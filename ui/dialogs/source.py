@@ -3,8 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from services.preferences import PreferenceFile
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
+from services.store.preferences import PreferenceFile
 from ui.base.widgets import Label, button, column, row
 from ui.dialogs.exchange_page import ExchangePage
 from ui.dialogs.files_page import FilesPage

@@ -14,7 +14,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.wording.alerts import reason
 from ui.base.appearance import font, time_text
 from ui.base.legend import LEGEND_HEIGHT
 from ui.base.widgets import tip
@@ -105,7 +106,7 @@ class Canvas(QWidget):
         assert self._content
         history, term = self._content.history, self._content.measure.term
         if spot.alert:
-            return f"{time_text(spot.alert.time_ms, history.interval_ms)}\n{spot.alert.reason}"
+            return f"{time_text(spot.alert.time_ms, history.interval_ms)}\n{reason(spot.alert)}"
         if spot.time_ms is None or spot.asset is None:
             return spot.asset or ""
         bar, asset = history.bar_at(spot.time_ms), history.assets.index(spot.asset)

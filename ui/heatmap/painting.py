@@ -10,7 +10,7 @@ from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from models.arrays import Ints
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Kind, Severity
 from services.engine.history import History
 from ui.base.appearance import appearance, colour, zone_name
 from ui.base.legend import LegendPainter, hatching

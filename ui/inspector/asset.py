@@ -4,9 +4,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget
 
-from services.alerts import Alert, Kind
+from services.core.alerts import Alert, Kind
+from services.core.names import listed
 from services.engine.history import History
-from services.engine.words import listed
+from services.wording.alerts import reason
 from ui.alerts.incidents import open_breaks, resolution
 from ui.base.appearance import time_text
 from ui.base.panel import Panel
@@ -92,11 +93,11 @@ def _alert_story(alert: Alert, ending: Alert | None, history: History) -> str:
         facts.append("before the oldest bar that is kept")
     if alert.asset and alert.asset not in history.assets:
         facts.append(f"{alert.asset} is no longer watched")
-    lines = [alert.reason.rstrip(".") + ".", ", ".join(facts) + "."]
+    lines = [reason(alert).rstrip(".") + ".", ", ".join(facts) + "."]
     if not alert.asset and alert.kind != Kind.PAIR and alert.related:
         lines.append(f"Concerns {listed(alert.related, _MOST_NAMED)}.")
     if ending:
         lines.append(
-            f"Resolved {time_text(ending.time_ms, history.interval_ms, year=False)}: {ending.reason}."
+            f"Resolved {time_text(ending.time_ms, history.interval_ms, year=False)}: {reason(ending)}."
         )
     return "\n".join(lines)

@@ -8,10 +8,10 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from models.graph.links import neighbours
-from services.alerts import Alert
+from services.core.alerts import Alert
+from services.core.times import SECOND_MS
 from services.engine.history import History
 from services.engine.snapshot import BarView
-from services.times import SECOND_MS
 from ui.base.appearance import colour
 from ui.base.plots import Plot, key, seconds
 from ui.base.tables import ROW_HEIGHT, Column, Table

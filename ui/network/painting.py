@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPen, QStaticText
 
 from models.arrays import Floats, Ints, Mask
 from models.graph.labels import place_labels
-from services.limits import MAX_ASSETS
+from services.core.limits import MAX_ASSETS
 from ui.base.appearance import appearance, colour, font
 from ui.base.legend import ALARM_WORDS, LegendPainter
 from ui.base.theme import HEAT_LEVELS, Role

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QMenu
 
 from models.graph.layout import Layout
 from models.graph.links import neighbours
-from services.limits import MAX_ASSETS
+from services.core.limits import MAX_ASSETS
 from services.sources.feed import FeedState
 from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel

@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from services.core.paths import log_dir
 from services.notify.notifier import Notifier
-from services.paths import log_dir
 from services.sources.spec import ExchangeSource, FileSource, Source
 from ui.alerts.incidents import acknowledge, open_breaks
 from ui.base.appearance import ThemeChoice, appearance

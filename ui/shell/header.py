@@ -6,12 +6,12 @@ from PySide6.QtCore import QStringListModel, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCompleter, QLineEdit, QToolTip, QWidget
 
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.prices import Prices
+from services.core.times import SECOND_MS, interval_name
 from services.monitor.state import MonitorState
-from services.prices import Prices
 from services.sources.feed import FeedState
 from services.sources.spec import DemoSource, ExchangeSource, title
-from services.times import SECOND_MS, interval_name
 from ui.base.appearance import time_text
 from ui.base.icons import icon
 from ui.base.session import Session

@@ -5,14 +5,15 @@ from enum import Enum
 
 import numpy as np
 
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Kind, Severity
+from services.core.names import listed
+from services.core.times import HOUR_MS
 from services.engine.history import History
-from services.engine.words import listed
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import title
-from services.times import HOUR_MS
-from ui.alerts.incidents import is_silenced, open_breaks, subject, until
+from services.wording.alerts import subject, words
+from ui.alerts.incidents import is_silenced, open_breaks, until
 from ui.base.appearance import time_text
 from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES, Role
@@ -127,7 +128,8 @@ def _trouble(calling: list[Alert], history: History) -> Headline:
     ranked = sorted(calling, key=lambda a: (is_loud(a), a.severity, a.kind == Kind.PAIR, a.time_ms))[::-1]
     gravest = ranked[0]
     # A break's further symptoms would not fit the line, and are one click away.
-    detail = gravest.reason.partition("; ")[0] if gravest.kind == Kind.BREAK else gravest.reason.rstrip(".")
+    said = words(gravest)
+    detail = said.subject + said.lead.rstrip(".")
     if gravest.since_ms is not None:
         detail += f", since about {time_text(gravest.since_ms, history.interval_ms, year=False)}"
     offers = (Offer.WHY, Offer.ACKNOWLEDGE) if gravest.incident else (Offer.WHY,)

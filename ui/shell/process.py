@@ -11,7 +11,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QMessageLogContext, QObject, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from services.settings import Settings
+from services.core.settings import Settings
 from services.sources import opening
 from ui.base.session import Session
 from ui.libraries import WITHOUT_WINDOW

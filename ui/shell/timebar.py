@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QMouseEvent
 from PySide6.QtWidgets import QLineEdit, QSlider, QStyle, QWidget
 
-from services.times import SECOND_MS
+from services.core.times import SECOND_MS
 from ui.base.appearance import shows_utc, time_text, zone_name
 from ui.base.icons import icon
 from ui.base.session import Session

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from services.alerts import Alert
+from services.core.alerts import Alert
 from ui.base.session import Session
 
 SPEEDS = {"1 bar/s": 1, "5 bars/s": 5, "20 bars/s": 20, "100 bars/s": 100}

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject
 
+from services.core.prices import Prices
+from services.core.settings import Settings
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
-from services.prices import Prices
-from services.settings import Settings
 from services.sources.feed import Feed, FeedState, FeedStatus
 from services.sources.spec import ExchangeSource, Source
 from ui.base.bridge import Bridge

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDialog, QMainWindow, QToolBar, QWidget
 
-from services.logs import explain
+from services.core.logs import explain
+from services.core.settings import Settings
 from services.notify.notifier import Notifier
-from services.settings import Settings
 from services.sources import opening
 from services.sources.feed import FeedState
 from services.sources.spec import title

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from services.errors import UserError
-from services.paths import data_dir, write_atomically
+from services.core.errors import UserError
+from services.core.paths import data_dir, write_atomically
 from services.sources.exchange.faults import LONGEST_BAN_S, Fault, Remedy
 from services.sources.spec import ExchangeSource
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Floats, Ints
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, interval_name, to_datetime
 from services.sources.exchange.client import Client
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy
 from services.sources.spec import length_ms
-from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, interval_name, to_datetime
 
 _YEAR_FILES_FROM_MS = 4 * HOUR_MS
 _NEWEST_ROWS = 5

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from threading import Event
 
+from services.core.times import interval_name
 from services.sources.exchange.candles import CandleReader, intervals_of
 from services.sources.exchange.client import connect, start
 from services.sources.exchange.coins import is_ordinary
@@ -11,7 +12,6 @@ from services.sources.exchange.session import Session, run_until
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import Venue
 from services.sources.spec import ExchangeSource
-from services.times import interval_name
 
 
 @dataclass(frozen=True)

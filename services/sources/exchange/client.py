@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 import ccxt.async_support as ccxt
 
-from services.errors import UserError
-from services.limits import check_size
+from services.core.errors import UserError
+from services.core.limits import check_size
+from services.core.times import SECOND_MS
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy, fault_from, fault_in_reply
 from services.sources.exchange.gate import Gate
@@ -26,7 +27,6 @@ from services.sources.exchange.network import (
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import VENUES, venue_for
 from services.sources.spec import ExchangeSource
-from services.times import SECOND_MS
 
 _Result = TypeVar("_Result")
 Request = Callable[[], Awaitable[_Result]]

@@ -4,11 +4,11 @@ import time
 from collections import deque
 
 from models.arrays import Floats
+from services.core.times import SECOND_MS
 from services.sources.exchange.candles import CandleReader, Span, row_times
 from services.sources.exchange.client import local_ms
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy
-from services.times import SECOND_MS
 
 GRACE_MS = 5 * SECOND_MS
 """A candle can still change just after its end."""

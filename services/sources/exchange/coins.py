@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 _FIAT = (
     "USD EUR GBP JPY AUD CAD CHF NZD SGD HKD KRW CNH TRY BRL ARS MXN COP ZAR NGN RUB UAH PLN RON CZK AED IDR"

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Floats
-from services.prices import Prices
+from services.core.prices import Prices
 from services.sources.exchange.candles import CandleReader, Candles, Span, row_times
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Fault, Remedy, fault_from

@@ -8,8 +8,8 @@ from enum import Enum, auto
 
 import ccxt
 
+from services.core.times import SECOND_MS
 from services.sources.exchange.venues import Venue
-from services.times import SECOND_MS
 
 LONGEST_BAN_S = 3 * 24 * 3600
 SHORTEST_BAN_S = 120

@@ -5,20 +5,19 @@ import time
 from collections.abc import Callable
 from threading import Event
 
-from services.alerts import Severity
-from services.engine.words import listed
-from services.prices import Prices
+from services.core.alerts import Severity
+from services.core.events.feed import BarsOutOfReach, CoinsGone, OffGridCandles, PastRewritten
+from services.core.prices import Prices
 from services.sources.exchange.candles import CandleReader, Candles, Span
 from services.sources.exchange.client import connect, start
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.health import Health
-from services.sources.exchange.history import load_history, off_grid_text
+from services.sources.exchange.history import load_history, off_grid_times
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS, Ledger
 from services.sources.exchange.session import Session, run_until
 from services.sources.exchange.timing import Timing
-from services.sources.feed import Corrected, FeedEvent, Sealed
+from services.sources.feed import Corrected, Sealed, Update
 from services.sources.spec import ExchangeSource
-from services.times import iso
 
 MAX_CATCH_UP_BARS = 20_000
 
@@ -39,11 +38,11 @@ class ExchangeFeed:
         self._stored = stored if stored is not None and len(stored) else None
         self._health: Health | None = None
 
-    def run(self, emit: Callable[[FeedEvent], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
         self._health = None
         run_until(self._watch(emit), stop, tick=lambda: self._health.update() if self._health else None)
 
-    async def _watch(self, emit: Callable[[FeedEvent], None]) -> None:
+    async def _watch(self, emit: Callable[[Update], None]) -> None:
         source = self._source
         async with connect(source, self._timing) as client:
             reader = CandleReader(client, source.interval)
@@ -72,7 +71,7 @@ class ExchangeFeed:
 
 class _Poller:
     def __init__(
-        self, session: Session, ledger: Ledger, health: Health, emit: Callable[[FeedEvent], None]
+        self, session: Session, ledger: Ledger, health: Health, emit: Callable[[Update], None]
     ) -> None:
         self._session, self._ledger, self._health, self._emit = session, ledger, health, emit
         self._client, self._clock, self._timing = session.client, session.clock, session.client.timing
@@ -119,8 +118,9 @@ class _Poller:
         first_ms = self._session.newest(MAX_CATCH_UP_BARS).first_ms
         if self._asked_ms + self._interval_ms < first_ms:
             self._asked_ms = first_ms - self._interval_ms
-            reason = f"The bars before {iso(first_ms)} are too far back to fetch from {self._name}."
-            self._health.notice(reason, [], Severity.MINOR, self._ledger.last_ms)
+            self._health.notice(
+                BarsOutOfReach(self._name, first_ms), [], Severity.MINOR, self._ledger.last_ms
+            )
 
     async def _poll(self, last_ms: int) -> None:
         ledger, downloader = self._ledger, self._session.downloader
@@ -165,18 +165,13 @@ class _Poller:
 
     def _report_impostors(self, coins: list[str]) -> None:
         if coins:
-            reason = (
-                f"{self._name} now shows a different past for {listed(coins)}: the ticker has passed to "
-                "another asset, or was redenominated. The stored prices stand, and the new series starts "
-                "after a pause."
-            )
-            self._health.notice(reason, coins, Severity.MAJOR)
+            self._health.notice(PastRewritten(self._name), coins, Severity.MAJOR)
 
     def _report_off_grid(self, found: dict[str, Candles], sealed_ms: int) -> None:
-        text = off_grid_text(self._name, found, sealed_ms)
-        if text and self._asked_ms - self._off_grid_told_ms > MEMORY_BARS * self._interval_ms:
+        times = off_grid_times(found, sealed_ms)
+        if times and self._asked_ms - self._off_grid_told_ms > MEMORY_BARS * self._interval_ms:
             self._off_grid_told_ms = self._asked_ms
-            self._health.notice(text, [], Severity.MINOR)
+            self._health.notice(OffGridCandles(self._name, len(times), min(times)), [], Severity.MINOR)
 
     def _report_absent(self, recently_traded: dict[str, int]) -> None:
         """A coin that was already gone at the last start has had its notice."""
@@ -184,6 +179,5 @@ class _Poller:
         reasons |= self._session.downloader.set_aside
         reasons = {coin: reasons[coin] for coin in self._ledger.assets if coin in reasons}
         if gone := [coin for coin in reasons if coin not in self._absent and recently_traded[coin]]:
-            reason = f"No more prices for {listed(gone)}: {self._name} {reasons[gone[0]]}. The others go on."
-            self._health.notice(reason, gone, Severity.MINOR)
+            self._health.notice(CoinsGone(self._name, reasons[gone[0]]), gone, Severity.MINOR)
         self._absent, self._health.absent = set(reasons), list(reasons)

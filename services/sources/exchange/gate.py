@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import SECOND_MS, duration
 from services.sources.exchange.bans import save_ban, standing_ban
 from services.sources.exchange.faults import Fault, Remedy
 from services.sources.exchange.timing import Timing
 from services.sources.spec import ExchangeSource
-from services.times import SECOND_MS, duration
 
 _THROTTLED_DOUBLINGS = 3
 _log = logging.getLogger(__name__)

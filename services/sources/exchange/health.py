@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from services.alerts import Alert, Kind, Severity
-from services.engine.words import listed
+from services.core.alerts import Alert, Severity, incident_id, notice
+from services.core.events.feed import FeedDied, FeedEvent, FeedRecovered
+from services.core.names import listed
+from services.core.times import SECOND_MS, iso
 from services.sources.exchange.client import Client, local_ms
 from services.sources.exchange.clock import ExchangeClock
 from services.sources.exchange.gate import in_words
 from services.sources.exchange.ledger import Ledger
-from services.sources.feed import FeedEvent, FeedState, FeedStatus
-from services.times import SECOND_MS, iso
+from services.sources.feed import FeedState, FeedStatus, Update
 
 LARGE_SKEW_MS = 30 * SECOND_MS
 
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 class Health:
-    def __init__(self, emit: Callable[[FeedEvent], None], client: Client, ledger: Ledger | None) -> None:
+    def __init__(self, emit: Callable[[Update], None], client: Client, ledger: Ledger | None) -> None:
         self._emit, self._client, self._name = emit, client, client.gate.name
         self.ledger = ledger
         self.clock: ExchangeClock | None = None
@@ -50,13 +51,12 @@ class Health:
             self._sealed_at, self._troubled_since = time.monotonic(), None
         self.update()
 
-    def notice(self, reason: str, coins: list[str], severity: Severity, since_ms: int | None = None) -> None:
-        _log.info("%s", reason)
+    def notice(
+        self, event: FeedEvent, coins: list[str], severity: Severity, since_ms: int | None = None
+    ) -> None:
+        _log.info("%s %s", event, coins)
         if self.ledger is not None:
-            asset, related = (coins[0], ()) if len(coins) == 1 else (None, tuple(coins))
-            self._emit(
-                Alert(self.ledger.last_ms, Kind.DATA, asset, reason, severity, since_ms, related=related)
-            )
+            self._emit(notice(self.ledger.last_ms, event, coins, severity, since_ms))
 
     def update(self) -> None:
         status = self._status()
@@ -110,17 +110,21 @@ class Health:
         missed_bars = self.clock is not None and self.clock.seconds_until_closed(missed_ms) < 0
         if self._dead_since_ms is None and troubled_s >= dead_s * (_SOONEST_DEAD_SHARE if missed_bars else 1):
             self._dead_since_ms = ledger.last_ms
-            reason = f"The feed is dead, so nothing is being watched. {status.message}"
-            self.notice(reason, [], Severity.MAJOR, ledger.last_ms)
+            self._report_outage(FeedDied(status.message), ledger, ledger.last_ms)
 
     def _note_health(self) -> None:
         assert self.ledger is not None and self.clock is not None
         if self._client.gate.fault or self.ledger.last_ms < self.clock.closed_ms:
             return
         if self._dead_since_ms is not None:
-            reason = f"The feed from {self._name} has recovered, and is up to date again."
-            self.notice(reason, [], Severity.MAJOR, self._dead_since_ms)
+            self._report_outage(FeedRecovered(self._name), self.ledger, self._dead_since_ms)
         self._troubled_since = self._dead_since_ms = None
+
+    def _report_outage(self, event: FeedEvent, ledger: Ledger, since_ms: int) -> None:
+        _log.info("%s", event)
+        self._emit(
+            Alert(ledger.last_ms, event, None, Severity.MAJOR, since_ms, incident_id(":feed", since_ms))
+        )
 
 
 def _in(seconds: float) -> int:

@@ -7,9 +7,11 @@ from threading import Event
 
 import numpy as np
 
-from services.errors import UserError
-from services.limits import check_size
-from services.prices import Prices
+from services.core.errors import UserError
+from services.core.limits import check_size
+from services.core.prices import Prices
+from services.core.progress import Note, Progress
+from services.core.times import DAY_MS, interval_name, iso
 from services.sources.exchange.candles import CandleReader, Candles
 from services.sources.exchange.catalog import read_catalog
 from services.sources.exchange.client import connect, start
@@ -17,9 +19,7 @@ from services.sources.exchange.coins import resolve
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.session import Session, run_until
 from services.sources.exchange.timing import Timing
-from services.sources.feed import Note, Progress
 from services.sources.spec import ExchangeSource
-from services.times import DAY_MS, interval_name, iso
 
 _SILENT_BARS = 48
 _TELLING_BARS = 100
@@ -86,9 +86,12 @@ async def load_history(
     return prices
 
 
-def off_grid_text(venue: str, found: dict[str, Candles], after_ms: int) -> str | None:
-    times = [time_ms for candles in found.values() for time_ms in candles.off_grid if time_ms > after_ms]
-    if not times:
+def off_grid_times(found: dict[str, Candles], after_ms: int) -> list[int]:
+    return [time_ms for candles in found.values() for time_ms in candles.off_grid if time_ms > after_ms]
+
+
+def _off_grid_caution(venue: str, found: dict[str, Candles]) -> str | None:
+    if not (times := off_grid_times(found, 0)):
         return None
     return (
         f"{venue} sent {len(times):,} candles that do not begin on the UTC grid, the first at "
@@ -128,7 +131,7 @@ def _review(session: Session, prices: Prices, found: dict[str, Candles], warn: N
     """Say where the exchange gave less than was asked for."""
     name, bar = session.client.venue.name, interval_name(prices.interval_ms)
     span = session.newest(session.source.history)
-    off_grid = off_grid_text(name, found, 0)
+    off_grid = _off_grid_caution(name, found)
     if not len(prices):
         raise UserError(
             f"{off_grid} None is left: use a shorter interval."

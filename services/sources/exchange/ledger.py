@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from models.arrays import Floats, Ints
-from services.prices import Prices
+from services.core.prices import Prices
 
 OVERLAP_BARS = 10
 """Each poll asks again for this many of a coin's last candles."""

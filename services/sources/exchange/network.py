@@ -10,7 +10,7 @@ import aiohttp
 import certifi
 from yarl import URL
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources.exchange.faults import Fault
 from services.sources.spec import host_of
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Coroutine
 from threading import Event
 from typing import Any, TypeVar
 
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import DAY_MS
 from services.sources.exchange.candles import CandleReader, Span
 from services.sources.exchange.client import Client
 from services.sources.exchange.clock import ExchangeClock
 from services.sources.exchange.coins import Market, quote_in
 from services.sources.exchange.download import Downloader
 from services.sources.spec import ExchangeSource
-from services.times import DAY_MS
 
 _Result = TypeVar("_Result")
 _TICK_S = 0.1

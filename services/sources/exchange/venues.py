@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from services.times import SECOND_MS, interval_name
+from services.core.times import SECOND_MS, interval_name
 
 
 @dataclass(frozen=True)

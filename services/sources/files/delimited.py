@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources.files.grid import MAX_HEAD_ROWS, SAMPLE_ROWS, Grid, find_start
 from services.sources.files.roles import tidy
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from services.errors import UserError
-from services.limits import MAX_FILE_BYTES
-from services.sources.feed import Note
+from services.core.errors import UserError
+from services.core.limits import MAX_FILE_BYTES
+from services.core.progress import Note
 
 MAX_FILES = 50_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xlsm", ".xls", ".ods")

@@ -8,8 +8,8 @@ from itertools import islice
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
-from services.errors import UserError
-from services.sources.feed import Note
+from services.core.errors import UserError
+from services.core.progress import Note
 from services.sources.files.delimited import delimited_grid
 from services.sources.files.grid import SAMPLE_ROWS, Grid, NoPrices, NoTable, check_width, from_rows
 from services.sources.files.json_tables import json_grids

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from services.errors import UserError
-from services.limits import MAX_ASSETS
+from services.core.errors import UserError
+from services.core.limits import MAX_ASSETS
 from services.sources.files.numerals import is_number
 from services.sources.files.roles import TIMES, role_of, tidy
 from services.sources.files.stamps import is_date, is_time

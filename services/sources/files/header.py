@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources.files.grid import Grid, is_comment
 from services.sources.files.numerals import is_missing, is_number
 from services.sources.files.roles import CLOSES, TIMES, Role, role_of

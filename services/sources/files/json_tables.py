@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources.files.grid import Grid, Rows, check_width, from_rows
 from services.sources.files.stamps import is_time
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources.files.grid import NoTable
 from services.sources.files.header import Column
 from services.sources.files.numerals import readings, shown_mark

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Floats, Ints
-from services.errors import UserError
-from services.limits import check_size
-from services.prices import Prices
-from services.sources.feed import Note
+from services.core.errors import UserError
+from services.core.limits import check_size
+from services.core.prices import Prices
+from services.core.progress import Note
+from services.core.times import interval_name, iso
 from services.sources.files.spacing import check_aligned, off_grid, other_interval, usual_step
-from services.times import interval_name, iso
 
 _ENOUGH_STEPS = 3
 _LONG_ENOUGH = 12

@@ -7,10 +7,10 @@ from urllib.parse import unquote
 import numpy as np
 
 from models.arrays import Ints
+from services.core.times import MINUTE_MS, to_datetime
 from services.sources.files.documents import SUFFIXES
 from services.sources.files.roles import Role, role_of, tidy
 from services.sources.files.spacing import usual_step
-from services.times import MINUTE_MS, to_datetime
 
 _GAP = r"[-_ ,.]"
 # In capitals these may be symbols, such as DATA, MAR or the TO of Toronto.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from models.arrays import Floats, Mask
-from services.errors import UserError
+from services.core.errors import UserError
 
 # These patterns are read by both Python and Arrow.
 _CODES = "USDT?|EUR|JPY|GBP|CHF"

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pyarrow as pa
 
-from services.errors import UserError
-from services.limits import MAX_PRICES, check_size
-from services.prices import Prices
-from services.sources.feed import Note, Progress
+from services.core.errors import UserError
+from services.core.limits import MAX_PRICES, check_size
+from services.core.prices import Prices
+from services.core.progress import Note, Progress
 from services.sources.files.documents import LOOSE_SUFFIXES, Entry, list_files, open_file
 from services.sources.files.formats import read_grids
 from services.sources.files.grid import NoPrices, NoTable

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from models.arrays import Floats, Ints
-from services.errors import UserError
-from services.limits import MAX_PRICES, check_size
-from services.sources.feed import Note
+from services.core.errors import UserError
+from services.core.limits import MAX_PRICES, check_size
+from services.core.progress import Note
+from services.core.times import SECOND_MS
 from services.sources.files.grid import Grid
 from services.sources.files.header import Column, read_columns
 from services.sources.files.layout import Layout, find_layouts
@@ -21,7 +22,6 @@ from services.sources.files.roles import Role, name_key, tidy
 from services.sources.files.spacing import usual_step
 from services.sources.files.stamps import RoundedTimes, Stamps, read_clock, read_stamps, to_utc
 from services.sources.spec import FileSource
-from services.times import SECOND_MS
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from math import gcd
 import numpy as np
 
 from models.arrays import Ints, Mask
-from services.errors import UserError
-from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, WEEK_MS, interval_name, iso
+from services.core.errors import UserError
+from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, WEEK_MS, interval_name, iso
 
 # Months, quarters and years vary in length, and more so where they end on a trading day.
 _CALENDAR_DAYS = ((26, 35, 30), (87, 95, 91), (361, 370, 365))

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from models.arrays import Floats, Ints, Mask
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime
 from services.sources.files.numerals import is_text, matches, tidy_cells
-from services.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime
 
 _MONTH_NAMES = (
     "jan jän ene gen, feb fév fev, mar mär mrz mrt maa, apr avr abr, may mai mei mag, jun juin giu, "

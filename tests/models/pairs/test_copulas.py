@@ -7,8 +7,8 @@ from statsmodels.distributions.copula.api import CopulaDistribution, GumbelCopul
 from models.pairs import copulas
 from models.pairs.copulas import FAMILIES, conditional_probabilities, parameter_from_tau
 from models.pairs.margins import Empirical
+from services.core.errors import UserError
 from services.desk.dependence import fit_dependence
-from services.errors import UserError
 
 
 def gaussian_returns(tau, count=600):

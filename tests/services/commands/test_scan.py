@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import main
+from services.core.settings import Settings
 from services.engine.engine import Engine
-from services.settings import Settings
+from services.wording.alerts import json_line
 from tests.markets import decoupled, prices_from, sector_returns
 
 
@@ -39,7 +40,7 @@ def test_scan_writes_the_engines_scores_and_alerts_over_old_files(tmp_path, pric
     ]
     assert main.main(["scan", *arguments, "--alerts-per-day", "2"]) == 0
     engine = Engine(prices.assets, prices.interval_ms, Settings(alerts_per_day=2))
-    assert alerts.read_text().splitlines() == [alert.json_line() for alert in engine.advance(prices)]
+    assert alerts.read_text().splitlines() == [json_line(alert) for alert in engine.advance(prices)]
     assert {"time", "kind", "asset", "reason", "since"} <= json.loads(
         alerts.read_text().splitlines()[0]
     ).keys()

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import main
-from services import logs
+from services.core import logs
+from services.core.settings import Settings
 from services.notify.channels import save_channels
-from services.preferences import PreferenceFile
-from services.settings import Settings
+from services.store.preferences import PreferenceFile
+from services.wording.alerts import json_line
 from tests.local_exchange import LocalExchange
 from tests.services.monitor.helpers import ASSETS, PAST, SETTINGS, WAIT_S, market, unbroken, write_file
 
@@ -40,7 +41,7 @@ def test_a_file_prints_all_of_its_alerts_under_the_saved_settings_and_ends(tmp_p
     (path,) = write_file(tmp_path, market()).paths
     assert main.main(["watch", "--file", path, "--recent-bars", "24"]) == 0
     assert capsys.readouterr().out.splitlines() == [
-        each.json_line() for each in unbroken(market(), SETTINGS)[1]
+        json_line(each) for each in unbroken(market(), SETTINGS)[1]
     ]
 
 
@@ -82,9 +83,7 @@ def test_it_ends_quietly_when_nobody_reads_on(tmp_path):
 @posix_only
 def test_an_exchange_prints_only_news_and_refuses_a_second_watcher(capsys):
     prices = market(470)
-    news = [
-        each.json_line() for each in unbroken(prices, Settings())[1] if each.time_ms >= prices.times[PAST]
-    ]
+    news = [json_line(each) for each in unbroken(prices, Settings())[1] if each.time_ms >= prices.times[PAST]]
     with LocalExchange(prices, closed_bars=PAST) as exchange:
         arguments = [
             "--exchange",

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from services.core.costs import Costs
+from services.core.errors import UserError
 from services.desk.backtest import conclusion, run_backtest
-from services.desk.costs import Costs
 from services.desk.plan import Plan
-from services.errors import UserError
 from tests.pair_markets import decoupled, pair_logs, prices_of, reverting, walks, with_closes
 
 FORMED = Plan().formation_bars

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from statsmodels.tsa.stattools import coint
 
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.errors import UserError
 from services.desk.obstacles import Obstacle
 from services.desk.scanner import scan_pairs
 from services.desk.verdict import judge
 from services.desk.windows import pair_window
-from services.errors import UserError
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
 from tests.pair_markets import market_with_pair, prices_of, reverting, walks, with_closes

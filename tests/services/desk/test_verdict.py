@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from benchmarks.verdicts import BREAKS, STRETCHES, verdicts
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.errors import UserError
 from services.desk.figures import ticket
 from services.desk.verdict import Verdict, judge
 from services.desk.windows import pair_window
-from services.errors import UserError
 from tests.pair_markets import market_with_pair, with_closes
 
 

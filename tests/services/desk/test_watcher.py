@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.alerts import Kind, Severity
-from services.desk.positions import Leg, Levels, Position
-from services.desk.watcher import PositionWatcher, new_position, review
-from services.errors import UserError
+from services.book.watcher import PositionWatcher, new_position, review
+from services.core.alerts import Kind, Severity
+from services.core.errors import UserError
+from services.core.positions import Leg, Levels, Position
 from tests.pair_markets import decoupled, history_of, pair_logs, prices_of, with_closes
 
 ENTRY = 800

@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from services.core.settings import Settings
+from services.core.times import DAY_MS, HOUR_MS, iso
 from services.engine.engine import Engine
-from services.settings import Settings
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
-from services.times import DAY_MS, HOUR_MS, iso
+from services.wording.alerts import reason
 from tests.markets import START_MS, decoupled, prices_from, sector_returns
 
 ONSET = 800
@@ -47,11 +48,11 @@ def market_of(returns):
 def test_a_break_names_its_asset_and_says_why(recipe, words):
     breaks = alerts_of(changed(recipe)[: ONSET + 60], "break")
     # A new link looks much the same from both ends.
-    breaks = [(bar, alert) for bar, alert in breaks if "A16 began moving with A04" not in alert.reason]
+    breaks = [(bar, alert) for bar, alert in breaks if "A16 began moving with A04" not in reason(alert)]
     assert {alert.asset for _, alert in breaks} == {"A04"}
     bar, alert = breaks[0]
     assert bar < ONSET + 24
-    assert any(re.search(words, alert.reason) for _, alert in breaks), alert.reason
+    assert any(re.search(words, reason(alert)) for _, alert in breaks), reason(alert)
     assert abs((alert.since_ms - START_MS) // HOUR_MS - ONSET) <= 12
 
 
@@ -70,13 +71,13 @@ def test_one_break_is_one_incident_that_resolves_after_it_ends():
     severities = [alert.severity for _, alert in lines[:-1]]
     assert severities == sorted(set(severities))
     bar, last = lines[-1]
-    assert (last.kind, "as before" in last.reason) == ("resolved", True)
+    assert (last.kind, "as before" in reason(last)) == ("resolved", True)
     assert ONSET + 96 < bar < ONSET + 96 + 48
 
 
 def test_a_lasting_change_becomes_the_new_normal():
     lines = alerts_of(prices_from(decoupled(sector_returns(1_200, 21, seed=1), 4, ONSET, 400)), "resolved")
-    assert "new normal" in lines[0][1].reason
+    assert "new normal" in reason(lines[0][1])
 
 
 def test_an_open_incident_does_not_hide_a_new_break():

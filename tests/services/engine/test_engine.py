@@ -6,10 +6,11 @@ from scipy import stats
 from sklearn.covariance import graphical_lasso as sklearn_lasso
 
 from models.divergence import conditional_kl
+from services.core.settings import Settings
 from services.engine.engine import WARM_UP_BARS, Engine
 from services.engine.history import Standing
 from services.engine.views import asset_path, latest_network, preview_alerts, view_at
-from services.settings import Settings
+from services.wording.alerts import reason
 from tests.markets import decoupled, prices_from, sector_returns
 
 
@@ -164,7 +165,7 @@ def test_a_pinned_reference_does_not_forget():
 
 def test_a_pin_outside_the_history_is_reported_once():
     alerts = run(prices_from(sector_returns(400)), Settings(pinned_ms=(1, 2)))[1]
-    assert sum("pinned" in alert.reason for alert in alerts) == 1
+    assert sum("pinned" in reason(alert) for alert in alerts) == 1
 
 
 def test_the_preview_is_what_that_budget_raises(prices, whole):

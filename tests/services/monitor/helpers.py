@@ -6,13 +6,13 @@ from threading import Condition
 
 import numpy as np
 
+from services.core.prices import Prices
+from services.core.settings import Settings
+from services.core.times import HOUR_MS, iso
 from services.engine.engine import Engine
 from services.monitor.monitor import Monitor
-from services.prices import Prices
-from services.settings import Settings
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import ExchangeSource, FileSource
-from services.times import HOUR_MS, iso
 
 ASSETS = ("SOL", "BTC", "ETH", "ADA", "XRP", "DOT", "LTC", "AVAX")
 SOURCE = ExchangeSource("binance", "1h", symbols=ASSETS, history=400, url="http://127.0.0.1:9")

@@ -5,10 +5,11 @@ import sqlite3
 import time
 from contextlib import closing
 
+from services.core.settings import Settings
 from services.notify.channels import save_channels
-from services.settings import Settings
 from services.store.names import market_name
 from services.store.store import Store
+from services.wording.alerts import json_line
 from tests.local_exchange import LocalExchange
 from tests.local_exchange.watching import wait_for
 from tests.services.monitor import victim
@@ -99,4 +100,4 @@ def test_fifty_kills_end_as_an_unbroken_run(home, tmp_path):
     assert not list(home.glob("*.damaged-*"))
     printed = (home / "out").read_text().splitlines()
     assert len(set(printed)) == len(printed) > 0
-    assert set(printed) <= {alert.json_line() for alert in saved.raised}
+    assert set(printed) <= {json_line(alert) for alert in saved.raised}

@@ -4,7 +4,7 @@ from functools import partial
 import msgspec
 import pytest
 
-from services.alerts import Kind, Severity
+from services.core.alerts import Kind, Severity
 from services.notify.channels import DESKTOP, save_channels
 from services.notify.failure import DeliveryError
 from services.notify.notifier import Notifier

@@ -8,17 +8,19 @@ from threading import Event, Thread
 
 import pytest
 
-from services import logs
-from services.alerts import Alert, Kind
-from services.desk.positions import Leg, Levels
-from services.desk.watcher import PositionWatcher, new_position
+from services.book.watcher import PositionWatcher, new_position
+from services.core import logs
+from services.core.alerts import Alert, Kind
+from services.core.errors import UserError
+from services.core.events.base import StoredSentence
+from services.core.positions import Leg, Levels
 from services.engine.engine import Engine
-from services.errors import UserError
 from services.monitor import backlog
 from services.monitor.inbox import CAPACITY, Inbox
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.opening import open_feed
 from services.sources.spec import DemoSource
+from services.wording.alerts import reason
 from tests.services.monitor.helpers import (
     PAST,
     SETTINGS,
@@ -150,7 +152,7 @@ def test_a_single_coin_is_refused(rig):
 
 def test_a_feeds_notice_is_news_once(rig):
     live = rig()
-    notice = Alert(1, Kind.DATA, None, "The exchange has not answered for an hour.")
+    notice = Alert(1, StoredSentence(Kind.DATA, "The exchange has not answered for an hour."), None)
     assert live.feed(notice, notice).alerts == (notice,)
     assert live.news == [notice]
 
@@ -162,7 +164,7 @@ def test_a_feed_that_dies_does_not_look_calm(rig, error):
     live.put(error)
     assert str(error) in live.failure()
     assert live.news[-1].kind is Kind.DATA
-    assert "Monitoring has stopped" in live.news[-1].reason
+    assert "Monitoring has stopped" in reason(live.news[-1])
 
 
 def test_an_engine_that_breaks_shows_the_log_and_still_takes_choices(rig, home, monkeypatch):
@@ -212,7 +214,7 @@ def test_a_feed_waits_for_a_busy_engine_but_statuses_do_not_pile_up():
 
 
 def test_importing_the_monitor_is_light():
-    code = "import sys, services.monitor.monitor, services.preferences; print(*sys.modules)"
+    code = "import sys, services.monitor.monitor, services.store.preferences; print(*sys.modules)"
     result = subprocess.run(
         [sys.executable, "-c", code], cwd=Path(__file__).parents[3], capture_output=True, check=True
     )

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from services.alerts import Kind
-from services.desk.positions import Levels
-from services.desk.watcher import new_position
+from services.book.watcher import new_position
+from services.core.alerts import Kind
+from services.core.positions import Levels
 from services.monitor import backlog
 from services.sources.feed import Corrected, Sealed
 from services.store import store as store_module

@@ -6,7 +6,8 @@ from queue import Queue
 import pytest
 from msgspec import structs
 
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Kind, Severity
+from services.core.events.base import StoredSentence
 from services.notify import web
 from services.notify.channels import DESKTOP, new_channel, save_channels
 from services.notify.notifier import Notifier
@@ -18,7 +19,7 @@ PATIENT = replace(QUICK, retries=(3_600,))
 
 
 def alert(asset="SOL", severity=Severity.MAJOR, time_ms=0):
-    return Alert(time_ms, Kind.BREAK, asset, f"{asset} broke", severity, incident=asset)
+    return Alert(time_ms, StoredSentence(Kind.BREAK, f"{asset} broke"), asset, severity, incident=asset)
 
 
 class Sender:

@@ -13,8 +13,9 @@ import traceback
 import pytest
 
 from main import main
-from services.alerts import Alert, Kind, Severity
-from services.errors import UserError
+from services.core.alerts import Alert, Kind, Severity
+from services.core.errors import UserError
+from services.core.events.base import StoredSentence
 from services.notify import desktop
 from services.notify.channels import Service, channels_path, load_channels, new_channel, save_channels
 from services.notify.message import compose
@@ -27,7 +28,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissi
 
 
 def message_about(asset, count=1):
-    alerts = [Alert(0, Kind.BREAK, f"{asset}", f"{asset} broke", Severity.MAJOR)] * count
+    alerts = [Alert(0, StoredSentence(Kind.BREAK, f"{asset} broke"), f"{asset}", Severity.MAJOR)] * count
     return compose(alerts, "binance 5m")
 
 

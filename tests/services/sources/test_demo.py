@@ -7,9 +7,9 @@ from scipy.stats import kurtosis
 from statsmodels.tsa.stattools import coint
 
 from main import main
-from services.alerts import Kind
+from services.core.alerts import Kind
+from services.core.settings import Settings
 from services.engine.engine import Engine
-from services.settings import Settings
 from services.sources import demo
 from services.sources.replay import BARS_PER_SECOND
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, title

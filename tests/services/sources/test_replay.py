@@ -3,10 +3,11 @@ from threading import Event
 import numpy as np
 import pytest
 
+from services.core.errors import UserError
+from services.core.progress import Stopped
 from services.engine.engine import WARM_UP_BARS
-from services.errors import UserError
 from services.sources.demo import demo_prices
-from services.sources.feed import FeedState, FeedStatus, Sealed, Stopped
+from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.opening import open_feed
 from services.sources.replay import PLAYED_BARS
 from services.sources.spec import DemoSource

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from services.alerts import Kind, Severity
-from services.desk.positions import Leg
+from services.core.alerts import Kind, Severity
+from services.core.errors import UserError
+from services.core.positions import Leg
 from services.engine.engine import Engine
-from services.errors import UserError
 from services.sources.spec import ExchangeSource
 from services.store.choices import Choices
 from services.store.database import Database

@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from services.times import DAY_MS, HOUR_MS
+from services.core.times import DAY_MS, HOUR_MS
 from tests.ui.driving import count_pixels
 from ui.base.appearance import appearance, colour, time_text
 from ui.base.export import save_csv, save_png, save_svg, save_table

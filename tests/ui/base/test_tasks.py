@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QObject
 from shiboken6 import delete
 
-from services.errors import UserError
+from services.core.errors import UserError
 from ui.base.bridge import Bridge
 from ui.base.tasks import Task, finish_tasks
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.monitor.state import MonitorState
-from services.settings import Settings
 from services.sources.feed import FeedState, FeedStatus
 from services.sources.spec import DemoSource
 from tests.pair_markets import market_with_pair

@@ -6,13 +6,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QScrollArea
 
-from services.alerts import Kind
+from services.core.alerts import Kind
+from services.core.settings import Settings
 from services.desk.verdict import judge
 from services.desk.windows import pair_window
 from services.monitor.monitor import Monitor
-from services.settings import Settings
 from services.sources.feed import Sealed
 from services.sources.spec import DemoSource
+from services.wording.alerts import reason
 from tests.pair_markets import decoupled, market_with_pair, prices_of, with_closes
 from ui.base.bridge import Bridge
 from ui.base.tasks import Task
@@ -213,7 +214,7 @@ def test_a_recorded_position_alerts_through_the_monitor_when_a_leg_breaks(show, 
                 and session.history.times[-1] == prices.times[-1]
             )
         )
-        breaks = [a for a in session.state.alerts if a.kind is Kind.PAIR and "hedge has broken" in a.reason]
+        breaks = [a for a in session.state.alerts if a.kind is Kind.PAIR and "hedge has broken" in reason(a)]
         assert [alert.time_ms >= prices.times[1450] for alert in breaks] == [True]
     finally:
         session.monitor.stop()

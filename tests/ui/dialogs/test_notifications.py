@@ -5,7 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Kind, Severity
+from services.core.events.base import StoredSentence
 from services.notify.channels import load_channels
 from services.notify.message import Message
 from services.notify.notifier import Notifier
@@ -61,7 +62,9 @@ def test_a_failing_delivery_shows(dialog, notifier, server, enter, click, wait):
     click(dialog.add_button)
     server.statuses += [500] * 9
     settled = [].append
-    notifier.send(notifier.plan([Alert(0, Kind.BREAK, "SOL", "", Severity.MAJOR)]), "binance", settled)
+    notifier.send(
+        notifier.plan([Alert(0, StoredSentence(Kind.BREAK, ""), "SOL", Severity.MAJOR)]), "binance", settled
+    )
     wait(lambda: list(dialog.table.cells())[2][2].startswith("Retrying"))
     notifier.recall(settled)
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from PySide6.QtCore import Qt
 
+from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.engine.views import preview_alerts
-from services.settings import Settings
 from services.sources.demo import demo_prices
 from ui.dialogs.settings import SettingsDialog
 

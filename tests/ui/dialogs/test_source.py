@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from services.preferences import PreferenceFile
 from services.sources.exchange import catalog
 from services.sources.spec import DemoSource, ExchangeSource, FileSource
+from services.store.preferences import PreferenceFile
 from tests.local_exchange import QUICK, LocalExchange
 from tests.local_exchange.watching import random_prices
 from ui.dialogs.source import SourceDialog

@@ -5,7 +5,7 @@ from queue import Empty, SimpleQueue
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources import opening
 from services.sources.exchange.feed import ExchangeFeed
 from services.sources.feed import FeedState, FeedStatus, Sealed

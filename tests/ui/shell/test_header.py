@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from services.errors import UserError
-from services.prices import Prices
+from services.core.errors import UserError
+from services.core.prices import Prices
 from ui.shell.header import countdown, find_assets
 
 NAMES = ("ETH", "ETHW", "SOL", "BTC/USDT", "ADA/USDT", "Brent Oil")

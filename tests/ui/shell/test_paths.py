@@ -9,10 +9,12 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from services.alerts import Alert, Kind, Severity
+from services.core.alerts import Alert, Kind, Severity
+from services.core.events.base import StoredSentence
 from services.engine.engine import Engine
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import DemoSource
+from services.wording.alerts import reason
 from tests.local_exchange.faults import HANG, failing
 from tests.services.monitor.helpers import SETTINGS, write_file
 from tests.ui.driving import LEFT, count_pixels
@@ -116,7 +118,7 @@ def test_the_banner_and_the_network_turn_when_a_break_arrives(quiet):
 def test_from_an_alert_to_its_cause_to_the_pair(broken):
     alert, inspector = click_card(broken, "SOL"), broken.window.inspector
     page, pair = inspector.pages["asset"], inspector.pages["pair"]
-    assert page.isVisible() and alert.reason in page.story.text()
+    assert page.isVisible() and reason(alert) in page.story.text()
     assert time_text(alert.since_ms, year=False) in page.story.text()
     times, actual = page.chart.actual.getData()
     assert times[-1] * 1_000 == alert.time_ms and actual[-1] > page.chart.predicted.getData()[1][-1] + 2
@@ -242,7 +244,11 @@ def test_find_and_the_alert_filter(broken):
 )
 def test_the_banner_is_solid_only_for_fresh_or_critical_trouble(quiet, severity, age, solid):
     alert = Alert(
-        int(quiet.prices.times[329 - age]), Kind.PAIR, None, "Gone", severity, related=("SOL", "AVAX")
+        int(quiet.prices.times[329 - age]),
+        StoredSentence(Kind.PAIR, "Gone"),
+        None,
+        severity,
+        related=("SOL", "AVAX"),
     )
     quiet.session.show_state(replace(quiet.session.state, alerts=(alert,)))
     assert quiet.headline == "SOL/AVAX needs a look"
@@ -250,7 +256,9 @@ def test_the_banner_is_solid_only_for_fresh_or_critical_trouble(quiet, severity,
 
 
 def test_a_card_grows_to_hold_its_reason(quiet):
-    alerts = tuple(Alert(int(quiet.newest_ms), Kind.DATA, "SOL", "word " * words) for words in (60, 3))
+    alerts = tuple(
+        Alert(int(quiet.newest_ms), StoredSentence(Kind.DATA, "word " * words), "SOL") for words in (60, 3)
+    )
     quiet.session.show_state(replace(quiet.session.state, alerts=alerts))
     quiet.settle()
     panel = quiet.window.alerts
@@ -260,7 +268,7 @@ def test_a_card_grows_to_hold_its_reason(quiet):
 
 def test_clearing_the_filter_keeps_the_list_at_the_cursor(quiet):
     times, panel = quiet.prices.times[:330].tolist(), quiet.window.alerts
-    alerts = tuple(Alert(time_ms, Kind.DATA, "SOL", "Frozen") for time_ms in times)
+    alerts = tuple(Alert(time_ms, StoredSentence(Kind.DATA, "Frozen"), "SOL") for time_ms in times)
     quiet.session.show_state(replace(quiet.session.state, alerts=alerts))
     quiet.session.travel(times[200])
     for typed in ("eth", ""):

@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from services.alerts import Kind
+from services.core.alerts import Kind
+from services.core.errors import UserError
+from services.core.settings import Settings
+from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 from services.engine.engine import Engine
 from services.engine.quality import clean_returns
-from services.errors import UserError
-from services.settings import Settings
 from services.sources.exchange.clock import GRACE_MS
 from services.sources.exchange.history import load_exchange
 from services.sources.feed import FeedState, Sealed
-from services.times import DAY_MS, HOUR_MS, MINUTE_MS
+from services.wording.alerts import reason
 from tests.local_exchange import QUICK, LocalExchange
 from tests.local_exchange.book import Candle
 from tests.local_exchange.faults import failing
@@ -147,7 +148,7 @@ def test_a_gap_in_all_coins_is_an_outage_and_is_not_asked_for_again_for_ever(exc
     assert not set(TIMES[400:406]) & set(watch.sealed.times)
     assert np.isnan(clean_returns(watch.sealed)[400]).all()
     alerts = engine_alerts(watch.sealed.until(TIMES[408]))
-    assert ["outage" in alert.reason for alert in alerts if alert.kind is Kind.DATA] == [True]
+    assert ["outage" in reason(alert) for alert in alerts if alert.kind is Kind.DATA] == [True]
     assert (Kind.BREAK, "SOL") not in {(alert.kind, alert.asset) for alert in alerts}
     newest = [request for request in exchange.requests if request.kind == "candles"][-1]
     assert int(newest.query["startTime"]) > TIMES[406]
@@ -174,7 +175,7 @@ def test_a_redenomination_is_a_data_notice_but_a_crash_is_not_hidden(exchange, w
     step_to(440, exchange, watch, bars_at_once=3)
     alerts = engine_alerts(watch.sealed)
     assert {alert.kind for alert in alerts if alert.asset == "SOL"} == {Kind.DATA}
-    assert any(alert.asset == "SOL" and "redenomination" in alert.reason for alert in alerts)
+    assert any(alert.asset == "SOL" and "redenomination" in reason(alert) for alert in alerts)
     assert Kind.BREAK in {alert.kind for alert in alerts if alert.asset == "ADA"}
 
 
@@ -185,7 +186,7 @@ def test_a_renamed_ticker_is_retired_and_not_joined_to_its_successor(exchange):
         restarted.until_status(FeedState.LIVE, "No prices for SOL")
         step_to(402, exchange, restarted)
     assert restarted.sealed.assets == COINS and np.isnan(restarted.sealed.closes[:, 2]).all()
-    assert [(notice.asset, "no longer lists it" in notice.reason) for notice in restarted.notices] == [
+    assert [(notice.asset, "no longer lists it" in reason(notice)) for notice in restarted.notices] == [
         ("SOL", True)
     ]
 
@@ -197,7 +198,7 @@ def test_a_ticker_that_became_another_asset_leaves_the_stored_past_alone(exchang
         watch.until_sealed(TIMES[402])
         step_to(440, exchange, watch, bars_at_once=4)
     assert not watch.corrections
-    assert [(notice.asset, "another asset" in notice.reason) for notice in watch.notices] == [("SOL", True)]
+    assert [(notice.asset, "another asset" in reason(notice)) for notice in watch.notices] == [("SOL", True)]
     assert np.isnan(watch.sealed.closes[:20, 2]).all() and np.isfinite(watch.sealed.closes[20:]).all()
     engine = Engine(COINS, HOUR_MS, Settings())
     engine.advance(PRICES[:400])
@@ -222,7 +223,9 @@ def test_a_halt_in_the_list_of_markets_is_reported_once_and_ends_by_itself(excha
         step_to(519, exchange, watch, bars_at_once=20)
         exchange.book.inactive.clear()
         step_to(521, exchange, watch)
-    assert [(notice.asset, "stopped trading" in notice.reason) for notice in watch.notices] == [("ETH", True)]
+    assert [(notice.asset, "stopped trading" in reason(notice)) for notice in watch.notices] == [
+        ("ETH", True)
+    ]
     assert_same(watch.sealed[520:], PRICES[520:522])
 
 
@@ -264,7 +267,7 @@ def test_candles_off_the_grid_after_maintenance_are_set_aside_and_counted(exchan
     step_to(406, exchange, watch)
     assert watch.sealed.times[400:].tolist() == TIMES[403:407].tolist()
     assert [
-        "sent 12 candles that do not begin on the UTC grid" in notice.reason for notice in watch.notices
+        "sent 12 candles that do not begin on the UTC grid" in reason(notice) for notice in watch.notices
     ] == [True]
 
 
@@ -309,4 +312,4 @@ def test_a_long_absence_is_caught_up_as_far_as_the_venue_remembers(venue, first_
     with LocalExchange(prices) as exchange, Watch(exchange.source(venue), prices[:100]) as watch:
         watch.until_sealed(prices.times[-1])
     assert_same(watch.sealed, prices[first_bar:])
-    assert ["too far back" in notice.reason for notice in watch.notices] == [True] * notices
+    assert ["too far back" in reason(notice) for notice in watch.notices] == [True] * notices

@@ -4,7 +4,7 @@ from threading import Event
 import numpy as np
 import pytest
 
-from services.errors import UserError
+from services.core.errors import UserError
 from services.sources.exchange.catalog import list_markets
 from services.sources.exchange.coins import Market, is_ordinary, quote_in, resolve
 from services.sources.exchange.history import load_exchange

@@ -15,10 +15,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace as replace_source
 
-from services.alerts import Kind, Severity
-from services.errors import UserError
+from services.core.alerts import Kind, Severity
+from services.core.errors import UserError
 from services.sources.exchange.history import load_exchange
 from services.sources.feed import FeedState
+from services.wording.alerts import reason
 from tests.local_exchange import QUICK, LocalExchange, faults
 from tests.local_exchange.faults import failing
 from tests.local_exchange.shapes import Reply
@@ -199,7 +200,7 @@ def test_a_dead_feed_and_its_recovery_each_raise_one_notice(exchange):
         exchange.hooks.clear()
         watch.until(lambda: len(watch.notices) == 2)
     dead, recovered = watch.notices
-    assert "dead" in dead.reason and "maintenance" in dead.reason and "recovered" in recovered.reason
+    assert "dead" in reason(dead) and "maintenance" in reason(dead) and "recovered" in reason(recovered)
     assert {(each.kind, each.severity) for each in watch.notices} == {(Kind.DATA, Severity.MAJOR)}
     assert (dead.time_ms, recovered.since_ms, recovered.time_ms) == (TIMES[99], TIMES[99], TIMES[103])
 
@@ -212,7 +213,7 @@ def test_an_exchange_that_answers_without_new_candles_is_dead_too(exchange):
         watch.until(lambda: watch.notices)
         exchange.book.rewrite = lambda asset, candles: candles
         watch.until(lambda: len(watch.notices) == 2)
-    assert "no candle since" in watch.notices[0].reason
+    assert "no candle since" in reason(watch.notices[0])
     assert_same(watch.sealed, PRICES[:102])
 
 

@@ -8,12 +8,12 @@ import ccxt
 import numpy as np
 import pytest
 
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import DAY_MS, MINUTE_MS
 from services.sources.exchange.catalog import list_markets
 from services.sources.exchange.history import load_exchange
 from services.sources.exchange.venues import VENUES
 from services.sources.feed import FeedState, Sealed
-from services.times import DAY_MS, MINUTE_MS
 from tests.local_exchange import QUICK, LocalExchange
 from tests.local_exchange.faults import NOT_FOUND, SERVER_ERROR, failing
 from tests.local_exchange.shapes import Reply

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from main import main
-from services.alerts import Kind
+from services.core.alerts import Kind
+from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.monitor.monitor import Monitor
-from services.settings import Settings
 from services.sources.exchange.feed import ExchangeFeed
 from services.sources.feed import FeedState
 from services.store.store import Store
+from services.wording.alerts import json_line
 from tests.local_exchange import QUICK, LocalExchange, faults
 from tests.local_exchange.book import Candle
 from tests.local_exchange.shapes import Reply
@@ -71,7 +72,7 @@ def test_scan_and_a_live_feed_of_the_same_bars_give_the_same_scores_and_alerts(t
     scanned = pd.read_csv(scores)[list(COINS)].to_numpy()
     assert np.isfinite(scanned[HISTORY:]).mean() > 0.9
     np.testing.assert_allclose(scanned, live.snapshot.history.score, rtol=1e-6)
-    assert alerts.read_text().splitlines() == [alert.json_line() for alert in live.alerts]
+    assert alerts.read_text().splitlines() == [json_line(alert) for alert in live.alerts]
     assert (Kind.BREAK, "DOT") in {(alert.kind, alert.asset) for alert in live.alerts}
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from services.errors import UserError
-from services.times import HOUR_MS, iso
+from services.core.errors import UserError
+from services.core.times import HOUR_MS, iso
 
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -6,10 +6,10 @@ import json
 import numpy as np
 import pytest
 
-from services.errors import UserError
+from services.core.errors import UserError
+from services.core.times import DAY_MS, iso
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
-from services.times import DAY_MS, iso
 
 FIRST_MS = 1_705_276_800_000  # 2024-01-15
 CLOSES = [101.25, 102.25, 103.25]

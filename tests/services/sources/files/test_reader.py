@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from services import limits
-from services.errors import UserError
+from services.core import limits
+from services.core.errors import UserError
+from services.core.times import DAY_MS, HOUR_MS, WEEK_MS
 from services.sources.files import documents
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
-from services.times import DAY_MS, HOUR_MS, WEEK_MS
 
 
 def frame(times, assets=("close",), seed=0):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import PlatformDirs
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 HOME_VARIABLE = "LASSOWATCH_HOME"
 _USUAL = PlatformDirs("lassowatch", appauthor=False)

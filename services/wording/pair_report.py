@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from models.pairs.copulas import Criterion
-from services.desk.costs import Costs
+from services.core.costs import Costs
+from services.core.errors import UserError
+from services.core.prices import Prices
+from services.core.settings import Settings
+from services.core.times import interval_name, iso
 from services.desk.defaults import LAGS
 from services.desk.dependence import Dependence, fit_dependence
 from services.desk.figures import SpreadPaths, Ticket, spread_facts, spread_paths, ticket
-from services.desk.text import amount, figure, table
 from services.desk.verdict import Judgement, judge
 from services.desk.windows import PairWindow, pair_window
 from services.engine.views import latest_network
-from services.errors import UserError
-from services.prices import Prices
-from services.settings import Settings
-from services.times import interval_name, iso
+from services.wording.numbers import amount, figure, table
 
 _LINE_WIDTH = 100
 _COPULA_FIELDS = (
@@ -90,7 +90,7 @@ class PairReport:
                 "p_value": spread.coint_p,
                 "rolling_correlation": float(self.paths.rolling_correlation[-1]),
                 "partial_correlation": self.partial,
-                "break_evidence": float(spread.evidence.max()),
+                "break_evidence": float(spread.test.evidence.max()),
             }
         return data
 

@@ -8,15 +8,16 @@ from typing import IO
 import numpy as np
 
 from models.arrays import Floats, Ints
-from services import wide_csv
-from services.alerts import Alert, Kind
+from services.commands import wide_csv
+from services.core.alerts import Alert, Kind
+from services.core.errors import UserError
+from services.core.names import listed
+from services.core.prices import Prices
+from services.core.progress import Progress
+from services.core.settings import Settings
+from services.core.times import DAY_MS, interval_name, to_datetime
 from services.engine.engine import Engine, require_scorable
-from services.engine.words import listed
-from services.errors import UserError
-from services.prices import Prices
-from services.settings import Settings
-from services.sources.feed import Progress
-from services.times import DAY_MS, interval_name, to_datetime
+from services.wording.alerts import sentence
 
 _CHUNK_BARS = 384
 # Below this, a bar's time goes to Python, which threads cannot share.
@@ -92,7 +93,7 @@ def summary(title: str, prices: Prices, settings: Settings, result: Scan) -> str
     if budgeted:
         lines += ["", "The latest:"]
     lines += [
-        f"  {_minute(alert.time_ms)}  {alert.severity.name.lower():8}  {alert.sentence()}"
+        f"  {_minute(alert.time_ms)}  {alert.severity.name.lower():8}  {sentence(alert)}"
         for alert in budgeted[-_LATEST_SHOWN:]
     ]
     return "\n".join(lines)

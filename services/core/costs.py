@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 MOST_COST = 0.05
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from models.arrays import Floats, Ints
-from services.tables import spreadsheet_text
-from services.times import iso
+from services.core.spreadsheets import spreadsheet_text
+from services.core.times import iso
 
 
 def write_header(file: IO[bytes], assets: Sequence[str]) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from services.errors import UserError
-from services.times import DAY_MS
+from services.core.errors import UserError
+from services.core.times import DAY_MS
 
 REFERENCE_BARS_RANGE = (100, 4_000)
 RECENT_BARS_RANGE = (16, 500)

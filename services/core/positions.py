@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from models.arrays import Floats
 from models.pairs.spread import Reference
-from services.errors import UserError
+from services.core.errors import UserError
 
 
 def new_id() -> str:

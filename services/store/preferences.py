@@ -6,9 +6,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from services.errors import UserError
-from services.paths import config_dir, set_aside, write_atomically
-from services.settings import Settings
+from services.core.errors import UserError
+from services.core.paths import config_dir, set_aside, write_atomically
+from services.core.settings import Settings
 from services.sources.spec import ExchangeSource, FileSource, Source
 
 FORMAT = 1

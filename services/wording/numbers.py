@@ -19,3 +19,9 @@ def table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     layout = "  ".join(f"{{:{'<' if n < text_columns else '>'}{width}}}" for n, width in enumerate(widths))
     return "\n".join(layout.format(*row).rstrip() for row in rows)
+
+
+def percent(log_return: float) -> str:
+    """A log return as a signed change in per cent."""
+    change = math.expm1(log_return)
+    return f"{change:+.1%}" if abs(change) >= 0.01 else f"{change:+z.2%}"

@@ -1,6 +1,6 @@
 """The largest inputs that lassowatch takes."""
 
-from services.errors import UserError
+from services.core.errors import UserError
 
 MAX_ASSETS = 1_000
 MAX_BARS = 2_000_000

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from models.arrays import Floats, Ints, read_only
-from services.errors import UserError
+from services.core.errors import UserError
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,16 +7,17 @@ import msgspec
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.pairs.relation import BREAK_EVIDENCE, break_evidence, fresh_state
+from models.pairs.relation import BREAK_EVIDENCE, follow_relation, fresh_state
 from models.pairs.spread import complete_rows
-from services.alerts import Alert, Kind, Severity
-from services.desk.positions import Leg, Levels, Position, new_id
+from services.core.alerts import Alert, Kind, Severity
+from services.core.errors import UserError
+from services.core.events.base import StoredSentence
+from services.core.positions import Leg, Levels, Position, new_id
+from services.core.prices import Prices
+from services.core.times import interval_name
 from services.desk.verdict import describe_break, judge
 from services.desk.windows import pair_window
 from services.engine.history import History, Standing
-from services.errors import UserError
-from services.prices import Prices
-from services.times import interval_name
 
 _QUIET_BARS_TO_MEND = 48
 _REARM_Z = 1.0
@@ -160,7 +161,7 @@ def _follow(position: Position, watch: _Watch, history: History) -> Iterator[Ale
     returns = history.returns[:, _columns(position, history)].astype(np.float64)
     closes, ended = _closes(position, history[first:])
     state = np.array(watch.test)
-    evidence = break_evidence(returns[first:], position.reference.relation, state)
+    evidence = follow_relation(returns[first:], position.reference.relation, state).evidence
     watch.last_ms = int(history.times[-1])
     if history.interval_ms == position.interval_ms:
         watch.test = state.tolist()
@@ -250,4 +251,6 @@ def _status(position: Position, watch: _Watch, z: float | None, interval_ms: int
 
 def _alert(position: Position, time_ms: int, what: str, reason: str, severity: Severity) -> Alert:
     incident = f"pair:{position.id}:{what}:{time_ms}"
-    return Alert(time_ms, Kind.PAIR, None, reason, severity, None, incident, (position.a, position.b))
+    return Alert(
+        time_ms, StoredSentence(Kind.PAIR, reason), None, severity, None, incident, (position.a, position.b)
+    )

@@ -5,8 +5,8 @@ import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from services.errors import UserError
-from services.paths import log_dir
+from services.core.errors import UserError
+from services.core.paths import log_dir
 
 FILE_BYTES = 2_000_000
 OLD_FILES = 4

@@ -1,0 +1,1 @@
+"""Positions, their rules and their state."""

@@ -1,0 +1,1 @@
+"""Turns events, verdicts and results into sentences, for the window, the terminal and notifiers."""

@@ -1,0 +1,67 @@
+"""The one place where an alert becomes text: for the window, the terminal and notifiers."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from services.core.alerts import Alert, Kind
+from services.core.events.base import StoredSentence
+from services.core.events.feed import FeedEvent
+from services.core.times import iso, to_datetime
+from services.wording.feed import feed_words
+from services.wording.market import market_words
+from services.wording.words import Words
+
+
+def words(alert: Alert) -> Words:
+    event = alert.event
+    if isinstance(event, StoredSentence):
+        return Words("", event.text)
+    if isinstance(event, FeedEvent):
+        return feed_words(alert, event)
+    return market_words(alert, event)
+
+
+def reason(alert: Alert) -> str:
+    return "".join(words(alert))
+
+
+def sentence(alert: Alert) -> str:
+    """The reason with its onset, for where no time is shown beside it."""
+    if alert.since_ms is None:
+        return reason(alert)
+    onset = to_datetime(alert.since_ms)
+    day = "" if onset.date() == to_datetime(alert.time_ms).date() else f"{onset:%Y-%m-%d} "
+    return f"{reason(alert)}, since about {day}{onset:%H:%M} UTC"
+
+
+def subject(alert: Alert) -> str:
+    """What an alert is about, in a word or two."""
+    if alert.kind == Kind.PAIR and alert.related:
+        return "/".join(alert.related)
+    if alert.asset:
+        return alert.asset
+    if alert.kind == Kind.MARKET:
+        return "Whole market"
+    return f"{len(alert.related)} assets" if len(alert.related) > 1 else "Feed"
+
+
+def plain_data(alert: Alert) -> dict[str, Any]:
+    """The fields of an alert's JSON line."""
+    return {
+        "time": iso(alert.time_ms),
+        "kind": alert.kind.value,
+        "asset": alert.asset,
+        "reason": sentence(alert),
+        "severity": alert.severity.name.lower(),
+        "since": None if alert.since_ms is None else iso(alert.since_ms),
+        "incident": alert.incident,
+        "related": alert.related,
+        "held": alert.held,
+        "event": msgspec.to_builtins(alert.event),
+    }
+
+
+def json_line(alert: Alert) -> str:
+    return json.dumps(plain_data(alert))

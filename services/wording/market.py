@@ -1,0 +1,107 @@
+"""The words for what the engine finds."""
+
+from services.core.alerts import Alert
+from services.core.events import market
+from services.core.names import listed
+from services.core.times import duration
+from services.wording.numbers import percent
+from services.wording.words import Words
+
+_PAUSE_OF_ONE = {
+    "froze": "{names}'s price has not changed for {bars:,} bars. It sits out until it moves again",
+    "halted": "{names} has had no price for {bars:,} bars: halted or delisted. It sits out meanwhile",
+    "resumed": "{names} moves again after {bars:,} bars. It rejoins once it has enough good bars",
+}
+_PAUSE_OF_MANY = {
+    "froze": "The prices of {names} have stopped changing. They sit out until they move again",
+    "halted": "Prices have stopped for {names}. They sit out until they trade again",
+    "resumed": "{names} move again. They rejoin once they have enough good bars",
+}
+
+
+def market_words(alert: Alert, event: market.MarketEvent) -> Words:
+    names, alone = listed(alert.assets), alert.asset is not None
+    match event:
+        case market.Break():
+            return _break_words(alert, event)
+        case market.BreakEnded():
+            return _ending_words(names, event)
+        case market.MarketShock():
+            move = f"{percent(event.log_return)} in one bar, {event.times_usual:.0f} times the usual"
+            return Words("", f"Market-wide shock: the typical asset moved {move}")
+        case market.ManyBreaks():
+            return Words("", f"Relations are breaking across the market, most lately for {names}")
+        case market.PricePause():
+            text = (_PAUSE_OF_ONE if alone else _PAUSE_OF_MANY)[event.change]
+            return Words("", text.format(names=names, bars=event.bars))
+        case market.Listed() if alone:
+            return Words(f"{names} ", "is newly listed. It joins once it has enough bars")
+        case market.Listed():
+            return Words("", f"{names} are newly listed. They join once they have enough bars")
+        case market.ScaleChanged() if alone:
+            ratio = f"{event.ratio:,.0f}" if event.ratio >= 100 else f"{event.ratio:.2g}"
+            return Words(
+                "",
+                f"{names}'s price is {ratio} times its last: a redenomination, another asset or a bad price",
+                ". It starts afresh, and joins once it has enough bars",
+            )
+        case market.ScaleChanged():
+            return Words("", f"The prices of {names} jumped to another scale. They start afresh")
+        case market.Outage():
+            lasted = duration(event.lasted_ms)
+            return Words("", f"The move across an outage is not scored: no asset had a price for {lasted}")
+        case market.PinTooShort():
+            few = f"fewer than {event.fewest_bars} loaded bars"
+            return Words("", f"The pinned period holds {few}, so the reference rolls on")
+
+
+def _break_words(alert: Alert, event: market.Break) -> Words:
+    first, *others = event.symptoms
+    lead = _clause(first, listed(alert.related[:2]) or "the market", event.bars)
+    if not event.clear:
+        return Words(f"{alert.asset} ", f"shows several small signs of change. Above all, it {lead}")
+    neighbours = "them" if len(alert.related) > 1 else "it"
+    rest = "".join(f"; it also {_clause(each, neighbours, event.bars)}" for each in others)
+    return Words(f"{alert.asset} ", lead, rest)
+
+
+def _clause(symptom: market.Symptom, others: str, bars: int) -> str:
+    before, after = symptom.before, symptom.after
+    change = f"{before:z.1f} to {after:z.1f}"
+    match symptom.change:
+        case "slope":
+            return f"{_slope_verb(before, after).format(others)}: slope {change}"
+        case "lag":
+            return f"reacts to {others} a bar late: slope on the bar before {change}"
+        case "link":
+            verb = "began moving with" if after > before else "began moving against"
+            verb = "stopped moving with" if before > abs(after) else verb
+            return f"{verb} {symptom.partner}: correlation of their own moves {change}"
+        case "level":
+            verb = "ran ahead of" if after > before else "fell behind"
+            span = "one bar" if bars == 1 else f"{bars} bars"
+            return f"{verb} {others}: {percent(after)} in {span}, against {percent(before)} expected"
+        case "spread":
+            verb = "strays further from" if after > before else "keeps closer to"
+            return f"{verb} {others}: own moves of {after:.2%} a bar, against {before:.2%} expected"
+
+
+def _slope_verb(before: float, after: float) -> str:
+    if after > before:
+        return "amplifies the moves of {}"
+    if after < -0.3:
+        return "turned against {}"
+    return "stopped following {}" if after < before / 2 else "follows {} less"
+
+
+def _ending_words(asset: str, event: market.BreakEnded) -> Words:
+    lasted = duration(event.lasted_ms)
+    match event.outcome:
+        case "recovered":
+            return Words(f"{asset} ", f"follows its neighbours as before again, after {lasted}")
+        case "new_normal":
+            return Words(
+                f"{asset} ", f"has not gone back in {lasted}: its changed behaviour is the new normal"
+            )
+        case "no_prices":
+            return Words("", f"{asset}'s incident is closed unsettled after {lasted}, for lack of prices")
