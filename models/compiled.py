@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from numba import config, njit
 from numba.core import caching
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -19,6 +19,11 @@ def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk and release the GIL."""
     compile_ = njit(cache=True, nogil=True, fastmath=_REORDERED_SUMS, error_model="numpy")
     return cast(_Function, compile_(function))
+
+
+def shared(function: _Function) -> _Function:
+    """Leave a function as plain Python, and let kernels call it too."""
+    return cast(_Function, register_jitable(function))
 
 
 def _linked_modules(module: str) -> set[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.compiled import kernel
+from models.compiled import kernel, shared
 
 
 class Fault(IntEnum):
@@ -62,6 +62,17 @@ class Checked(NamedTuple):
     """At a fault: the price ratio for a new series, otherwise the spell's length in bars."""
 
 
+@shared
+def is_new_series(ratio: float, paused: bool) -> bool:
+    """Whether a price `ratio` times the last one is a redenomination or another asset, not a return.
+
+    `paused` says that trading stopped between the two prices. Both prices must be positive.
+    """
+    if paused:
+        return max(ratio, 1 / ratio) >= _RATIO_AFTER_PAUSE
+    return ratio >= _RISE or ratio <= _FALL
+
+
 def new_health(assets: int) -> Health:
     known, hole, spell = np.zeros((3, assets), np.int64)
     longest, stillness = np.zeros((2, assets))
@@ -105,7 +116,7 @@ def check_bars(health: Health, closes: Floats, follows: Mask) -> Checked:
             frozen[bar, asset] = stuck and price == last
             if missing or price == last:
                 health.spell[asset] += 1
-            elif _is_new_series(ratio, paused or stuck):
+            elif is_new_series(ratio, paused or stuck):
                 returns[bar, asset], faults[bar, asset], detail[bar, asset] = np.nan, Fault.NEW_SERIES, ratio
             elif health.reported[asset]:
                 faults[bar, asset], detail[bar, asset] = Fault.RESUMED, spell
@@ -124,13 +135,6 @@ def _nearly_all_repeat(health: Health, closes: Floats) -> bool:
             priced, expected = priced + 1, expected + health.stillness[asset]
             repeats += price == health.last_price[asset]
     return repeats >= max(3, 0.8 * priced, 3 * expected)
-
-
-@kernel
-def _is_new_series(ratio: float, paused: bool) -> bool:
-    if paused:
-        return max(ratio, 1 / ratio) >= _RATIO_AFTER_PAUSE
-    return ratio >= _RISE or ratio <= _FALL
 
 
 @kernel
