@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -44,4 +43,4 @@ def busiest(prices: Prices, assets: int) -> Prices:
 
 def _columns(prices: Prices, columns: Ints) -> Prices:
     chosen = np.sort(columns)
-    return replace(prices, assets=tuple(prices.assets[n] for n in chosen), closes=prices.closes[:, chosen])
+    return prices.select([prices.assets[n] for n in chosen])

@@ -17,3 +17,10 @@ def read_only(array: _Array) -> _Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def take_columns(array: NDArray[Any], columns: Ints, blank: float) -> NDArray[Any]:
+    """A copy of `array[..., columns]`, in which column -1 is filled with `blank`."""
+    taken = np.full((*array.shape[:-1], len(columns)), blank, array.dtype)
+    taken[..., columns >= 0] = array[..., columns[columns >= 0]]
+    return taken

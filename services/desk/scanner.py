@@ -1,7 +1,7 @@
 """All pairs of a market, ranked."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,7 @@ def _shared_bars(prices: Prices, bars: int) -> Prices:
     """The newest rows, less holidays on which one asset alone has a price: they belong to no pair."""
     prices = prices[-2 * bars :]
     rows = np.flatnonzero(np.isfinite(prices.closes).sum(axis=1) >= 2)[-bars:]
-    return replace(prices, times=prices.times[rows], closes=prices.closes[rows])
+    return prices[rows]
 
 
 def _last_runs(logs: Floats) -> tuple[Ints, Ints]:

@@ -1,6 +1,6 @@
 """The bars on which the desk judges a pair."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def legs_of(prices: Prices, a: str, b: str) -> Prices:
     columns = [prices.column(a), prices.column(b)]
     if columns[0] == columns[1]:
         raise UserError(f"A pair needs two different assets, not {prices.assets[columns[0]]} twice.")
-    return replace(prices, assets=tuple(prices.assets[i] for i in columns), closes=prices.closes[:, columns])
+    return prices.select([prices.assets[i] for i in columns])
 
 
 def pair_window(prices: Prices, a: str, b: str, bars: int = WINDOW_BARS) -> PairWindow:

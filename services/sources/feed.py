@@ -1,6 +1,6 @@
 """What a live source tells the monitor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from threading import Event
@@ -8,6 +8,7 @@ from typing import Protocol
 
 from services.core.alerts import Alert
 from services.core.prices import Prices
+from services.core.quotes import Quote
 
 
 class FeedState(StrEnum):
@@ -58,13 +59,61 @@ class Caution:
     text: str
 
 
-Update = Sealed | Corrected | FeedStatus | Caution | Alert
+@dataclass(frozen=True)
+class HeldBars:
+    """All closed bars of the coins that the book needs: a whole table, which replaces the one before."""
+
+    prices: Prices
+    """A column for each held coin, gone or not. Corrections are applied, and a hole is NaN or no row."""
+    first_ms: Mapping[str, int]
+    """For each coin, the first bar asked for that this table answers, even if no candle is that old."""
+    through_ms: int
+    """The newest closed bar that was asked for, whether or not any candle came."""
+    gone: frozenset[str] = frozenset()
+    """Coins that the source does not know, has delisted or halted, or keeps failing to serve."""
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """One reading of the tickers. A coin that has no usable quote in it is left out."""
+
+    quotes: Mapping[str, Quote]
+
+
+Held = Callable[[], Mapping[str, int]]
+"""Gives each coin that the book needs, with the opening time of the first bar needed. Cheap and thread-safe.
+
+A negative number counts bars instead: -1 is the newest closed bar alone, and -500 the newest 500.
+"""
+
+Update = Sealed | Corrected | HeldBars | Quoted | FeedStatus | Caution | Alert
 """An `Alert` is a `data` notice that only the feed can give, such as a dead connection."""
 
 
 class Feed(Protocol):
-    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
         """Block in a worker thread until `stop` is set, then return, or raise `Stopped`, within a second.
 
         Temporary faults are retried and shown as a status. A permanent one raises `UserError`.
+        An exchange answers `held` with `HeldBars`. A replay ignores it, as it sends all the bars it has.
         """
+
+
+def first_needed(wanted: int, newest_ms: int, interval_ms: int) -> int:
+    """The opening time of the bar that a value of `Held` means."""
+    return newest_ms + (wanted + 1) * interval_ms if wanted < 0 else wanted
+
+
+def with_typed(
+    held: Mapping[str, int],
+    typed: Mapping[str, int],
+    assets: Mapping[str, str],
+    newest_ms: int,
+    interval_ms: int,
+) -> dict[str, int]:
+    """The first bar needed of each coin that is held, or that `assets` gives for a typed name."""
+    first_ms: dict[str, int] = {}
+    for coin, wanted in (*held.items(), *((assets[name], wanted) for name, wanted in typed.items())):
+        time_ms = first_needed(wanted, newest_ms, interval_ms)
+        first_ms[coin] = min(time_ms, first_ms.get(coin, time_ms))
+    return first_ms

@@ -10,7 +10,7 @@ import numpy as np
 from services.core.prices import Prices
 from services.core.progress import Progress, Stopped
 from services.sources import demo
-from services.sources.feed import Caution, FeedState, FeedStatus, Sealed, Update
+from services.sources.feed import Caution, FeedState, FeedStatus, Held, Sealed, Update
 from services.sources.spec import FileSource
 
 BARS_PER_SECOND = 3.0
@@ -30,7 +30,7 @@ class ReplayFeed:
     label: str
     bars_per_second: float = BARS_PER_SECOND
 
-    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
         def play(prices: Prices, news: bool) -> int:
             fresh = int(np.isfinite(prices.closes[-1]).sum())
             emit(Sealed(prices, news))
@@ -53,7 +53,7 @@ class FileFeed:
     bars_per_second: float | None
     """None makes every bar news, and sends them all at once."""
 
-    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
         from services.engine.engine import WARM_UP_BARS, require_scorable
         from services.sources.files.reader import read_files
 

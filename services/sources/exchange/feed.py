@@ -16,7 +16,7 @@ from services.sources.exchange.history import load_history, off_grid_times
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS, Ledger
 from services.sources.exchange.session import Session, run_until
 from services.sources.exchange.timing import Timing
-from services.sources.feed import Corrected, Sealed, Update
+from services.sources.feed import Corrected, Held, Sealed, Update
 from services.sources.spec import ExchangeSource
 
 MAX_CATCH_UP_BARS = 20_000
@@ -38,7 +38,7 @@ class ExchangeFeed:
         self._stored = stored if stored is not None and len(stored) else None
         self._health: Health | None = None
 
-    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
         self._health = None
         run_until(self._watch(emit), stop, tick=lambda: self._health.update() if self._health else None)
 
