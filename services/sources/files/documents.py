@@ -36,24 +36,24 @@ _TRUSTED_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
-class Entry:
+class FoundFile:
     path: PurePath
     named: bool
     """The user named it, rather than its folder or archive."""
 
 
-def list_files(paths: Sequence[str], note: Note) -> list[Entry]:
+def list_files(paths: Sequence[str], note: Note) -> list[FoundFile]:
     entries = []
     for text in paths:
         for path in _matches(text):
             if path.is_dir():
-                entries += [Entry(each, False) for each in _readable(_walk(path), path, note)]
+                entries += [FoundFile(each, False) for each in _readable(_walk(path), path, note)]
             else:
-                entries.append(Entry(path, True))
+                entries.append(FoundFile(path, True))
     return entries
 
 
-def open_file(entry: Entry, note: Note) -> Iterator[tuple[Entry, bytes]]:
+def open_file(entry: FoundFile, note: Note) -> Iterator[tuple[FoundFile, bytes]]:
     """The file itself, or each file packed in it."""
     path = Path(entry.path)
     try:
@@ -111,7 +111,7 @@ def _hidden(name: str) -> bool:
     return name.startswith("~$") or (name.startswith(".") and not name[1:3].isupper()) or name == ".DS_Store"
 
 
-def _unpack(entry: Entry, data: bytes, note: Note, nesting: int) -> Iterator[tuple[Entry, bytes]]:
+def _unpack(entry: FoundFile, data: bytes, note: Note, nesting: int) -> Iterator[tuple[FoundFile, bytes]]:
     opener = next((opener for magic, opener in _STREAMS.items() if data.startswith(magic)), None)
     if not opener and not data.startswith(b"PK\x03\x04"):
         yield entry, data
@@ -129,7 +129,7 @@ def _unpack(entry: Entry, data: bytes, note: Note, nesting: int) -> Iterator[tup
             return
         members = {PurePath(name): name for name in sorted(archive.namelist()) if not name.endswith("/")}
         for path in _readable(iter(members), entry.path, note):
-            inner = Entry(entry.path.with_suffix("") / path, entry.named and len(members) == 1)
+            inner = FoundFile(entry.path.with_suffix("") / path, entry.named and len(members) == 1)
             yield from _unpack(inner, archive.read(members[path]), note, nesting - 1)
 
 

@@ -12,7 +12,7 @@ from services.sources.files.stamps import is_clock, is_date, is_time
 
 
 @dataclass(frozen=True)
-class Column:
+class SampledColumn:
     index: int
     name: str
     group: str
@@ -50,7 +50,7 @@ class Column:
         return 2 * sum(map(test, some)) > len(some)
 
 
-def read_columns(grid: Grid) -> list[Column]:
+def read_columns(grid: Grid) -> list[SampledColumn]:
     sample = [row for row in grid.sample if any(row)]
     head = [row for row in grid.head if _is_header(row)]
     width = max(map(len, head + sample))
@@ -59,7 +59,7 @@ def read_columns(grid: Grid) -> list[Column]:
     if names and used > len(names):
         names = _with_corner(names, used, sample[0][0])
     return [
-        Column(index, _cell(names, index), _cell(groups, index), [_cell(row, index) for row in sample])
+        SampledColumn(index, _cell(names, index), _cell(groups, index), [_cell(row, index) for row in sample])
         for index in range(width)
     ]
 

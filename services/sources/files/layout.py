@@ -8,7 +8,7 @@ from statistics import median
 
 from services.core.errors import UserError
 from services.sources.files.grid import NoTable
-from services.sources.files.header import Column
+from services.sources.files.header import SampledColumn
 from services.sources.files.numerals import readings, shown_mark
 from services.sources.files.roles import CLOSES, RANGE, TIMES, Role, name_key, role_of, split_joined
 
@@ -18,18 +18,18 @@ _CANDLE_ORDERS = ((1, 2, 3), (1, 0, 3), (2, 3, 1))
 
 
 @dataclass(frozen=True)
-class Layout:
-    times: list[Column]
+class ColumnRoles:
+    times: list[SampledColumn]
     """Best first."""
-    clock: Column | None
+    clock: SampledColumn | None
     """The time of day, where the date stands apart."""
-    closes: list[tuple[str, Column]]
+    closes: list[tuple[str, SampledColumn]]
     """With each one's asset; empty where the rows or the file's name tell it."""
-    labels: list[Column]
+    labels: list[SampledColumn]
     """Columns that may tell the asset of each row, best first."""
 
 
-def find_layouts(columns: list[Column], price_column: str | None) -> list[Layout]:
+def find_layouts(columns: list[SampledColumn], price_column: str | None) -> list[ColumnRoles]:
     """Several where tables stand side by side, each with its own dates."""
     starts = [each for each in columns if each.holds_dates and not each.holds_numbers]
     alike = len({name_key(each.name).rstrip("0123456789") for each in starts}) == 1
@@ -39,7 +39,7 @@ def find_layouts(columns: list[Column], price_column: str | None) -> list[Layout
     return [_layout(columns, price_column)]
 
 
-def _layout(columns: list[Column], price_column: str | None) -> Layout:
+def _layout(columns: list[SampledColumn], price_column: str | None) -> ColumnRoles:
     times = _time_columns(columns)
     clock = _clock_column(columns, times[0])
     timing = {each.index for each in [*times, *filter(None, [clock])]}
@@ -53,11 +53,11 @@ def _layout(columns: list[Column], price_column: str | None) -> Layout:
     else:
         long = any(each.role in (Role.SYMBOL, Role.NAME) for each in labels)
         closes = _named_closes(rest, long, times[0].name.isupper())
-    return Layout(times, clock, closes, labels if len(closes) == 1 and not closes[0][1].group else [])
+    return ColumnRoles(times, clock, closes, labels if len(closes) == 1 and not closes[0][1].group else [])
 
 
-def _time_columns(columns: list[Column]) -> list[Column]:
-    def rank(column: Column) -> tuple[int, int, bool]:
+def _time_columns(columns: list[SampledColumn]) -> list[SampledColumn]:
+    def rank(column: SampledColumn) -> tuple[int, int, bool]:
         by_name = {Role.OPEN_TIME: 0, Role.TIME: 1, Role.CLOSE_TIME: 3}.get(column.role or Role.OTHER, 2)
         # An epoch needs no guess about its zone.
         return by_name, -len(set(column.filled)), column.holds_dates
@@ -74,7 +74,7 @@ def _time_columns(columns: list[Column]) -> list[Column]:
     return sorted(found, key=rank)
 
 
-def _clock_column(columns: list[Column], dates: Column) -> Column | None:
+def _clock_column(columns: list[SampledColumn], dates: SampledColumn) -> SampledColumn | None:
     if any(":" in cell and "00:00:00" not in cell for cell in dates.filled):
         return None
     if min(readings(dates.filled[0]).values(), default=0) > 1e8:
@@ -91,7 +91,7 @@ def _clock_column(columns: list[Column], dates: Column) -> Column | None:
     return None
 
 
-def _labels(columns: list[Column]) -> list[Column]:
+def _labels(columns: list[SampledColumn]) -> list[SampledColumn]:
     """Codes may be numbers, but in a table of closes alone CODE is itself a symbol."""
     candles = any(each.role in CLOSES for each in columns)
     return [
@@ -102,7 +102,7 @@ def _labels(columns: list[Column]) -> list[Column]:
     ]
 
 
-def _chosen(columns: list[Column], wanted: str) -> list[tuple[str, Column]]:
+def _chosen(columns: list[SampledColumn], wanted: str) -> list[tuple[str, SampledColumn]]:
     key = name_key(wanted)
     found = [(each.group, each) for each in columns if each.name and name_key(each.name) == key]
     found = found or [(asset, each) for asset, field, each in _joined(columns) if name_key(field) == key]
@@ -113,7 +113,7 @@ def _chosen(columns: list[Column], wanted: str) -> list[tuple[str, Column]]:
     return found
 
 
-def _unnamed_close(numbers: list[Column]) -> Column:
+def _unnamed_close(numbers: list[SampledColumn]) -> SampledColumn:
     if not numbers:
         raise NoTable("It has no column of prices.")
     if len(numbers) == 1:
@@ -126,7 +126,9 @@ def _unnamed_close(numbers: list[Column]) -> Column:
     raise UserError(f"Its columns have no names. Add a header, or give --price-column {_choices(numbers)}.")
 
 
-def _named_closes(columns: list[Column], long: bool, all_capitals: bool) -> list[tuple[str, Column]]:
+def _named_closes(
+    columns: list[SampledColumn], long: bool, all_capitals: bool
+) -> list[tuple[str, SampledColumn]]:
     """`all_capitals` says that even the time is named in capitals, so that they mark no symbol."""
     numbers = [each for each in columns if each.holds_numbers and each.name]
     by_name = {each.name.lower(): each for each in numbers}
@@ -143,7 +145,9 @@ def _named_closes(columns: list[Column], long: bool, all_capitals: bool) -> list
     return _bare_closes(columns, numbers, long)
 
 
-def _bare_closes(columns: list[Column], numbers: list[Column], long: bool) -> list[tuple[str, Column]]:
+def _bare_closes(
+    columns: list[SampledColumn], numbers: list[SampledColumn], long: bool
+) -> list[tuple[str, SampledColumn]]:
     """No name says "close", so either each column is an asset, or the user must choose."""
     if not numbers:
         raise NoTable("It has no column of prices.")
@@ -158,7 +162,7 @@ def _bare_closes(columns: list[Column], numbers: list[Column], long: bool) -> li
     ]
 
 
-def _is_one_asset(numbers: list[Column], all_capitals: bool) -> bool:
+def _is_one_asset(numbers: list[SampledColumn], all_capitals: bool) -> bool:
     """Whether a name such as Close or LAST is an asset's field, rather than one symbol among others."""
     roles = [each.role for each in numbers]
     if None not in roles or any(name_key(each.name) == "volume" for each in numbers) or _has_range(numbers):
@@ -171,18 +175,18 @@ def _is_one_asset(numbers: list[Column], all_capitals: bool) -> bool:
     return True
 
 
-def _no_plain_close(numbers: list[Column]) -> UserError:
+def _no_plain_close(numbers: list[SampledColumn]) -> UserError:
     return UserError(f"No column is plainly the close. Name it with --price-column: {_choices(numbers)}.")
 
 
-def _has_range(numbers: list[Column]) -> bool:
+def _has_range(numbers: list[SampledColumn]) -> bool:
     by_role = {each.role: each for each in numbers}
     return set(RANGE) <= set(by_role) and _is_candle(
         [by_role[role] for role in (Role.HIGH, Role.LOW, Role.OPEN)]
     )
 
 
-def _is_candle(high_low_others: list[Column]) -> bool:
+def _is_candle(high_low_others: list[SampledColumn]) -> bool:
     rows = _values(high_low_others)
     fitting = sum(row[0] == max(row) and row[1] == min(row) for row in rows)
     return fitting > 0.8 * len(rows) and _move_together(rows)
@@ -192,7 +196,7 @@ def _move_together(rows: list[list[float]]) -> bool:
     return median(max(row) / min(row) for row in rows) < 1.5
 
 
-def _values(columns: list[Column]) -> list[list[float]]:
+def _values(columns: list[SampledColumn]) -> list[list[float]]:
     """The sample's rows in which all these columns have a price."""
     mark = shown_mark(cell for each in columns for cell in each.filled) or "."
     rows = zip(*(each.cells[:12] for each in columns), strict=True)
@@ -200,12 +204,14 @@ def _values(columns: list[Column]) -> list[list[float]]:
     return [row for row in values if min(row) > 0]
 
 
-def _joined(columns: list[Column]) -> list[tuple[str, str, Column]]:
+def _joined(columns: list[SampledColumn]) -> list[tuple[str, str, SampledColumn]]:
     return [(*parts, each) for each in columns if (parts := split_joined(each.name))]
 
 
-def _best_of_each(candidates: Sequence[tuple[str, Role | None, Column]]) -> list[tuple[str, Column]]:
-    by_asset: dict[str, list[tuple[tuple[bool, int], Column]]] = {}
+def _best_of_each(
+    candidates: Sequence[tuple[str, Role | None, SampledColumn]],
+) -> list[tuple[str, SampledColumn]]:
+    by_asset: dict[str, list[tuple[tuple[bool, int], SampledColumn]]] = {}
     for asset, role, column in candidates:
         by_asset.setdefault(asset, []).append(((not column.filled, CLOSES.index(role)), column))
     closes = []
@@ -219,7 +225,7 @@ def _best_of_each(candidates: Sequence[tuple[str, Role | None, Column]]) -> list
     return closes
 
 
-def _choices(columns: list[Column]) -> str:
+def _choices(columns: list[SampledColumn]) -> str:
     names = [each.name for each in columns]
     shown = [
         repr(each.name) if each.name and names.count(each.name) == 1 else str(each.index + 1)

@@ -11,7 +11,7 @@ from services.core.errors import UserError
 from services.core.limits import MAX_PRICES, check_size
 from services.core.prices import Prices
 from services.core.progress import Note, Progress
-from services.sources.files.documents import LOOSE_SUFFIXES, Entry, list_files, open_file
+from services.sources.files.documents import LOOSE_SUFFIXES, FoundFile, list_files, open_file
 from services.sources.files.formats import read_grids
 from services.sources.files.grid import NoPrices, NoTable
 from services.sources.files.merging import Piece, merge, without_repeats
@@ -61,7 +61,7 @@ def _check_timezone(name: str | None) -> None:
         ) from error
 
 
-def _file_pieces(entry: Entry, source: FileSource, note: Note) -> Iterator[Piece]:
+def _file_pieces(entry: FoundFile, source: FileSource, note: Note) -> Iterator[Piece]:
     """Errors and notes gain the name of the file."""
     place = entry.path
     try:

@@ -15,8 +15,8 @@ from services.core.limits import MAX_PRICES, check_size
 from services.core.progress import Note
 from services.core.times import SECOND_MS
 from services.sources.files.grid import Grid
-from services.sources.files.header import Column, read_columns
-from services.sources.files.layout import Layout, find_layouts
+from services.sources.files.header import SampledColumn, read_columns
+from services.sources.files.layout import ColumnRoles, find_layouts
 from services.sources.files.numerals import find_mark, is_text, matches, shown_mark, tidy_cells, to_numbers
 from services.sources.files.roles import Role, name_key, tidy
 from services.sources.files.spacing import usual_step
@@ -47,7 +47,7 @@ def read_series(grid: Grid, source: FileSource, note: Note) -> Iterator[Series]:
 
 class _Table:
     def __init__(
-        self, grid: Grid, columns: list[Column], layout: Layout, source: FileSource, note: Note
+        self, grid: Grid, columns: list[SampledColumn], layout: ColumnRoles, source: FileSource, note: Note
     ) -> None:
         self.grid, self.layout, self.source, self.note = grid, layout, source, note
         self.closes = list(self._assets())
@@ -87,7 +87,7 @@ class _Table:
                 elif name or asset:
                     self.note(f"left out {name or asset}, which has no prices.")
 
-    def _assets(self) -> Iterator[tuple[str, Column]]:
+    def _assets(self) -> Iterator[tuple[str, SampledColumn]]:
         wide = len(self.layout.closes) > 1
         for asset, column in self.layout.closes:
             if wide and (not asset or (asset == column.name and not _is_asset(column))):
@@ -96,14 +96,14 @@ class _Table:
             else:
                 yield asset, column
 
-    def _decimal_mark(self, columns: list[Column]) -> str:
+    def _decimal_mark(self, columns: list[SampledColumn]) -> str:
         texts = [column for _, column in self.closes if is_text(self.cells[column.index])]
         timing = {column.index for column in self.layout.times}
         others = [column for column in columns if column.index not in timing] if texts else []
         shown = shown_mark(cell for column in texts + others for cell in column.cells)
         return shown or find_mark([self.cells[column.index] for column in texts], self.grid.separator)
 
-    def _stamps(self) -> tuple[Column, Stamps]:
+    def _stamps(self) -> tuple[SampledColumn, Stamps]:
         column, *spares = self.layout.times[:2]
         try:
             stamps = read_stamps(self.cells[column.index], self.source.day_first)
@@ -116,7 +116,7 @@ class _Table:
             stamps = Stamps(stamps.ms + read_clock(self.cells[self.layout.clock.index]), stamps.local)
         return column, stamps
 
-    def _timed_rows(self, column: Column, stamps: Stamps) -> Ints:
+    def _timed_rows(self, column: SampledColumn, stamps: Stamps) -> Ints:
         """Blank rows, remarks and a closing total may lack a time. Prices among the data may not."""
         untimed = np.flatnonzero(np.isnan(stamps.ms))
         rows = np.flatnonzero(~np.isnan(stamps.ms))
@@ -155,7 +155,7 @@ class _Table:
                 return names, owners
         return [""], np.zeros(len(rows), int)
 
-    def _prices(self, asset: str, column: Column, rows: Ints) -> Floats:
+    def _prices(self, asset: str, column: SampledColumn, rows: Ints) -> Floats:
         values, strange = to_numbers(self.cells[column.index], self.mark)
         values = values.take(rows)
         if (
@@ -180,7 +180,7 @@ class _Table:
             values[unusable] = np.nan
         return values
 
-    def _not_a_price(self, column: Column, row: int) -> UserError:
+    def _not_a_price(self, column: SampledColumn, row: int) -> UserError:
         text = self._text(column, row)
         hint = " Its decimal mark differs from the others'; see --decimal." * bool(shown_mark([text]))
         name = column.name or f"column {column.index + 1}"
@@ -188,7 +188,7 @@ class _Table:
             f"Row {self.grid.first_row + row} has {text!r} as {name}, which is not a price.{hint}"
         )
 
-    def _refuse_lost_points(self, column: Column, values: Floats) -> None:
+    def _refuse_lost_points(self, column: SampledColumn, values: Floats) -> None:
         """A European spreadsheet takes 7200.174316 for seven billion, and saves 7.200.174.316."""
         grouped = any(re.fullmatch(r"\d{1,3}(\.\d{3}){2,}", cell) for cell in column.filled)
         if grouped and not self.layout.labels and (np.abs(np.diff(np.log10(values[values > 0]))) > 0.9).any():
@@ -197,11 +197,11 @@ class _Table:
                 "which cannot be undone. Use the original file."
             )
 
-    def _text(self, column: Column, row: int) -> str:
+    def _text(self, column: SampledColumn, row: int) -> str:
         return tidy(str(self.cells[column.index][int(row)].as_py() or ""))[:40]
 
 
-def _is_asset(column: Column) -> bool:
+def _is_asset(column: SampledColumn) -> bool:
     """In capitals, INDEX and VOL are symbols, unless the column counts its rows."""
     if column.role not in (Role.OTHER, Role.VOLUME, Role.TIME):
         return True
