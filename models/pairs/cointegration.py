@@ -11,12 +11,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from models.arrays import Floats, Ints
+from models.pairs.spread import spread_of
 
 # Below this share of unexplained variance, statsmodels calls two series collinear and gives no statistic.
 _COLLINEAR = 100 * np.sqrt(np.finfo(float).eps)
 
-# MacKinnon (1994), two series and a constant. statsmodels has the same table, but takes one value at a time
-# and needs half a second to import, which is longer than a whole scan.
+# statsmodels has `p_values` and `q_values`, and the tests compare with it. But importing either takes half a
+# second, longer than a scan of 400 assets, and its `mackinnonp` takes one statistic at a time.
+# MacKinnon (1994), two series and a constant:
 _SMALL_P, _LARGE_P = (0.039796, 1.5012, 2.92), (-0.042377, -0.29198, 0.64695, 2.1945)
 _LOWEST_STAT, _SMALL_P_UP_TO, _HIGHEST_STAT = -18.86, -2.62, 0.92
 
@@ -37,6 +39,11 @@ class Cointegration:
     """Of the legs' changes, about zero."""
     leg_stat: Floats
     """The lower of the legs' own Dickey-Fuller statistics: how far either reverts without a hedge."""
+
+    def z_scores(self, log_a: Floats, log_b: Floats) -> Floats:
+        """Each pair's z-score at these log prices, whose last axis runs over the pairs."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return spread_of(log_a, log_b, self.hedge_ratio, self.intercept) / self.spread_sd
 
 
 def unbroken_bars(table: Floats) -> Ints:

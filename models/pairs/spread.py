@@ -32,11 +32,15 @@ class Reference:
     relation: Relation
 
     def spread(self, closes: Floats) -> Floats:
-        """``log a - hedge_ratio * log b - intercept`` at each row of (bars, 2)."""
-        return np.log(closes[:, 0]) - self.hedge_ratio * np.log(closes[:, 1]) - self.intercept
+        """The spread at each row of (bars, 2) closes."""
+        return spread_of(np.log(closes[:, 0]), np.log(closes[:, 1]), self.hedge_ratio, self.intercept)
 
     def z_scores(self, closes: Floats) -> Floats:
         return self.spread(closes) / self.spread_sd
+
+
+def spread_of(log_a: Floats, log_b: Floats, hedge_ratio: Floats | float, intercept: Floats | float) -> Floats:
+    return log_a - hedge_ratio * log_b - intercept
 
 
 def complete_rows(table: Floats) -> Mask:

@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
+from models.pairs.levels import Level, overshoot
+
+SIDES = (-1, 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,13 +18,13 @@ class Signals:
 
     enter: Ints
     """The side to take, or 0."""
-    leave_long: Mask
-    leave_short: Mask
-    give_up: dict[str, Mask]
-    """By reason: close, and leave the pair alone for the rest of the period."""
+    leave: dict[int, Mask]
+    """By the side held: close, and wait for the next entry."""
+    give_up: dict[str, dict[int, Mask]]
+    """By reason and by the side held, 0 for none: close, and leave the pair for the rest of the period."""
 
 
-class Holding(NamedTuple):
+class TradeSpan(NamedTuple):
     side: int
     first: int
     """The row of the opening fill."""
@@ -30,36 +33,42 @@ class Holding(NamedTuple):
     """Why it was closed."""
 
 
-def z_score_signals(z: Floats, entry: float, exit_: float, stop: float) -> Signals:
-    enter = np.select([z <= -entry, z >= entry], [1, -1])
-    return Signals(enter, z >= -exit_, z <= exit_, {"stop": np.abs(z) >= stop})
+def z_score_signals(z: Floats, entry: float | None, exit_: float | None, stop: float | None) -> Signals:
+    """Apply the level rule of live positions to z-scores. A level of None is never reached."""
+
+    def reached(name: Level, level: float | None) -> dict[int, Mask]:
+        # A long loses at negative z-scores.
+        return {side: overshoot(name, np.nan if level is None else level, z, -side) >= 0 for side in SIDES}
+
+    entries = reached("entry", entry)
+    enter = np.select([entries[1], entries[-1]], [1, -1])
+    return Signals(enter, reached("exit", exit_), {"stop": reached("stop", stop)})
 
 
 def copula_signals(probabilities: Floats, entry: float, exit_: float) -> Signals:
     """From (bars, 2) conditional probabilities: long where the first spread is low and the second high."""
     low, high = (probabilities < entry).T, (probabilities > 1 - entry).T
     near_even = (np.abs(probabilities - 0.5) < exit_).all(axis=1)
-    return Signals(np.select([low[0] & high[1], high[0] & low[1]], [1, -1]), near_even, near_even, {})
+    enter = np.select([low[0] & high[1], high[0] & low[1]], [1, -1])
+    return Signals(enter, dict.fromkeys(SIDES, near_even), {})
 
 
-def holdings(signals: Signals, priced: Mask, end_reason: str) -> list[Holding]:
+def trade_spans(signals: Signals, priced: Mask, end_reason: str) -> list[TradeSpan]:
     """Fill each signal at the next bar in which both legs are `priced`. The last row closes what is open."""
-    done: list[Holding] = []
+    done: list[TradeSpan] = []
     side = first = 0
     rows = np.flatnonzero(priced).tolist()
     last_row = len(priced) - 1
-    reasons = np.select(
-        list(signals.give_up.values()) or [np.zeros_like(priced)], list(signals.give_up) or [""], ""
-    )
     for seen, fill in pairwise(rows):
-        if reasons[seen]:
-            return [*done, Holding(side, first, fill, str(reasons[seen]))] if side else done
-        if side and (signals.leave_long if side > 0 else signals.leave_short)[seen]:
-            done.append(Holding(side, first, fill, "exit"))
+        for reason, by_side in signals.give_up.items():
+            if by_side[side][seen]:
+                return [*done, TradeSpan(side, first, fill, reason)] if side else done
+        if side and signals.leave[side][seen]:
+            done.append(TradeSpan(side, first, fill, "exit"))
             side = 0
         elif not side and fill < last_row:
             side, first = int(signals.enter[seen]), fill
-    return [*done, Holding(side, first, last_row, end_reason)] if side else done
+    return [*done, TradeSpan(side, first, last_row, end_reason)] if side else done
 
 
 def profit_path(

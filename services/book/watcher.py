@@ -15,9 +15,10 @@ from services.core.events.base import StoredSentence
 from services.core.positions import Leg, Levels, Position, new_id
 from services.core.prices import Prices
 from services.core.times import interval_name
-from services.desk.verdict import describe_break, judge
+from services.desk.verdict import judge
 from services.desk.windows import pair_window
 from services.engine.history import History, Standing
+from services.wording.verdicts import describe_break, reason
 
 _QUIET_BARS_TO_MEND = 48
 _REARM_Z = 1.0
@@ -68,7 +69,7 @@ def new_position(
     window = pair_window(prices.until(opened_ms), a, b)
     judgement = judge(window)
     if judgement.spread is None:
-        raise UserError(f"{window.a}/{window.b} cannot be watched from that bar. {judgement.reason}")
+        raise UserError(f"{window.a}/{window.b} cannot be watched from that bar. {reason(judgement)}")
     return Position(
         id=new_id(),
         a=window.a,

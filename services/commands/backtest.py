@@ -20,7 +20,8 @@ from services.commands import desk_options as options
 from services.commands.arguments import positive_int
 from services.core.spreadsheets import spreadsheet_text
 from services.core.times import iso
-from services.desk.plan import FIGURES, Plan
+from services.desk.plan import Plan
+from services.wording.backtest import FIGURES, conclusion, plan_terms, variant_name
 from services.wording.numbers import figure, table
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from services.commands.output import progress_bar, refuse_overwriting, result_file
-    from services.desk.backtest import conclusion, run_backtest
+    from services.desk.backtest import run_backtest
 
     costs = options.costs_from(arguments)
     plan = Plan(arguments.formation_bars, arguments.trading_bars, costs, arguments.reference)
@@ -63,14 +64,13 @@ def run(arguments: argparse.Namespace) -> None:
         )
     else:
         print(f"{conclusion(variants)}\n\n{_table(variants)}\n")
-        print(
-            f"{len(prices.assets):,} assets, traded from {first} to {last}{options.label(arguments)}.\n{plan}"
-        )
+        print(f"{len(prices.assets):,} assets, traded from {first} to {last}{options.label(arguments)}.")
+        print(plan_terms(plan))
 
 
 def _table(variants: list["Variant"]) -> str:
     rows = [
-        (variant.name, *(figure(value, FIGURES[name][1]) for name, value in variant.figures.items()))
+        (variant_name(variant), *(figure(value, FIGURES[name][1]) for name, value in variant.figures.items()))
         for variant in variants
     ]
     return table([("Rule", *(title for title, _ in FIGURES.values())), *rows])
@@ -83,7 +83,9 @@ def _trades_csv(variants: list["Variant"]) -> bytes:
         for trade in variant.trades:
             legs = [*map(spreadsheet_text, (trade.a, trade.b)), *trade.weights]
             times = map(iso, (trade.opened_ms, trade.closed_ms))
-            rows.append([variant.name, *legs, *times, trade.reason, trade.stake, trade.net, trade.costs])
+            rows.append(
+                [variant_name(variant), *legs, *times, trade.reason, trade.stake, trade.net, trade.costs]
+            )
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()

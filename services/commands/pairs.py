@@ -20,12 +20,12 @@ from services.commands import desk_options as options
 from services.commands.arguments import between, positive_int
 from services.core.times import iso
 from services.desk.defaults import LAGS, MOST_LAGS
-from services.desk.obstacles import OBSTACLE_WORDS
 from services.sources.spec import SIMULATED
 from services.wording.numbers import figure, table
+from services.wording.obstacles import OBSTACLE_WORDS
 
 if TYPE_CHECKING:
-    from services.desk.scanner import Scan
+    from services.desk.scanner import PairScan
 
 _TEXT_ROWS = 25
 _FORMATS = {
@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from services.desk.scanner import scan_pairs
+    from services.wording.scanner import scan_notes, scan_summary
 
     costs = options.costs_from(arguments)
     scan = scan_pairs(options.prices_from(arguments), costs, arguments.bars, arguments.lags)
@@ -65,13 +66,13 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.demo:
             print(SIMULATED, file=sys.stderr)
     else:
-        print(f"To {iso(scan.time_ms)}{options.label(arguments)}: {scan.summary}\n")
+        print(f"To {iso(scan.time_ms)}{options.label(arguments)}: {scan_summary(scan)}\n")
         print(_table(_rows(scan, arguments.rows or _TEXT_ROWS, arguments.lags)))
-    for note in scan.notes:
+    for note in scan_notes(scan):
         print(note, file=sys.stderr)
 
 
-def _rows(scan: "Scan", most: int | None, lags: int) -> list[Any]:
+def _rows(scan: "PairScan", most: int | None, lags: int) -> list[Any]:
     cells = {name: column[:most].tolist() for name, column in scan.columns.items()}
     obstacles = cells.pop("obstacle")
     times = {time_ms: iso(time_ms) for time_ms in set(cells["time"])}

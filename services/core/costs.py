@@ -27,9 +27,3 @@ class Costs:
     def round_trip(self, days: float = 0.0) -> float:
         """To open, hold and close, as a share of both legs' value."""
         return 2 * self.per_fill + days * self.daily_carry
-
-    def __str__(self) -> str:
-        return (
-            f"fee {100 * self.fee:g}% and slippage {100 * self.slippage:g}% a fill, "
-            f"carry {100 * self.daily_carry:g}% a day"
-        )

@@ -6,16 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.pairs.relation import fit_relation, follow_relation
+from models.pairs.relation import follow_relation
 from models.pairs.spread import complete_rows
-from models.pairs.trading import Signals, holdings, last_prices, profit_path
+from models.pairs.trading import SIDES, Signals, last_prices, profit_path, trade_spans
 from services.core.errors import UserError
 from services.core.prices import Prices
 from services.core.progress import Progress
 from services.core.times import DAY_MS
 from services.desk.defaults import FEWEST_TRADING_BARS, RECENT_BARS
+from services.desk.fitting import fit_usual_relation
 from services.desk.plan import Plan
-from services.desk.rules import Formed, form_copula, form_z_score, most_central
+from services.desk.rules import FormedPair, form_copula, form_z_score, most_central
 from services.desk.windows import current_series, first_series
 from services.engine.quality import clean_returns, series_starts
 
@@ -26,7 +27,7 @@ _YEAR_MS = 365.25 * DAY_MS
 
 
 @dataclass(frozen=True)
-class Trade:
+class SimulatedTrade:
     a: str
     b: str
     weights: tuple[float, float]
@@ -48,11 +49,7 @@ class Variant:
     times: Ints
     equity: Floats
     """After each bar, from a starting capital of 1."""
-    trades: list[Trade] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return f"{self.rule}, standing aside" if self.stands_aside else self.rule
+    trades: list[SimulatedTrade] = field(default_factory=list)
 
     @property
     def drawdown(self) -> Floats:
@@ -103,25 +100,6 @@ def run_backtest(prices: Prices, plan: Plan, progress: Progress) -> list[Variant
     return variants
 
 
-def conclusion(variants: list[Variant]) -> str:
-    """The result in words."""
-    if not any(variant.trades for variant in variants):
-        return "Neither rule found a trade."
-    winners = sum(variant.equity[-1] > 1 for variant in variants)
-    made = (
-        "None of the four variants",
-        "One of four variants",
-        "Two of four variants",
-        "Three of four variants",
-    )
-    words = [f"{(*made, 'All four variants')[winners]} made money after costs."]
-    effects = []
-    for plain, aside in zip(variants[::2], variants[1::2], strict=True):
-        gain = np.sign(round(aside.equity[-1] - plain.equity[-1], 4))
-        effects.append(f"{('did not change', 'helped', 'hurt')[int(gain)]} the {plain.rule} rule")
-    return " ".join([*words, f"Standing aside {' and '.join(effects)}."])
-
-
 def _in_order(prices: Prices) -> Prices:
     """Columns by name, which fixes each pair's direction, and no holiday on which one asset trades."""
     columns = np.argsort(prices.assets)
@@ -143,7 +121,7 @@ class _Period:
         self._times, self._returns = prices.times[formed:], returns[:, admitted]
         self._later = first_series(prices[formed:], starts[formed:])[:, admitted]
         self._later_logs = np.log(self._later)
-        self._formed: dict[str, list[Formed]] = {Z_SCORE: [], COPULA: []}
+        self._formed: dict[str, list[FormedPair]] = {Z_SCORE: [], COPULA: []}
         if len(admitted) >= 2:
             self._form(np.log(last_prices(past[:, admitted])))
 
@@ -153,7 +131,8 @@ class _Period:
         for pair in self._formed[variant.rule] if capital else ():
             signals = pair.read(self._later_logs)
             if variant.stands_aside:
-                signals = replace(signals, give_up={**signals.give_up, "break": self._broken(pair)})
+                broken = dict.fromkeys(SIDES, self._broken(pair))
+                signals = replace(signals, give_up={**signals.give_up, "break": broken})
             for trade, first, path in self._trades(pair, signals, capital * pair.share):
                 variant.trades.append(trade)
                 profit[first:] += trade.stake * np.pad(path, (0, len(profit) - first - len(path)), "edge")
@@ -166,24 +145,28 @@ class _Period:
             reference = most_central(logs) if plan.reference is None else assets.index(plan.reference)
             self._formed[COPULA] = form_copula(logs, reference, plan.costs)
 
-    def _broken(self, pair: Formed) -> Mask:
+    def _broken(self, pair: FormedPair) -> Mask:
         returns = self._returns[:, pair.legs]
-        relation = fit_relation(returns[: self._plan.formation_bars])
+        relation = fit_usual_relation(returns[: self._plan.formation_bars])
         if relation is None:
             return np.zeros(len(self._times), bool)
         return follow_relation(returns[self._plan.formation_bars :], relation).broken_bars > 0
 
-    def _trades(self, pair: Formed, signals: Signals, stake: float) -> list[tuple[Trade, int, Floats]]:
+    def _trades(
+        self, pair: FormedPair, signals: Signals, stake: float
+    ) -> list[tuple[SimulatedTrade, int, Floats]]:
         closes, costs = self._later[:, pair.legs], self._plan.costs
         rows, end_reason = self._end(closes)
         marks, days = last_prices(closes), self._times / DAY_MS
         a, b = (self._assets[leg] for leg in pair.legs)
         trades = []
-        for side, first, last, reason in holdings(signals, complete_rows(closes[:rows]), end_reason):
+        for side, first, last, reason in trade_spans(signals, complete_rows(closes[:rows]), end_reason):
             held, weights = slice(first, last + 1), side * pair.weights
             path, paid = profit_path(weights, marks[held], days[held], costs.per_fill, costs.daily_carry)
             opened, closed = self._times[[first, last]].tolist()
-            trade = Trade(a, b, tuple(weights.tolist()), opened, closed, reason, stake, float(path[-1]), paid)
+            trade = SimulatedTrade(
+                a, b, tuple(weights.tolist()), opened, closed, reason, stake, float(path[-1]), paid
+            )
             trades.append((trade, first, path))
         return trades
 

@@ -44,14 +44,8 @@ class Dependence:
         return self.copulas[0]
 
     @property
-    def caveat(self) -> str:
-        """What the user must know before trusting the best fit, if anything."""
-        notes = [f"{family} could not be fitted: {reason}." for family, reason in self.failures.items()]
-        if self.best.at_bound:
-            notes.insert(0, f"A parameter of {self.best.name} reached its bound.")
-        if self.fit_p < _BAD_FIT_P:
-            notes.insert(0, "Even the best family fits badly.")
-        return " ".join(notes)
+    def fits_badly(self) -> bool:
+        return self.fit_p < _BAD_FIT_P
 
     def latest_probabilities(self, copula: Copula) -> Floats:
         """For each leg, the chance of a lower return than its newest, given the other leg's."""

@@ -31,17 +31,6 @@ class Obstacle(IntEnum):
     TIGHT = 6
 
 
-OBSTACLE_WORDS = (
-    "tradeable",
-    "could be chance",
-    "a leg is pegged",
-    "a leg seldom ticks",
-    "twins or noise",
-    "not a hedge",
-    "too tight for costs",
-)
-
-
 def move_together(test: "Cointegration") -> Mask:
     """Whether the legs are of like size, and their returns agree with the sign of the hedge."""
     ratio, agreement = np.abs(test.hedge_ratio), test.correlation * np.sign(test.hedge_ratio)

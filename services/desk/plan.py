@@ -1,20 +1,10 @@
-"""A backtest's settings, and the names of its results."""
+"""A backtest's settings."""
 
 from dataclasses import dataclass, field
 
 from services.core.costs import Costs
 from services.core.errors import UserError
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
-
-FIGURES = {
-    "net_return": ("Net", "+.1%"),
-    "sharpe": ("Sharpe", ".2f"),
-    "max_drawdown": ("Drawdown", "z.1%"),
-    "trades": ("Trades", ",d"),
-    "win_rate": ("Won", ".0%"),
-    "costs_paid": ("Costs", ".1%"),
-}
-"""Each figure's title and format."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +22,3 @@ class Plan:
         ):
             if not fewest <= bars <= MOST_BARS:
                 raise UserError(f"The {name} period needs {fewest} to {MOST_BARS:,} bars, not {bars:,}.")
-
-    def __str__(self) -> str:
-        return f"Formed on {self.formation_bars:,} bars and traded for {self.trading_bars:,}; {self.costs}."

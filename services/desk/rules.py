@@ -11,18 +11,21 @@ from models.pairs.copulas import conditional_probabilities, kendall_tau, quick_c
 from models.pairs.margins import Empirical
 from models.pairs.trading import Signals, copula_signals, z_score_signals
 from services.core.costs import Costs
+from services.core.positions import Levels
 from services.desk.defaults import LAGS
+from services.desk.fitting import fit_spreads
 from services.desk.obstacles import Obstacle, obstacles
 from services.desk.scanner import FALSE_DISCOVERY_RATE
 
 Z_SCORE_PAIRS = 5
-_LEVELS = (2.0, 0.5, 4.0)
 _COPULA_P = 0.10
 _COPULA_ENTRY = _COPULA_EXIT = 0.10
 
 
 @dataclass(frozen=True, eq=False)
-class Formed:
+class FormedPair:
+    """A pair that a rule has chosen for one period."""
+
     legs: list[int]
     weights: Floats
     """The legs' signed values on the long side."""
@@ -32,22 +35,22 @@ class Formed:
     """Takes later log prices, with the formation window's columns."""
 
 
-def form_z_score(logs: Floats, costs: Costs) -> list[Formed]:
+def form_z_score(logs: Floats, costs: Costs) -> list[FormedPair]:
     """The scanner's best tradeable pairs, no asset twice."""
     a, b = np.triu_indices(logs.shape[1], 1)
     test = engle_granger(logs, a, b, LAGS)
     passed = q_values(p_values(np.nan_to_num(test.stat))) <= FALSE_DISCOVERY_RATE
     left = passed & (obstacles(logs, a, b, test, costs) == Obstacle.NONE)
-    formed: list[Formed] = []
+    formed: list[FormedPair] = []
     while left.any() and len(formed) < Z_SCORE_PAIRS:
         best = np.argmin(np.where(left, test.stat, np.inf))
         legs = [int(a[best]), int(b[best])]
         left &= ~np.isin(a, legs) & ~np.isin(b, legs)
-        formed.append(_z_score_pair(legs, test.hedge_ratio[best], test.intercept[best], test.spread_sd[best]))
+        formed.append(_z_score_pair(logs, legs, Levels()))
     return formed
 
 
-def form_copula(logs: Floats, reference: int, costs: Costs) -> list[Formed]:
+def form_copula(logs: Floats, reference: int, costs: Costs) -> list[FormedPair]:
     """Tadi and Witzany (2025): a copula on two spreads against the reference, whose own legs cancel."""
     others = np.delete(np.arange(logs.shape[1]), reference)
     references = np.full(len(others), reference)
@@ -72,7 +75,7 @@ def form_copula(logs: Floats, reference: int, costs: Costs) -> list[Formed]:
     def read(rows: Floats) -> Signals:
         return copula_signals(conditional_probabilities(model, uniforms(rows)), _COPULA_ENTRY, _COPULA_EXIT)
 
-    return [Formed(legs, ratios * [-1, 1] / ratios.sum(), 1.0, read)]
+    return [FormedPair(legs, ratios * [-1, 1] / ratios.sum(), 1.0, read)]
 
 
 def most_central(logs: Floats) -> int:
@@ -81,10 +84,11 @@ def most_central(logs: Floats) -> int:
     return int(np.argmax(np.median(returns, axis=1) @ returns / np.linalg.norm(returns, axis=0)))
 
 
-def _z_score_pair(legs: list[int], hedge_ratio: float, intercept: float, spread_sd: float) -> Formed:
-    weights = np.array([1, -hedge_ratio])
+def _z_score_pair(logs: Floats, legs: list[int], levels: Levels) -> FormedPair:
+    fit = fit_spreads(logs[:, legs], np.array([0]), np.array([1]))
+    weights = np.r_[1, -fit.hedge_ratio]
 
     def read(rows: Floats) -> Signals:
-        return z_score_signals((rows[:, legs] @ weights - intercept) / spread_sd, *_LEVELS)
+        return z_score_signals(fit.z_scores(*rows[:, legs].T), levels.entry, levels.exit, levels.stop)
 
-    return Formed(legs, weights / np.abs(weights).sum(), 1 / Z_SCORE_PAIRS, read)
+    return FormedPair(legs, weights / np.abs(weights).sum(), 1 / Z_SCORE_PAIRS, read)

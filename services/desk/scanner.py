@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -11,50 +12,44 @@ from models.arrays import Floats, Ints
 from models.pairs.cointegration import engle_granger, p_values, q_values
 from services.core.costs import Costs
 from services.core.errors import UserError
-from services.core.names import listed
 from services.core.prices import Prices
 from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
+from services.desk.fitting import fit_spreads
 from services.desk.obstacles import Obstacle, obstacles
 from services.desk.windows import current_series
 from services.engine.quality import series_starts
 
 FALSE_DISCOVERY_RATE = 0.05
 HELD_P = 0.05
-_NAMES_SHOWN = 8
 
 Columns = dict[str, NDArray[Any]]
 
 
+class Remark(Enum):
+    """Why an asset or a pair was left out, or was tested on older bars."""
+
+    NO_RECENT_PRICE = auto()
+    SHORT_RUN = auto()
+    NO_MOVE = auto()
+    BEHIND = auto()
+    ONE_SERIES = auto()
+
+
 @dataclass(frozen=True, eq=False)
-class Scan:
+class PairScan:
     assets: tuple[str, ...]
     time_ms: int
     columns: Columns
     """One value per pair, tradeable pairs first, then by `coint_stat`. `a` and `b` index `assets`; `time` is
     the pair's last bar; `held_earlier` is 1, 0, or NaN where the earlier window could not be tested."""
-    remarks: dict[str, list[str]]
+    remarks: dict[Remark, list[str]]
     """Names, by what the user must know about them."""
 
     def __len__(self) -> int:
         return len(self.columns["a"])
 
-    @property
-    def summary(self) -> str:
-        tradeable = self.columns["obstacle"] == Obstacle.NONE
-        words, held = (
-            f"{tradeable.sum():,} tradeable among {len(self):,} pairs",
-            self.columns["held_earlier"][tradeable],
-        )
-        return f"{words}." if np.isnan(held).all() else f"{words}; {np.sum(held == 1):,} also held earlier."
 
-    @property
-    def notes(self) -> list[str]:
-        return [
-            f"{remark}: {listed(names, _NAMES_SHOWN)}." for remark, names in self.remarks.items() if names
-        ]
-
-
-def scan_pairs(prices: Prices, costs: Costs, bars: int = WINDOW_BARS, lags: int = LAGS) -> Scan:
+def scan_pairs(prices: Prices, costs: Costs, bars: int = WINDOW_BARS, lags: int = LAGS) -> PairScan:
     """Test every pair on its own newest unbroken rows, at most `bars`. The first name in order is `a`."""
     prices = _shared_bars(prices, 2 * bars + MOST_BARS_BEHIND)
     logs = np.log(current_series(prices, series_starts(prices)))
@@ -75,10 +70,10 @@ def scan_pairs(prices: Prices, costs: Costs, bars: int = WINDOW_BARS, lags: int 
     columns["obstacle"][columns["q_value"] > FALSE_DISCOVERY_RATE] = Obstacle.CHANCE
     tested = np.isfinite(columns["coint_stat"])
     same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
-    remarks["Left out, as one series twice"] = [f"{assets[a]}/{assets[b]}" for a, b in same]
+    remarks[Remark.ONE_SERIES] = [f"{assets[a]}/{assets[b]}" for a, b in same]
     order = np.lexsort((columns["coint_stat"], columns["obstacle"] != Obstacle.NONE))
     order = order[tested[order]]
-    return Scan(assets, int(prices.times[-1]), {name: c[order] for name, c in columns.items()}, remarks)
+    return PairScan(assets, int(prices.times[-1]), {name: c[order] for name, c in columns.items()}, remarks)
 
 
 def _shared_bars(prices: Prices, bars: int) -> Prices:
@@ -95,22 +90,22 @@ def _last_runs(logs: Floats) -> tuple[Ints, Ints]:
     return (rows * (~known & (rows < ends))).max(axis=0, initial=0), ends
 
 
-def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[str, list[str]]]:
+def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[Remark, list[str]]]:
     """The columns that can be tested, in the order of their names, and what to say of the assets."""
     usable: list[int] = []
-    remarks: dict[str, list[str]] = {}
+    remarks: dict[Remark, list[str]] = {}
     for column, (first, end) in enumerate(zip(*_last_runs(logs), strict=True)):
         if not end or len(logs) - end > MOST_BARS_BEHIND:
-            remark = "Left out, with no recent price"
+            remark = Remark.NO_RECENT_PRICE
         elif end - first < FEWEST_BARS:
-            remark = f"Left out, with a hole or a listing in the newest {FEWEST_BARS} bars"
+            remark = Remark.SHORT_RUN
         elif not np.ptp(logs[end - RECENT_BARS : end, column]):
-            remark = f"Left out, with no move in the newest {RECENT_BARS} bars"
+            remark = Remark.NO_MOVE
         else:
             usable.append(column)
             if end == len(logs):
                 continue
-            remark = "Lacking the newest bar, and so tested up to their last price"
+            remark = Remark.BEHIND
         remarks.setdefault(remark, []).append(assets[column])
     return sorted(usable, key=assets.__getitem__), remarks
 
@@ -129,16 +124,14 @@ def _pairs_by_end(logs: Floats) -> Iterator[tuple[int, Ints, Ints]]:
 def _test(logs: Floats, a: Ints, b: Ints, costs: Costs, bars: int, lags: int) -> Columns:
     """For pairs whose legs both have a price in the last row."""
     window = logs[-bars:]
-    test, before = (engle_granger(rows, a, b, lags) for rows in (window, window[:-RECENT_BARS]))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        z = (window[-1, a] - before.hedge_ratio * window[-1, b] - before.intercept) / before.spread_sd
+    test, before = engle_granger(window, a, b, lags), fit_spreads(window, a, b, lags)
     return {
         "obstacle": obstacles(window, a, b, test, costs),
         "coint_stat": test.stat,
         "bars": test.bars,
         "p_value": p_values(np.nan_to_num(test.stat)),
         "held_earlier": _held(logs[-2 * bars : -bars], a, b, lags),
-        "z": z,
+        "z": before.z_scores(window[-1, a], window[-1, b]),
         "hedge_ratio": before.hedge_ratio,
         "half_life": before.half_life,
         "spread_sd": before.spread_sd,

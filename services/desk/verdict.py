@@ -1,16 +1,16 @@
-"""One judgement of a pair, in words."""
+"""One judgement of a pair."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 import numpy as np
 
 from models.arrays import Floats
 from models.pairs.cointegration import engle_granger, p_values
-from models.pairs.relation import RelationTest, fit_relation, follow_relation, relation_change
+from models.pairs.relation import RelationTest, follow_relation
 from models.pairs.spread import Reference
-from services.core.times import duration
 from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, STRETCHED_Z
+from services.desk.fitting import fit_spreads, fit_usual_relation
 from services.desk.obstacles import move_together
 from services.desk.windows import PairWindow
 
@@ -26,6 +26,34 @@ class Verdict(StrEnum):
     BROKEN = "stretched, but the relation has broken"
     UNSTABLE = "no stable relation"
     TOO_LITTLE = "too little data"
+
+
+class Finding(Enum):
+    """The ground for a verdict."""
+
+    NO_RECENT_PRICE = auto()
+    FEW_BARS = auto()
+    A_STUCK = auto()
+    B_STUCK = auto()
+    FEW_MOVES = auto()
+    ONE_SERIES = auto()
+    BREAK = auto()
+    NO_REVERSION = auto()
+    NO_HEDGE = auto()
+    RUNAWAY = auto()
+    STRETCHED = auto()
+    IN_LINE = auto()
+
+
+_VERDICTS = {
+    Finding.ONE_SERIES: Verdict.IN_LINE,
+    Finding.BREAK: Verdict.BROKEN,
+    Finding.NO_REVERSION: Verdict.UNSTABLE,
+    Finding.NO_HEDGE: Verdict.UNSTABLE,
+    Finding.RUNAWAY: Verdict.BROKEN,
+    Finding.STRETCHED: Verdict.STRETCHED,
+    Finding.IN_LINE: Verdict.IN_LINE,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +79,26 @@ class Spread:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    verdict: Verdict
-    reason: str
+    window: PairWindow
+    finding: Finding
     spread: Spread | None = None
 
     @property
-    def headline(self) -> str:
-        if self.verdict is Verdict.BROKEN and self.spread and abs(self.spread.z) < STRETCHED_Z:
-            return "The relation has broken"
-        return self.verdict.capitalize()
+    def verdict(self) -> Verdict:
+        return _VERDICTS.get(self.finding, Verdict.TOO_LITTLE)
 
 
 def judge(window: PairWindow) -> Judgement:
+    """Fit the pair's spread, test its newest bars for a break, and give the verdict."""
     if lack := _lack_of_data(window):
-        return Judgement(Verdict.TOO_LITTLE, lack)
+        return Judgement(window, lack)
     logs = np.log(window.closes)
-    whole, before = (engle_granger(rows, _A, _B, LAGS) for rows in (logs, logs[:-RECENT_BARS]))
-    relation = fit_relation(window.returns[:-RECENT_BARS])
+    whole, before = engle_granger(logs, _A, _B, LAGS), fit_spreads(logs, _A, _B)
+    relation = fit_usual_relation(window.returns)
     if relation is None:
-        return Judgement(Verdict.TOO_LITTLE, f"{window.a} and {window.b} seldom move in the same bar.")
+        return Judgement(window, Finding.FEW_MOVES)
     if np.isnan(before.stat[0]):
-        return Judgement(Verdict.IN_LINE, f"{window.a} and {window.b} are one series: there is no spread.")
+        return Judgement(window, Finding.ONE_SERIES)
     reference = Reference(
         float(before.hedge_ratio[0]), float(before.intercept[0]), float(before.spread_sd[0]), relation
     )
@@ -86,53 +113,32 @@ def judge(window: PairWindow) -> Judgement:
         moves_together=bool(move_together(before)[0]),
         test=follow_relation(window.returns[-RECENT_BARS:], relation),
     )
-    verdict, reason = _weigh(window, spread)
-    if window.bars_behind:
-        reason += f" A leg has had no price for the last {duration(window.bars_behind * window.interval_ms)}."
-    return Judgement(verdict, reason, spread)
+    return Judgement(window, _weigh(spread), spread)
 
 
-def describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str:
-    """What changed in the newest rows of (bars, 2) returns."""
-    usual = reference.relation
-    slope, noise = relation_change(returns, usual)
-    return (
-        f"{a} no longer follows {b} as it did: slope {usual.slope:.2f} to {slope:.2f}, "
-        f"unhedged moves {noise:.1f} times their usual size"
-    )
-
-
-def _lack_of_data(window: PairWindow) -> str:
-    both = f"{window.a} and {window.b}"
+def _lack_of_data(window: PairWindow) -> Finding | None:
     if window.bars_behind > MOST_BARS_BEHIND:
-        return f"{both} have not both had a price in the last {window.bars_behind:,} bars."
+        return Finding.NO_RECENT_PRICE
     if len(window) < FEWEST_BARS:
-        return f"{both} share {len(window)} bars, and a verdict needs {FEWEST_BARS}."
+        return Finding.FEW_BARS
     still = (window.closes[-1] == window.closes[-2]) & np.isnan(window.returns[-1])
-    for name, stuck, closes in zip((window.a, window.b), still, window.closes.T, strict=True):
+    for finding, stuck, closes in zip(
+        (Finding.A_STUCK, Finding.B_STUCK), still, window.closes.T, strict=True
+    ):
         if stuck or not np.ptp(closes[-MOST_BARS_BEHIND:]):
-            return f"The price of {name} has stopped changing."
-    return ""
+            return finding
+    return None
 
 
-def _weigh(window: PairWindow, spread: Spread) -> tuple[Verdict, str]:
-    a, b, z = window.a, window.b, spread.z
+def _weigh(spread: Spread) -> Finding:
     reverts = np.fmin(spread.coint_p, spread.reference_p) <= _STABLE_P
     related = (reverts and spread.moves_together) or abs(spread.reference_correlation) >= _CLOSE_CORRELATION
-    place = f"{a} is {abs(z):.1f} standard deviations {'dear' if z > 0 else 'cheap'} against {b}"
-    if related and (broken_bars := spread.test.broken_bars[-1]):
-        since = window.returns[-broken_bars:]
-        change = describe_break(a, b, since, spread.reference)
-        return Verdict.BROKEN, f"{change}, over the last {len(since)} bars. {place}."
+    if related and spread.test.broken_bars[-1]:
+        return Finding.BREAK
     if not reverts:
-        return Verdict.UNSTABLE, (
-            f"The spread of {a} against {b} has not kept returning to a mean (p = {spread.coint_p:.2f}), "
-            "so its z-score promises nothing."
-        )
+        return Finding.NO_REVERSION
     if not spread.moves_together:
-        return Verdict.UNSTABLE, f"The spread keeps to a range, but {b} hedges little of what {a} does."
-    if abs(z) >= _RUNAWAY_Z:
-        return Verdict.BROKEN, f"{place}, much further than a spread that still reverts would go."
-    if abs(z) >= STRETCHED_Z:
-        return Verdict.STRETCHED, f"{place}, and still follows it from bar to bar."
-    return Verdict.IN_LINE, f"{place}, within the usual range, and follows it from bar to bar."
+        return Finding.NO_HEDGE
+    if abs(spread.z) >= _RUNAWAY_Z:
+        return Finding.RUNAWAY
+    return Finding.STRETCHED if abs(spread.z) >= STRETCHED_Z else Finding.IN_LINE

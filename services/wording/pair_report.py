@@ -14,11 +14,14 @@ from services.core.settings import Settings
 from services.core.times import interval_name, iso
 from services.desk.defaults import LAGS
 from services.desk.dependence import Dependence, fit_dependence
-from services.desk.figures import SpreadPaths, Ticket, spread_facts, spread_paths, ticket
+from services.desk.figures import SpreadPaths, Ticket, spread_paths, ticket
 from services.desk.verdict import Judgement, judge
 from services.desk.windows import PairWindow, pair_window
 from services.engine.views import latest_network
+from services.wording.dependence import fit_caveat
 from services.wording.numbers import amount, figure, table
+from services.wording.spread import spread_facts, ticket_odds, ticket_orders
+from services.wording.verdicts import headline, reason
 
 _LINE_WIDTH = 100
 _COPULA_FIELDS = (
@@ -53,9 +56,11 @@ class PairReport:
 
     def paragraphs(self) -> list[str]:
         judgement = self.judgement
-        parts = [f"{judgement.headline}.\n{textwrap.fill(judgement.reason, _LINE_WIDTH)}"]
+        parts = [f"{headline(judgement)}.\n{textwrap.fill(reason(judgement), _LINE_WIDTH)}"]
         if judgement.spread and self.ticket and self.paths:
-            parts.append(f"{self.ticket.odds}\nFor {amount(self.notional)}: {self.ticket.orders}.")
+            parts.append(
+                f"{ticket_odds(self.ticket)}\nFor {amount(self.notional)}: {ticket_orders(self.ticket)}."
+            )
             parts.append(table(spread_facts(judgement.spread, self.paths, self.partial).items()))
         if isinstance(self.dependence, str):
             return [*parts, self.dependence]
@@ -69,8 +74,8 @@ class PairReport:
             "time": iso(window.times[-1]) if len(window) else None,
             "bars": len(window),
             "verdict": self.judgement.verdict.value,
-            "headline": self.judgement.headline,
-            "reason": self.judgement.reason,
+            "headline": headline(self.judgement),
+            "reason": reason(self.judgement),
             "spread": None,
             "trade": None,
             "copula": None if isinstance(self.dependence, str) else _dependence_data(self.dependence),
@@ -98,7 +103,7 @@ class PairReport:
         a, b = self.window.a, self.window.b
         lower_a, lower_b = fit.latest_probabilities(fit.best)
         lines = (
-            f"Copula: {fit.best.name}, on {len(fit.returns):,} returns. {fit.caveat}".rstrip(),
+            f"Copula: {fit.best.name}, on {len(fit.returns):,} returns. {fit_caveat(fit)}".rstrip(),
             f"Kendall's tau {fit.tau:.3f}, Spearman's rho {fit.spearman:.3f}, Pearson's r {fit.pearson:.3f}.",
             f"Margins: {fit.margins[0].name} for {a}, {fit.margins[1].name} for {b}.",
             f"Chance of a lower return than the newest: {lower_a:.0%} for {a} given {b}, "
@@ -159,7 +164,7 @@ def _dependence_data(fit: Dependence) -> dict[str, Any]:
         "returns": len(fit.returns),
         "best": fit.best.name,
         "fit_p_value": fit.fit_p,
-        "caveat": fit.caveat,
+        "caveat": fit_caveat(fit),
         "kendall_tau": fit.tau,
         "spearman_rho": fit.spearman,
         "pearson": fit.pearson,

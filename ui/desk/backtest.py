@@ -8,7 +8,8 @@ from services.core.costs import MOST_COST, Costs
 from services.core.prices import Prices
 from services.core.times import duration
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
-from services.desk.plan import FIGURES, Plan
+from services.desk.plan import Plan
+from services.wording.backtest import FIGURES, conclusion, plan_terms, variant_name
 from ui.base.appearance import time_text
 from ui.base.plots import Plot, key, seconds
 from ui.base.session import Session
@@ -20,7 +21,7 @@ from ui.desk.cloud import PER_CENT
 from ui.dialogs.parts import Dialog
 
 if TYPE_CHECKING:
-    from services.desk.backtest import Trade, Variant
+    from services.desk.backtest import SimulatedTrade, Variant
 
 _Result = tuple[list["Variant"], str]
 
@@ -30,7 +31,7 @@ def _figure_column(name: str) -> Column:
     return Column(title, lambda variant: variant.figures[name], spec)
 
 
-def _sides(trade: "Trade") -> str:
+def _sides(trade: "SimulatedTrade") -> str:
     legs = zip(trade.weights, (trade.a, trade.b), strict=True)
     return " ".join(f"{'+' if weight > 0 else '−'}{name}" for weight, name in legs)
 
@@ -38,7 +39,7 @@ def _sides(trade: "Trade") -> str:
 _VARIANT_COLUMNS = (
     Column(
         "Rule",
-        lambda variant: variant.name.replace("standing ", ""),
+        lambda variant: variant_name(variant).replace("standing ", ""),
         hint="Aside: leaves a pair once its relation breaks.",
     ),
     *map(_figure_column, FIGURES),
@@ -72,7 +73,7 @@ class BacktestPanel(DeskPanel):
             Label(look="strong", wrap=True),
             Label(look="small", tone="muted", wrap=True),
         )
-        self.table = Table("Backtest results", _VARIANT_COLUMNS, lambda variant: variant.name)
+        self.table = Table("Backtest results", _VARIANT_COLUMNS, variant_name)
         self.table.setFixedHeight(6 * ROW_HEIGHT - 8)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self._equity, self._drawdown = Plot("Equity curve", True), Plot("Drawdown", True)
@@ -126,7 +127,7 @@ class BacktestPanel(DeskPanel):
         self.variants, words = result
         first, last = map(time_text, self.variants[0].times[[1, -1]])
         self.conclusion.setText(words)
-        self._terms.setText(f"{first} to {last}. {saved_plan(self.session)}")
+        self._terms.setText(f"{first} to {last}. {plan_terms(saved_plan(self.session))}")
         self.table.set_rows(self.variants)
         if self.table.current_row() is None:
             self.table.selectRow(0)
@@ -145,13 +146,15 @@ class BacktestPanel(DeskPanel):
         self.equity_line.setData(x, gain)
         self._other.setData(x, other_gain)
         self._underwater.setData(x, PER_CENT * variant.drawdown)
-        for label, shown in zip(self._keys, (f"{variant.name}, net %", other.name), strict=True):
+        for label, shown in zip(
+            self._keys, (f"{variant_name(variant)}, net %", variant_name(other)), strict=True
+        ):
             label.setText(f"━ {shown}")
         show_range(self._equity, x, gain, other_gain.min(), other_gain.max(), 0.1, -0.1)
         show_range(self._drawdown, x, PER_CENT * variant.drawdown, -0.1)
         self.trades.set_rows(sorted(variant.trades, key=lambda trade: -trade.opened_ms))
 
-    def _visit(self, trade: "Trade") -> None:
+    def _visit(self, trade: "SimulatedTrade") -> None:
         self.session.select_pair(trade.a, trade.b)
 
     def _open_settings(self) -> None:
@@ -204,7 +207,7 @@ class PlanDialog(Dialog):
 
 
 def _run(prices: Prices, plan: Plan, job: Job) -> _Result:
-    from services.desk.backtest import conclusion, run_backtest
+    from services.desk.backtest import run_backtest
 
     variants = run_backtest(prices, plan, job.progress)
     return variants, conclusion(variants)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 from models.arrays import Ints
 from models.pairs.margins import MARGINS
 from services.desk.defaults import RECENT_BARS, STRETCHED_Z
+from services.wording.dependence import fit_caveat
 from ui.base.plots import Plot, key, seconds
 from ui.base.tables import Column, Table
 from ui.base.widgets import Choice, Label, Line, Segments, column, row
@@ -102,7 +103,7 @@ class CopulaPage(QWidget):
             f"Given the other leg, the chance of a lower return than the newest:\n"
             f"{short(a)} {lower_a:.1%}\n{short(b)} {lower_b:.1%}".lstrip()
         )
-        self._warn(fit.caveat)
+        self._warn(fit_caveat(fit))
 
     def _warn(self, text: str) -> None:
         self.caveat.setText(text)
@@ -135,7 +136,7 @@ class FamiliesPage(QWidget):
 
     def show_pictures(self, pictures: "Pictures") -> None:
         self.table.set_rows(pictures.fit.copulas)
-        caveat = pictures.fit.caveat
+        caveat = fit_caveat(pictures.fit)
         self.note.say(caveat or "Click a family to draw it.", "warning" if caveat else "muted")
 
 

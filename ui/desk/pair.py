@@ -142,6 +142,8 @@ class PairPanel(DeskPanel):
         self.families_page.table.chosen.connect(self._draw_family)
 
     def _show_glance(self, glance: _Glance) -> None:
+        from services.wording.verdicts import headline, reason
+
         earlier, window, judgement = self.glance, glance.window, glance.judgement
         self.glance = glance
         same_pair = earlier is not None and _legs(earlier.window) == _legs(window)
@@ -150,8 +152,8 @@ class PairPanel(DeskPanel):
         if not (earlier and same_pair and self.showing == "content" and _goes_on(earlier.window, window)):
             self._clear_pages(glance)
         self.names.setText(" / ".join(map(short, _legs(window))))
-        self.verdict.say(judgement.headline, _TONES[judgement.verdict.name])
-        self.reason.setText(judgement.reason)
+        self.verdict.say(headline(judgement), _TONES[judgement.verdict.name])
+        self.reason.setText(reason(judgement))
         self._show_ticket()
         self._show_star()
         self._fill_page()
@@ -228,12 +230,14 @@ class PairPanel(DeskPanel):
         )
 
     def _show_ticket(self) -> None:
+        from services.wording.spread import ticket_odds, ticket_orders
+
         ticket = self._ticket()
-        self.odds.setText(ticket.odds if ticket else "")
+        self.odds.setText(ticket_odds(ticket) if ticket else "")
         # Orders for a pair that offers no trade must not read as advice.
         worthwhile = self.glance is not None and self.glance.judgement.verdict.name == "STRETCHED"
         self.orders.say(
-            ticket.orders if ticket else "no trade can be sized", "text" if worthwhile else "muted"
+            ticket_orders(ticket) if ticket else "no trade can be sized", "text" if worthwhile else "muted"
         )
         for control in (self.record, self.notional):
             control.setEnabled(ticket is not None)
@@ -294,7 +298,8 @@ def _pictures(window: "PairWindow", *choices: Any) -> "Pictures":
 
 
 def _describe_spread(glance: _Glance, partial_correlation: float) -> tuple[Any, ...]:
-    from services.desk.figures import spread_facts, spread_paths
+    from services.desk.figures import spread_paths
+    from services.wording.spread import spread_facts
 
     spread = glance.judgement.spread
     assert spread
@@ -303,6 +308,6 @@ def _describe_spread(glance: _Glance, partial_correlation: float) -> tuple[Any, 
 
 
 def _load_libraries(job: Job) -> None:
-    for name in ("services.desk.figures", "ui.desk.pictures", "statsmodels.distributions.copula.api"):
+    for name in ("services.wording.spread", "ui.desk.pictures", "statsmodels.distributions.copula.api"):
         if not job.stop.is_set():
             import_module(name)

@@ -11,7 +11,8 @@ from models.arrays import Mask
 from services.core.costs import Costs
 from services.core.prices import Prices
 from services.desk.defaults import STRETCHED_Z
-from services.desk.obstacles import OBSTACLE_WORDS, Obstacle
+from services.desk.obstacles import Obstacle
+from services.wording.obstacles import OBSTACLE_WORDS
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role
@@ -19,7 +20,7 @@ from ui.base.widgets import Choice, Label, column, row
 from ui.desk.base import DeskPanel, saved_plan
 
 if TYPE_CHECKING:
-    from services.desk.scanner import Scan
+    from services.desk.scanner import PairScan
 
 _Filter = Callable[[dict[str, NDArray[Any]]], Mask]
 _FILTERS: dict[str, _Filter] = {
@@ -48,7 +49,7 @@ class ScannerPanel(DeskPanel):
         super().__init__(
             session, "Scanner", "Pairs whose spread kept returning to a mean. Click one to open it."
         )
-        self.scan: Scan | None = None
+        self.scan: PairScan | None = None
         self._keys = self._row_of_key = np.empty(0, int)
         self.summary, self.notes = Label(look="strong", wrap=True), Label("", "small", "muted", True)
         self.search = QLineEdit(placeholderText="Filter by asset", clearButtonEnabled=True)
@@ -103,17 +104,21 @@ class ScannerPanel(DeskPanel):
         a, b = divmod(int(key), len(self.scan.assets))
         return self.scan.assets[a], self.scan.assets[b]
 
-    def _show(self, scan: "Scan") -> None:
+    def _show(self, scan: "PairScan") -> None:
+        from services.wording.scanner import scan_summary
+
         if self.scan is not None and self.scan.assets != scan.assets:
             self.table.clearSelection()
         self.scan, self._keys = scan, scan.columns["a"] * len(scan.assets) + scan.columns["b"]
         self._row_of_key = np.zeros(len(scan.assets) ** 2, int)
         self._row_of_key[self._keys] = np.arange(len(scan))
-        self.summary.setText(scan.summary)
+        self.summary.setText(scan_summary(scan))
         self._show_rows()
         self.show_content()
 
     def _show_rows(self) -> None:
+        from services.wording.scanner import scan_notes
+
         if (scan := self.scan) is None:
             return
         shown = self.filter.value()(scan.columns)
@@ -122,10 +127,10 @@ class ScannerPanel(DeskPanel):
             shown &= found[scan.columns["a"]] | found[scan.columns["b"]]
         self.table.set_rows(self._keys[shown])
         count = f"{shown.sum():,} shown." if shown.any() else "No pair fits the filter."
-        self.notes.setText(" ".join([count, *scan.notes]))
+        self.notes.setText(" ".join([count, *scan_notes(scan)]))
 
 
-def _scan(prices: Prices, costs: Costs) -> "Scan":
+def _scan(prices: Prices, costs: Costs) -> "PairScan":
     from services.desk.scanner import scan_pairs
 
     return scan_pairs(prices, costs)

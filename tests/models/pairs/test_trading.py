@@ -1,30 +1,34 @@
 import numpy as np
 import pytest
 
-from models.pairs.trading import Holding, copula_signals, holdings, profit_path, z_score_signals
+from models.pairs.trading import TradeSpan, copula_signals, profit_path, trade_spans, z_score_signals
 
 
 def trades(z):
     z = np.array(z, float)
-    return holdings(z_score_signals(z, 2, 0.5, 4), np.isfinite(z), "end")
+    return trade_spans(z_score_signals(z, 2, 0.5, 4), np.isfinite(z), "end")
 
 
 def test_signals_fill_on_the_next_priced_bar():
     assert trades([0, 2.1, 1, 0.4, 0, -2, np.nan, -1, -1]) == [
-        Holding(-1, 2, 4, "exit"),
-        Holding(1, 7, 8, "end"),
+        TradeSpan(-1, 2, 4, "exit"),
+        TradeSpan(1, 7, 8, "end"),
     ]
 
 
 def test_a_stop_ends_the_pairs_period():
-    assert trades([3, 3, 4.2, 3, 3, 3, 0, 0]) == [Holding(-1, 1, 3, "stop")]
+    assert trades([3, 3, 4.2, 3, 3, 3, 0, 0]) == [TradeSpan(-1, 1, 3, "stop")]
     assert trades([5, 3, 3, 0, 0]) == []
+
+
+def test_a_leap_through_the_mean_is_an_exit_and_no_stop():
+    assert trades([3, 3, -5, 0, 0]) == [TradeSpan(-1, 1, 3, "exit")]
 
 
 def test_the_copula_rule_needs_both_probabilities():
     signals = copula_signals(np.array([[0.05, 0.95], [0.05, 0.8], [0.95, 0.05], [0.45, 0.55]]), 0.1, 0.1)
     assert signals.enter.tolist() == [1, 0, -1, 0]
-    assert signals.leave_long.tolist() == [False, False, False, True]
+    assert signals.leave[1].tolist() == [False, False, False, True]
 
 
 def test_a_trade_against_sums_on_paper():

@@ -3,8 +3,9 @@ import pytest
 
 from services.core.costs import Costs
 from services.core.errors import UserError
-from services.desk.backtest import conclusion, run_backtest
+from services.desk.backtest import run_backtest
 from services.desk.plan import Plan
+from services.wording.backtest import conclusion
 from tests.pair_markets import decoupled, pair_logs, prices_of, reverting, walks, with_closes
 
 FORMED = Plan().formation_bars
@@ -24,8 +25,9 @@ def family(bars=1500):
 def steered(z_path):
     """A pair whose spread follows `z_path` after formation, its hedge ratio, and its closes from then on."""
     logs = pair_logs(np.random.default_rng(0), FORMED + len(z_path))
-    ratio, intercept = np.polyfit(logs[:FORMED, 1], logs[:FORMED, 0], 1)
-    spread_sd = np.std(logs[:FORMED, 0] - ratio * logs[:FORMED, 1])
+    a, b = logs[: FORMED - 48].T
+    ratio, intercept = np.polyfit(b, a, 1)
+    spread_sd = np.std(a - ratio * b)
     logs[FORMED:, 0] = ratio * logs[FORMED:, 1] + intercept + np.array(z_path) * spread_sd
     prices = prices_of(logs, ["A", "B"])
     return prices, ratio, prices.closes[FORMED:]

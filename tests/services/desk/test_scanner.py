@@ -12,6 +12,7 @@ from services.desk.verdict import judge
 from services.desk.windows import pair_window
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
+from services.wording.scanner import scan_notes
 from tests.pair_markets import market_with_pair, prices_of, reverting, walks, with_closes
 
 
@@ -53,7 +54,7 @@ def test_a_hole_or_a_redenomination_shortens_only_its_own_pairs():
     rows = rows_of(prices)
     assert [rows["AAA", name]["bars"] for name in ("BBB", "W000", "W002")] == [720, 200, 300]
     assert_equal_to_statsmodels(prices, rows.items())
-    assert "W001" in scan_pairs(prices, Costs()).notes[0]
+    assert "W001" in scan_notes(scan_pairs(prices, Costs()))[0]
 
 
 def test_pegs_twins_and_copies_are_not_tradeable():
@@ -68,7 +69,7 @@ def test_pegs_twins_and_copies_are_not_tradeable():
     assert rows["BTC", "WBTC"]["obstacle"] == Obstacle.TWINS
     assert rows["DAI", "USDC"]["obstacle"] == Obstacle.PEGGED
     assert rows["RANGE", "SOL"]["obstacle"] == Obstacle.UNHEDGED
-    assert "COPY/ETH" in scan_pairs(prices, Costs()).notes[0]
+    assert "COPY/ETH" in scan_notes(scan_pairs(prices, Costs()))[0]
 
 
 def test_costs_can_make_a_pair_too_tight():
@@ -113,7 +114,7 @@ def test_assets_that_lack_the_newest_bars_are_tested_up_to_their_last():
         assert (rows[pair]["time"], rows[pair]["bars"]) == (whole.times[end], 720)
         assert_equal_to_statsmodels(whole.until(whole.times[end]), [(pair, rows[pair])])
     assert rows["AAA", "BBB"]["z"] == pytest.approx(judge(pair_window(prices, "AAA", "BBB")).spread.z)
-    assert scan_pairs(prices, Costs()).notes == [
+    assert scan_notes(scan_pairs(prices, Costs())) == [
         "Lacking the newest bar, and so tested up to their last price: AAA and W000.",
         "Left out, with no recent price: W001.",
     ]

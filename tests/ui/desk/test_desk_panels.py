@@ -13,6 +13,7 @@ from services.desk.windows import pair_window
 from services.monitor.monitor import Monitor
 from services.sources.feed import Sealed
 from services.sources.spec import DemoSource
+from services.wording import verdicts
 from services.wording.alerts import reason
 from tests.pair_markets import decoupled, market_with_pair, prices_of, with_closes
 from ui.base.bridge import Bridge
@@ -107,7 +108,7 @@ def test_the_panels_follow_the_cursor(pair, show, session, wait):
     past = market_with_pair(0)[:900]
     session.travel(int(past.times[-1]))
     wait(lambda: pair.pictures and pair.pictures.window.times[-1] == past.times[-1])
-    assert pair.reason.text() == judge(pair_window(past, "AAA", "BBB")).reason
+    assert pair.reason.text() == verdicts.reason(judge(pair_window(past, "AAA", "BBB")))
     wait(lambda: scanner.scan and scanner.scan.time_ms == past.times[-1])
     wait(lambda: backtest.variants and backtest.variants[0].times[-1] == past.times[-1])
 

@@ -1,0 +1,64 @@
+"""A pair's verdict in words."""
+
+from models.arrays import Floats
+from models.pairs.relation import relation_change
+from models.pairs.spread import Reference
+from services.core.times import duration
+from services.desk.defaults import FEWEST_BARS, STRETCHED_Z
+from services.desk.verdict import Finding, Judgement, Spread, Verdict
+from services.desk.windows import PairWindow
+
+
+def headline(judgement: Judgement) -> str:
+    if judgement.verdict is Verdict.BROKEN and judgement.spread and abs(judgement.spread.z) < STRETCHED_Z:
+        return "The relation has broken"
+    return judgement.verdict.capitalize()
+
+
+def reason(judgement: Judgement) -> str:
+    """Explain the verdict in a sentence or two, with its numbers."""
+    window, finding = judgement.window, judgement.finding
+    if judgement.spread is None:
+        return _why_no_spread(window, finding)
+    words = _about_spread(window, finding, judgement.spread)
+    if window.bars_behind:
+        words += f" A leg has had no price for the last {duration(window.bars_behind * window.interval_ms)}."
+    return words
+
+
+def describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str:
+    """Say what changed in the newest rows of (bars, 2) returns."""
+    usual = reference.relation
+    slope, noise = relation_change(returns, usual)
+    return (
+        f"{a} no longer follows {b} as it did: slope {usual.slope:.2f} to {slope:.2f}, "
+        f"unhedged moves {noise:.1f} times their usual size"
+    )
+
+
+def _why_no_spread(window: PairWindow, finding: Finding) -> str:
+    both = f"{window.a} and {window.b}"
+    return {
+        Finding.NO_RECENT_PRICE: f"{both} have not both had a price in the last {window.bars_behind:,} bars.",
+        Finding.FEW_BARS: f"{both} share {len(window)} bars, and a verdict needs {FEWEST_BARS}.",
+        Finding.A_STUCK: f"The price of {window.a} has stopped changing.",
+        Finding.B_STUCK: f"The price of {window.b} has stopped changing.",
+        Finding.FEW_MOVES: f"{both} seldom move in the same bar.",
+        Finding.ONE_SERIES: f"{both} are one series: there is no spread.",
+    }[finding]
+
+
+def _about_spread(window: PairWindow, finding: Finding, spread: Spread) -> str:
+    a, b, z = window.a, window.b, spread.z
+    place = f"{a} is {abs(z):.1f} standard deviations {'dear' if z > 0 else 'cheap'} against {b}"
+    if finding is Finding.BREAK:
+        since = window.returns[-spread.test.broken_bars[-1] :]
+        return f"{describe_break(a, b, since, spread.reference)}, over the last {len(since)} bars. {place}."
+    return {
+        Finding.NO_REVERSION: f"The spread of {a} against {b} has not kept returning to a mean "
+        f"(p = {spread.coint_p:.2f}), so its z-score promises nothing.",
+        Finding.NO_HEDGE: f"The spread keeps to a range, but {b} hedges little of what {a} does.",
+        Finding.RUNAWAY: f"{place}, much further than a spread that still reverts would go.",
+        Finding.STRETCHED: f"{place}, and still follows it from bar to bar.",
+        Finding.IN_LINE: f"{place}, within the usual range, and follows it from bar to bar.",
+    }[finding]
