@@ -9,6 +9,7 @@ from models.pairs.copulas import FAMILIES, conditional_probabilities, parameter_
 from models.pairs.margins import Empirical
 from services.core.errors import UserError
 from services.desk.dependence import fit_dependence
+from services.wording.dependence import fit_caveat
 
 
 def gaussian_returns(tau, count=600):
@@ -28,7 +29,7 @@ def test_height_and_weight_joined_by_a_gumbel_copula_are_recovered():
     assert fit.best.parameters["theta"] == pytest.approx(1.46, abs=0.03)
     assert fit.best.from_tau == pytest.approx(1.46, abs=0.03)
     assert fit.best.upper_tail == pytest.approx(2 - 2 ** (1 / 1.46), abs=0.02)
-    assert not fit.caveat
+    assert not fit_caveat(fit)
     assert fit.margins[1].name == "Johnson SU"
     for fitted, true, values in zip(fit.margins, margins, sample.T, strict=True):
         assert np.abs(fitted.distribution.cdf(values) - true.cdf(values)).max() < 0.015
@@ -73,7 +74,7 @@ def test_identical_series_stop_at_the_bound_and_say_so():
     clayton = by_name(fit)["Clayton"]
     assert max(clayton.parameters["theta"], clayton.from_tau) <= 28
     assert "at bound" in clayton.parameter_text
-    assert "bound" in fit.caveat
+    assert "bound" in fit_caveat(fit)
 
 
 def test_one_failing_family_is_named_and_the_rest_stand(monkeypatch):
@@ -84,13 +85,13 @@ def test_one_failing_family_is_named_and_the_rest_stand(monkeypatch):
 
     monkeypatch.setattr(copulas, "parameter_from_tau", invert)
     fit = fit_dependence(gaussian_returns(0.5))
-    assert "Frank could not be fitted: no root" in fit.caveat
+    assert "Frank could not be fitted: no root" in fit_caveat(fit)
     assert len({copula.family for copula in fit.copulas}) == len(FAMILIES) - 1
 
 
 def test_a_dependence_that_no_family_has_is_called_a_bad_fit():
     x, noise = gaussian_returns(0).T
-    assert "fits badly" in fit_dependence(np.column_stack([x, np.abs(x) + noise / 5])).caveat
+    assert "fits badly" in fit_caveat(fit_dependence(np.column_stack([x, np.abs(x) + noise / 5])))
 
 
 def test_conditional_probabilities_and_correlations_equal_their_formulas():
