@@ -73,7 +73,8 @@ def _advance(
         a, b = returns[bar, 0], returns[bar, 1]
         # A price that stands still and then catches up says nothing about the relation.
         stale = a == 0 or b == 0
-        if np.isfinite(a + b) and not stale and not state[_WAS_STALE]:
+        # Each leg is tested alone: reordered sums would make `isfinite(a + b)` always true.
+        if not (np.isnan(a) or np.isnan(b)) and not stale and not state[_WAS_STALE]:
             state[_WILD_A] += _WILDNESS_GAIN * (abs(a) / size_a - state[_WILD_A])
             state[_WILD_B] += _WILDNESS_GAIN * (abs(b) / size_b - state[_WILD_B])
             # Only where both legs are wilder than usual is it the market, and more noise is expected.
