@@ -4,6 +4,7 @@ python -m benchmarks.engine SMALL LARGE      (Rscript, with glassoFast, on the P
 """
 
 import argparse
+import io
 import os
 import tempfile
 import time
@@ -23,7 +24,7 @@ from services.core.paths import HOME_VARIABLE
 from services.core.prices import Prices
 from services.core.settings import Settings
 from services.engine.engine import WARM_UP_BARS, Engine
-from services.engine.scorer import window_correlation
+from services.engine.kl_scores import window_correlation
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState, Sealed, Update
@@ -33,8 +34,8 @@ LIVE_BARS = 2 * REFIT_BARS
 
 
 def scan_against_recipe(prices: Prices) -> tuple[float, float]:
-    """Seconds per scored bar of `scan`, and of two scikit-learn fits at 30 evenly spaced bars."""
-    ours = best_seconds(lambda: scan(prices, Settings(), lambda *_: None, threads=1), 3)
+    """Seconds per scored bar of `scan --scores`, and of two scikit-learn fits at 30 evenly spaced bars."""
+    ours = best_seconds(lambda: scan(prices, Settings(), lambda *_: None, io.BytesIO(), threads=1), 3)
     returns, theirs = np.diff(np.log(prices.closes), axis=0), []
     for end in np.linspace(800, len(returns), 30).astype(int):
         began = time.perf_counter()

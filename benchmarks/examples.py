@@ -7,12 +7,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from benchmarks.planting import BREAK_BARS, FURTHER, STANDARD, Planted, plant
-from models.alarm.blame import PLAIN_MOVE
+from models.alarm.attribution import PLAIN_MOVE
+from models.alarm.bar_inputs import BAR_INPUTS
 from models.alarm.detector import REFIT_BARS, Readings
-from models.alarm.traces import TRACES
 from models.arrays import Floats, Mask
 from services.core.settings import Settings
-from services.engine.alarm import Reader
+from services.engine.alarm import InputReader
 from services.engine.history import blank_history
 from services.engine.windows import References
 
@@ -35,8 +35,8 @@ HOLED_SHARE = 0.1
 class Examples(NamedTuple):
     statistics: Floats
     """(examples, judged bars, inputs)"""
-    traces: Floats
-    """(examples, EXAMPLE_BARS, TRACES)"""
+    bar_inputs: Floats
+    """(examples, EXAMPLE_BARS, BAR_INPUTS)"""
     is_break: Mask
 
 
@@ -62,7 +62,7 @@ def read_all(returns: Floats) -> tuple[int, Readings]:
     bars, assets = returns.shape
     history = replace(blank_history(("",) * assets, 1, bars), returns=returns.astype(np.float32))
     history.number[:] = np.arange(bars)
-    reader, references, blocks = Reader(assets), References(Settings()), []
+    reader, references, blocks = InputReader(assets), References(Settings()), []
     for row in range(0, bars, REFIT_BARS):
         reader.refit(references, history, row)
         if block := reader.read(history.returns[row : row + REFIT_BARS]):
@@ -89,11 +89,11 @@ def watchlist_examples(period: Floats, breaks_kept: float, rng: np.random.Genera
     rows = ends[:, None] + np.arange(1 - EXAMPLE_BARS, 1)
     judged = np.isfinite(readings.move[rows[:, JUDGED], columns[:, None]]).mean(axis=1) > 0.5
     rows, columns = rows[judged], columns[judged, None]
-    statistics, traces = (
+    statistics, bar_inputs = (
         readings.statistics[rows[:, JUDGED], columns],
-        readings.statistics[rows, columns, -TRACES:],
+        readings.statistics[rows, columns, -BAR_INPUTS:],
     )
-    return Examples(statistics.astype(np.float16), traces.astype(np.float16), is_break[judged] > 0)
+    return Examples(statistics.astype(np.float16), bar_inputs.astype(np.float16), is_break[judged] > 0)
 
 
 def _calm_points(

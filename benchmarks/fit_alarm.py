@@ -7,7 +7,6 @@ PyTorch is needed here only: lassowatch itself runs the network with numba.
 """
 
 import argparse
-import json
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,33 +18,36 @@ from torch import nn
 
 from benchmarks.common import read_panel
 from benchmarks.examples import EXAMPLE_BARS, JUDGED, Examples, gather
-from models.alarm.traces import TRACES
-from models.alarm.weighing import INPUT_LIMIT, Weights
-from services.engine import alarm
+from models.alarm.bar_inputs import BAR_INPUTS
+from models.alarm.detector import INPUT_NAMES
+from models.alarm.network import INPUT_LIMIT, NetworkWeights
+from services.engine.alarm import WEIGHTS_FILE
+from services.engine.fitted import FittedFile, write_weights
 from services.engine.quality import clean_returns
 
 READING_UNITS, MEMORY_UNITS, FIRST_UNITS, SECOND_UNITS = 24, 32, 80, 32
 BATCH, LEARNING_RATE, PASSES, DECAY = 256, 3e-3, 6, 0.06
 SHORTEST_EXAMPLE = 44
 SEEDS = (0, 1)
+DATA = "Breaks planted in simulated markets and in the first half of each panel that the command names"
 
 
 class Network(nn.Module):
-    """What `models.alarm.weighing.weigh` computes, on batches of examples."""
+    """What `models.alarm.network.break_odds` computes, on batches of examples."""
 
     def __init__(self, sample: torch.Tensor) -> None:
         super().__init__()
         self.mean, self.scale = sample.mean(0), sample.std(0)
         self.carried: torch.Tensor | None = None
-        self.reading = nn.Linear(TRACES, READING_UNITS)
+        self.reading = nn.Linear(BAR_INPUTS, READING_UNITS)
         self.memory = nn.GRU(READING_UNITS, MEMORY_UNITS, batch_first=True)
         self.first = nn.Linear(len(self.mean) + MEMORY_UNITS, FIRST_UNITS)
         self.dropout = nn.Dropout(0.1)
         self.second, self.last = nn.Linear(FIRST_UNITS, SECOND_UNITS), nn.Linear(SECOND_UNITS, 1)
 
-    def forward(self, statistics: torch.Tensor, traces: torch.Tensor) -> torch.Tensor:
+    def forward(self, statistics: torch.Tensor, bar_inputs: torch.Tensor) -> torch.Tensor:
         # Each batch starts from the last one's memory, as a running watch never starts from zero.
-        memory, last = self.memory(self.reading(self._scaled(traces)).relu(), self.carried)
+        memory, last = self.memory(self.reading(self._scaled(bar_inputs)).relu(), self.carried)
         memory, self.carried = memory[:, JUDGED], last.detach()
         hidden = self.dropout(self.first(torch.cat([self._scaled(statistics), memory], 2)).relu())
         return self.last(self.second(hidden).relu())[..., 0]
@@ -61,12 +63,12 @@ class Network(nn.Module):
         layers += [(layer.weight, layer.bias) for layer in (self.first, self.second, self.last)]
         tensors = [self.mean, self.scale, *(torch.vstack([weight.T, bias]) for weight, bias in layers)]
         rounded = (tensor.double().round(decimals=3).tolist() for tensor in tensors)
-        return dict(zip(Weights._fields, rounded, strict=True))
+        return dict(zip(NetworkWeights._fields, rounded, strict=True))
 
 
 def fit(examples: Examples) -> Network:
     torch.manual_seed(0)
-    statistics, traces, is_break = map(torch.from_numpy, examples)
+    statistics, bar_inputs, is_break = map(torch.from_numpy, examples)
     network, steps = Network(statistics[::5, -1].float()), len(is_break) // BATCH
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=PASSES * steps)
@@ -74,7 +76,7 @@ def fit(examples: Examples) -> Network:
         for batch in torch.randperm(len(is_break))[: steps * BATCH].view(steps, BATCH):
             # At one fixed length, the memory would find a break's onset by counting bars.
             bars = int(torch.randint(SHORTEST_EXAMPLE, EXAMPLE_BARS + 1, ()))
-            odds = network(statistics[batch], traces[batch, -bars:])
+            odds = network(statistics[batch], bar_inputs[batch, -bars:])
             optimiser.zero_grad()
             nn.functional.binary_cross_entropy_with_logits(
                 odds, is_break[batch, None].expand_as(odds).float()
@@ -95,9 +97,8 @@ def main() -> None:
     with ProcessPoolExecutor(len(SEEDS)) as pool:
         parts = list(pool.map(partial(gather, halves, arguments.runs // len(SEEDS)), SEEDS))
     weights = fit(Examples(*map(np.concatenate, zip(*parts, strict=True)))).plain_data()
-    Path(alarm.__file__).with_name(alarm.WEIGHTS_FILE).write_text(
-        json.dumps(weights, separators=(",", ":")) + "\n"
-    )
+    command = " ".join(["python -m benchmarks.fit_alarm", *(Path(path).name for path in arguments.panels)])
+    write_weights(WEIGHTS_FILE, FittedFile(command, DATA, INPUT_NAMES, weights))
 
 
 if __name__ == "__main__":

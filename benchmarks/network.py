@@ -21,7 +21,7 @@ from models.arrays import Floats
 from models.graph.links import link_ends
 from ui.base.appearance import appearance
 from ui.base.theme import heat_levels
-from ui.network.canvas import Canvas
+from ui.network.canvas import NetworkCanvas
 from ui.network.scene import make_scene
 
 NODES, LINKS, FRAMES = 300, 3_000, 30
@@ -58,7 +58,7 @@ def random_frame(random: np.random.Generator) -> Frame:
 
 
 def ours() -> tuple[QWidget, Callable[[Frame], None]]:
-    canvas = Canvas(lambda target: "")
+    canvas = NetworkCanvas(lambda target: "")
 
     def update(frame: Frame) -> None:
         scene = make_scene(NAMES, (frame.partial, frame.partial), frame.alarm, per_node=NODES)

@@ -18,7 +18,7 @@ BREAK_BARS = 96
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Ingredients:
     """What a recipe may use. Series cover the break."""
 
     r: Floats
@@ -56,12 +56,12 @@ def _echo(series: Floats, memory: float) -> Floats:
     return np.convolve(series, memory ** np.arange(12))[: len(series)]
 
 
-def _jumps(x: Stretch) -> Floats:
+def _jumps(x: Ingredients) -> Floats:
     hits = x.rng.random(len(x.r)) < 0.2
     return x.r + hits * x.rng.choice((-1, 1), len(x.r)) * 5 * x.size * x.s
 
 
-Recipe = Callable[[Stretch], Floats]
+Recipe = Callable[[Ingredients], Floats]
 
 STANDARD: dict[str, Recipe] = {
     "decouple": lambda x: x.earlier,
@@ -133,10 +133,10 @@ def plant(
         start = rng.integers(past.start, bar - BREAK_BARS + 1)
         earlier = filled[start : start + BREAK_BARS, asset]
         shared = beta[asset] * market[now]
-        stretch = Stretch(
+        ingredients = Ingredients(
             filled[now, asset], shared, s[asset], earlier, own_parts.T, rng.uniform(*sizes), rng
         )
-        changed[now, asset] = RECIPES[kind](stretch)
+        changed[now, asset] = RECIPES[kind](ingredients)
         planted.append(Planted(bar, asset, kind))
     return np.where(holes, np.nan, changed), planted
 

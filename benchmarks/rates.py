@@ -29,7 +29,7 @@ def gaussian_market(assets: int = 40, bars: int = 10_000) -> Prices:
 
 
 def rates_row(name: str, prices: Prices) -> str:
-    engine = Engine(prices.assets, prices.interval_ms, Settings(), keep_bars=len(prices), threads=2)
+    engine = Engine(prices.assets, prices.interval_ms, Settings(), keep_bars=len(prices), kl_scores=False)
     counts = Counter(alert.kind for alert in engine.advance(prices))
     judged = np.isfinite(engine.snapshot().history.evidence).any(axis=1)
     alerts, notices = counts[Kind.BREAK] + counts[Kind.MARKET], counts[Kind.DATA]

@@ -31,7 +31,7 @@ KIND_SETS = {"standard": STANDARD, "further": FURTHER, "unseen": UNSEEN}
 def product_alerts(prices: Prices) -> tuple[Mask, int]:
     """Which asset-bars a `break` names, and how many alerts count."""
     named, count = np.zeros(prices.closes.shape, bool), 0
-    for alert in Engine(prices.assets, prices.interval_ms, Settings()).advance(prices):
+    for alert in Engine(prices.assets, prices.interval_ms, Settings(), kl_scores=False).advance(prices):
         row = np.searchsorted(prices.times, alert.time_ms)
         count += int(row >= FIRST_BAR and alert.kind in (Kind.BREAK, Kind.MARKET))
         if alert.kind is Kind.BREAK and alert.asset:

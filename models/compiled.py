@@ -1,13 +1,16 @@
 """The one way in which kernels are compiled."""
 
+import ast
+import hashlib
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import config, njit
 from numba.core import caching
-from numba.extending import is_jitted, register_jitable
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -26,22 +29,42 @@ def shared(function: _Function) -> _Function:
     return cast(_Function, register_jitable(function))
 
 
-def _linked_modules(module: str) -> set[str]:
-    """A module, and all those whose kernels end up compiled into its own."""
-    imported = {value.__module__ for value in vars(sys.modules[module]).values() if is_jitted(value)}
-    return {module}.union(*map(_linked_modules, imported - {module}))
+@cache
+def _source(module: str) -> bytes:
+    return Path(str(sys.modules[module].__file__)).read_bytes()
+
+
+@cache
+def _linked_modules(module: str) -> frozenset[str]:
+    """A module, and all of its own package that it imports, directly or not."""
+    named: set[str] = set()
+    for statement in ast.parse(_source(module)).body:
+        if isinstance(statement, ast.ImportFrom):
+            named |= {str(statement.module), *(f"{statement.module}.{each.name}" for each in statement.names)}
+        elif isinstance(statement, ast.Import):
+            named |= {each.name for each in statement.names}
+    package = module.partition(".")[0]
+    imported = (name for name in named if name.startswith(f"{package}.") and name in sys.modules)
+    return frozenset({module}).union(*map(_linked_modules, imported))
 
 
 class _LinkedStamp:
-    """numba checks only a kernel's own file, so after an update it would go on running old callees."""
+    """Dates a cached kernel by all the source that it is compiled from.
+
+    numba checks only the kernel's own file, and would go on running old callees and imported constants.
+    """
 
     def __init__(self, function: Callable[..., Any], path: str) -> None:
         super().__init__(function, path)  # type: ignore[call-arg]
         self._module = function.__module__
 
-    def get_source_stamp(self) -> object:
-        files = (str(sys.modules[module].__file__) for module in sorted(_linked_modules(self._module)))
-        return [Path(file).stat().st_mtime_ns for file in files]
+    def get_source_stamp(self) -> str:
+        sources = map(_source, sorted(_linked_modules(self._module)))
+        return hashlib.sha256(b"".join(sources)).hexdigest()
+
+    def get_disambiguator(self) -> str:
+        # In the file's name too: numba unpickles an old index before checking it, and fails on renamed types.
+        return f"{super().get_disambiguator()}-{self.get_source_stamp()[:12]}"  # type: ignore[misc]
 
 
 class ChosenCache(_LinkedStamp, caching.UserProvidedCacheLocator):

@@ -30,6 +30,25 @@ def well_covered(returns: Floats) -> Mask:
     return covered
 
 
+@kernel
+def rolling_members(returns: Floats, restarts: Mask, known: Mask, window: int, bars: int) -> Mask:
+    """For each of the last `bars` rows, the `known` assets that can be fitted on the `window` up to it.
+
+    An asset whose series restarts in the window is left out, and so is one that would be alone.
+    """
+    members = np.zeros((bars, len(known)), np.bool_)
+    for bar in range(bars):
+        end = len(returns) - bars + bar + 1
+        first = max(end - window, 0)
+        fitted = known & well_covered(returns[first:end])
+        for row in range(first, end):
+            for asset in range(len(known)):
+                fitted[asset] &= not restarts[row, asset]
+        if fitted.sum() >= 2:
+            members[bar] = fitted
+    return members
+
+
 def normal_scores(returns: Floats) -> Floats:
     """Each column's ranks, over its count plus one, through the normal quantile. Ties share; NaN stays."""
     series = np.ascontiguousarray(returns.T)

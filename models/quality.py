@@ -9,8 +9,8 @@ from models.arrays import Floats, Ints, Mask
 from models.compiled import kernel, shared
 
 
-class Fault(IntEnum):
-    """Marks the bar in which it becomes clear."""
+class PriceFault(IntEnum):
+    """What is wrong with a price, marked in the bar in which it becomes clear."""
 
     NONE = 0
     FROZE = 1
@@ -23,7 +23,7 @@ class Fault(IntEnum):
 # A still spell is reported from this many bars, and only if it is far longer than the asset's usual ones.
 _SHORTEST_REPORTED = 6
 _SPELL_MEMORY = 1_000
-_STILLNESS_MEMORY = 300
+_REPEAT_MEMORY = 300
 # Repeated closes less likely than this are a stuck feed, not a quiet market.
 _UNLIKELY = 0.003
 # Price ratios that begin a new series. Without a pause in trading, a fall must be beyond any real crash.
@@ -33,8 +33,8 @@ _RISE, _FALL = 9.0, 1 / 50
 _START_UP_BARS = 24
 
 
-class Health(NamedTuple):
-    """Vectors are (assets,)."""
+class PriceState(NamedTuple):
+    """What is remembered of each asset's prices. Vectors are (assets,)."""
 
     last_price: Floats
     bars_known: Ints
@@ -43,7 +43,7 @@ class Health(NamedTuple):
     spell: Ints
     """Bars without a change of price, up to now."""
     longest_spell: Floats
-    stillness: Floats
+    repeat_share: Floats
     """The share of bars that repeat the last close."""
     stuck: Mask
     """Its repeated close is a fault, so the move that ends the spell is no return either."""
@@ -52,8 +52,8 @@ class Health(NamedTuple):
     """(1,)"""
 
 
-class Checked(NamedTuple):
-    """Tables are (bars, assets)."""
+class CheckedBars(NamedTuple):
+    """The returns that can be trusted, and the faults. Tables are (bars, assets)."""
 
     returns: Floats
     frozen: Mask
@@ -73,17 +73,17 @@ def is_new_series(ratio: float, paused: bool) -> bool:
     return ratio >= _RISE or ratio <= _FALL
 
 
-def new_health(assets: int) -> Health:
+def new_price_state(assets: int) -> PriceState:
     known, hole, spell = np.zeros((3, assets), np.int64)
-    longest, stillness = np.zeros((2, assets))
+    longest, repeat_share = np.zeros((2, assets))
     stuck, reported = np.zeros((2, assets), np.bool_)
-    return Health(
+    return PriceState(
         np.full(assets, np.nan),
         known,
         hole,
         spell,
         longest,
-        stillness,
+        repeat_share,
         stuck,
         reported,
         np.zeros(1, np.int64),
@@ -91,89 +91,95 @@ def new_health(assets: int) -> Health:
 
 
 @kernel
-def check_bars(health: Health, closes: Floats, follows: Mask) -> Checked:
-    """Advance `health` through (bars, assets) closes. `follows` is False for a bar that comes after a gap."""
+def check_bars(state: PriceState, closes: Floats, follows: Mask) -> CheckedBars:
+    """Advance `state` through (bars, assets) closes. `follows` is False for a bar that comes after a gap."""
     bars, assets = closes.shape
     returns, detail = np.full((bars, assets), np.nan), np.zeros((bars, assets), np.float32)
     frozen, faults = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.int8)
     for bar in range(bars):
-        all_repeat = _nearly_all_repeat(health, closes[bar])
+        all_repeat = _nearly_all_repeat(state, closes[bar])
         for asset in range(assets):
-            price, last, spell = closes[bar, asset], health.last_price[asset], health.spell[asset]
+            price, last, spell = closes[bar, asset], state.last_price[asset], state.spell[asset]
             missing = not 0 < price < np.inf
             if np.isnan(last):
                 if not missing:
-                    health.last_price[asset] = price
-                    faults[bar, asset] = Fault.LISTED if health.bars[0] > _START_UP_BARS else Fault.NONE
+                    state.last_price[asset] = price
+                    faults[bar, asset] = (
+                        PriceFault.LISTED if state.bars[0] > _START_UP_BARS else PriceFault.NONE
+                    )
                 continue
-            paused, ratio = health.hole[asset] > 0 or not follows[bar], price / last
+            paused, ratio = state.hole[asset] > 0 or not follows[bar], price / last
             if price == last:
-                unlikely = spell > 0 and health.stillness[asset] ** (spell + 1) < _UNLIKELY
-                health.stuck[asset] |= unlikely or all_repeat
-            stuck = health.stuck[asset] or health.reported[asset]
+                unlikely = spell > 0 and state.repeat_share[asset] ** (spell + 1) < _UNLIKELY
+                state.stuck[asset] |= unlikely or all_repeat
+            stuck = state.stuck[asset] or state.reported[asset]
             if not (missing or paused or stuck):
                 returns[bar, asset] = np.log(ratio)
             frozen[bar, asset] = stuck and price == last
             if missing or price == last:
-                health.spell[asset] += 1
+                state.spell[asset] += 1
             elif is_new_series(ratio, paused or stuck):
-                returns[bar, asset], faults[bar, asset], detail[bar, asset] = np.nan, Fault.NEW_SERIES, ratio
-            elif health.reported[asset]:
-                faults[bar, asset], detail[bar, asset] = Fault.RESUMED, spell
-            _remember(health, asset, price, missing)
-        _report_spells(health, faults[bar], detail[bar])
-        health.bars[0] += 1
-    return Checked(returns, frozen, faults, detail)
+                returns[bar, asset], faults[bar, asset], detail[bar, asset] = (
+                    np.nan,
+                    PriceFault.NEW_SERIES,
+                    ratio,
+                )
+            elif state.reported[asset]:
+                faults[bar, asset], detail[bar, asset] = PriceFault.RESUMED, spell
+            _remember(state, asset, price, missing)
+        _report_spells(state, faults[bar], detail[bar])
+        state.bars[0] += 1
+    return CheckedBars(returns, frozen, faults, detail)
 
 
 @kernel
-def _nearly_all_repeat(health: Health, closes: Floats) -> bool:
-    """Far beyond what the assets' habits explain: the feed has served an old bar again."""
+def _nearly_all_repeat(state: PriceState, closes: Floats) -> bool:
+    """Whether far more closes repeat than usual, as when a feed serves an old bar again."""
     priced, repeats, expected = 0, 0, 0.0
     for asset, price in enumerate(closes):
         if price > 0:
-            priced, expected = priced + 1, expected + health.stillness[asset]
-            repeats += price == health.last_price[asset]
+            priced, expected = priced + 1, expected + state.repeat_share[asset]
+            repeats += price == state.last_price[asset]
     return repeats >= max(3, 0.8 * priced, 3 * expected)
 
 
 @kernel
-def _remember(health: Health, asset: int, price: float, missing: bool) -> None:
-    health.bars_known[asset] += 1
-    health.hole[asset] = health.hole[asset] + 1 if missing else 0
+def _remember(state: PriceState, asset: int, price: float, missing: bool) -> None:
+    state.bars_known[asset] += 1
+    state.hole[asset] = state.hole[asset] + 1 if missing else 0
     if missing:
         return
-    still = price == health.last_price[asset]
-    if not health.reported[asset]:
-        memory = min(health.bars_known[asset] + 20, _STILLNESS_MEMORY)
-        health.stillness[asset] += (still - health.stillness[asset]) / memory
+    still = price == state.last_price[asset]
+    if not state.reported[asset]:
+        memory = min(state.bars_known[asset] + 20, _REPEAT_MEMORY)
+        state.repeat_share[asset] += (still - state.repeat_share[asset]) / memory
     if not still:
         # A long halt counts only up to the limit, or the next one would go unreported.
-        counted = min(health.spell[asset], _spell_limit(health, asset))
-        health.longest_spell[asset] = max(health.longest_spell[asset] * (1 - 1 / _SPELL_MEMORY), counted)
-        health.last_price[asset], health.spell[asset], health.reported[asset] = price, 0, False
-        health.stuck[asset] = False
+        counted = min(state.spell[asset], _spell_limit(state, asset))
+        state.longest_spell[asset] = max(state.longest_spell[asset] * (1 - 1 / _SPELL_MEMORY), counted)
+        state.last_price[asset], state.spell[asset], state.reported[asset] = price, 0, False
+        state.stuck[asset] = False
 
 
 @kernel
-def _spell_limit(health: Health, asset: int) -> float:
+def _spell_limit(state: PriceState, asset: int) -> float:
     # A short record has not yet shown the asset's longest routine spell.
-    margin = 2.5 + 200 / (health.bars_known[asset] + 1)
-    return max(_SHORTEST_REPORTED, margin * health.longest_spell[asset])
+    margin = 2.5 + 200 / (state.bars_known[asset] + 1)
+    return max(_SHORTEST_REPORTED, margin * state.longest_spell[asset])
 
 
 @kernel
-def _report_spells(health: Health, faults: Ints, detail: Floats) -> None:
+def _report_spells(state: PriceState, faults: Ints, detail: Floats) -> None:
     overdue, shortest = 0, np.inf
     for asset in range(len(faults)):
-        if not health.reported[asset] and health.spell[asset] >= _spell_limit(health, asset):
-            overdue, shortest = overdue + 1, min(shortest, health.spell[asset])
+        if not state.reported[asset] and state.spell[asset] >= _spell_limit(state, asset):
+            overdue, shortest = overdue + 1, min(shortest, state.spell[asset])
     if overdue == 0:
         return
     # Where several stop together the cause is shared, so thin assets need not wait for their own limit.
     shared = overdue >= max(3, len(faults) // 10)
     for asset in range(len(faults)):
-        limit = shortest if shared else _spell_limit(health, asset)
-        if not health.reported[asset] and health.spell[asset] >= limit:
-            health.reported[asset], detail[asset] = True, health.spell[asset]
-            faults[asset] = Fault.HALTED if health.hole[asset] > 0 else Fault.FROZE
+        limit = shortest if shared else _spell_limit(state, asset)
+        if not state.reported[asset] and state.spell[asset] >= limit:
+            state.reported[asset], detail[asset] = True, state.spell[asset]
+            faults[asset] = PriceFault.HALTED if state.hole[asset] > 0 else PriceFault.FROZE

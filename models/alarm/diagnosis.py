@@ -35,14 +35,14 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Period:
     """Tables are (bars, assets), with NaN for holes."""
 
     returns: Floats
     predicted: Floats
 
 
-def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) -> tuple[int, list[Finding]]:
+def diagnose(before: Period, lately: Period, asset: int, whole: bool = False) -> tuple[int, list[Finding]]:
     """The likeliest number of changed bars at the end of `lately`, and how they differ from `before`.
 
     With `whole`, all of `lately` is taken as changed.
@@ -75,7 +75,7 @@ def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) 
         Change.LINK: (link_before, link[span - 1]),
         Change.LEVEL: (predicted.sum(), actual.sum()),
         Change.SPREAD: (
-            unit * _root_mean_square(now.wildness[-span:]),
+            unit * _root_mean_square(now.dispersion[-span:]),
             _root_mean_square(actual - predicted),
         ),
     }
@@ -86,27 +86,29 @@ def diagnose(before: Stretch, lately: Stretch, asset: int, whole: bool = False) 
 
 
 class _Series:
-    """One stretch with each bar's wildness divided out, and zeros for holes."""
+    """One period with each bar's dispersion divided out, and zeros for holes."""
 
-    def __init__(self, stretch: Stretch, usual: Floats, asset: int) -> None:
-        misses = np.abs(stretch.returns - stretch.predicted) / usual
+    def __init__(self, period: Period, usual: Floats, asset: int) -> None:
+        misses = np.abs(period.returns - period.predicted) / usual
         known = ~np.isnan(misses)
         others = known.copy()
         others[:, asset] = False
-        wildness = (np.where(others, np.minimum(misses, 5.0), 0.0).sum(axis=1) + 2) / (others.sum(axis=1) + 2)
-        returns, predicted = (np.where(known, table, 0.0) for table in (stretch.returns, stretch.predicted))
-        self.wildness = wildness
-        self.actual, self.predicted = returns[:, asset] / wildness, predicted[:, asset] / wildness
-        self.lagged = np.concatenate([[0.0], predicted[:-1, asset]]) * known[:, asset] / wildness
+        dispersion = (np.where(others, np.minimum(misses, 5.0), 0.0).sum(axis=1) + 2) / (
+            others.sum(axis=1) + 2
+        )
+        returns, predicted = (np.where(known, table, 0.0) for table in (period.returns, period.predicted))
+        self.dispersion = dispersion
+        self.actual, self.predicted = returns[:, asset] / dispersion, predicted[:, asset] / dispersion
+        self.lagged = np.concatenate([[0.0], predicted[:-1, asset]]) * known[:, asset] / dispersion
         self.known, self.present, self.moves = (
             known[:, asset] * 1.0,
             known,
-            returns / usual / wildness[:, None],
+            returns / usual / dispersion[:, None],
         )
 
 
 def _own_moves(past: _Series, now: _Series) -> list[Floats]:
-    """Each stretch less the market. The predictor's residuals would dilute a link."""
+    """Each period less the market. The predictor's residuals would dilute a link."""
     markets = [series.moves.sum(axis=1) / np.maximum(series.present.sum(axis=1), 1) for series in (past, now)]
     beta = markets[0] @ past.moves / (markets[0] ** 2 @ past.present + 1e-18)
     return [

@@ -14,12 +14,15 @@ CLIP = 3.0
 # Keeps twins from standing for the whole market, and their residuals from having no size at all.
 _SMALLEST_SPREAD = 0.2
 _SMALLEST_MISS = 0.03
-# Below about this many assets, one bar says little about how wild the market is.
+# Below about this many assets, one bar says little about the dispersion of the market.
 _FEW_ASSETS = 4.0
 
 
 class Predictor(NamedTuple):
-    """Vectors are (assets,). All but `size` are in units of each asset's `size`."""
+    """The fitted regressions of each asset on the others.
+
+    Vectors are (assets,). All but `size` are in units of each asset's `size`.
+    """
 
     size: Floats
     """The mean absolute return; NaN for an asset that sits out."""
@@ -30,26 +33,28 @@ class Predictor(NamedTuple):
     weights: Floats
     """(assets, assets): row i predicts asset i. Rescaled to undo the lasso's shrinkage."""
     miss: Floats
-    """The usual size of the prediction's error, in a bar of usual wildness."""
+    """The usual size of the prediction's error, in a bar of usual dispersion."""
     own_links: Floats
     """(assets, assets): the correlations of own moves."""
 
 
 def fit_predictor(returns: Floats) -> Predictor | None:
-    """From a (bars, assets) window with NaN for holes. None if fewer than two assets can be fitted."""
+    """Fit on a (bars, assets) window with NaN for holes. None if fewer than two assets can be."""
     members = np.flatnonzero(well_covered(returns))
     if len(members) < 2:
         return None
     window = np.ascontiguousarray(returns[:, members], dtype=np.float64)
     present = ~np.isnan(window)
-    size, beta, spread, calm, own = _fit_market(window)
+    size, beta, spread, cleaned, own = _fit_market(window)
 
     # As light as the noise in this many correlations allows.
-    fit = graphical_lasso(correlation(np.where(present, calm, np.nan)), _penalty(len(members), len(window)))
-    scale = np.sqrt(np.einsum("ij,ij->j", calm, calm)) + 1e-12
+    fit = graphical_lasso(
+        correlation(np.where(present, cleaned, np.nan)), _penalty(len(members), len(window))
+    )
+    scale = np.sqrt(np.einsum("ij,ij->j", cleaned, cleaned)) + 1e-12
     weights = -fit.precision * np.outer(scale / np.diag(fit.precision), 1 / scale)
     np.fill_diagonal(weights, 0.0)
-    gain, miss = _calibrate(calm, calm @ weights.T, present)
+    gain, miss = _calibrate(cleaned, cleaned @ weights.T, present)
 
     def widen(values: Floats, fill: float) -> Floats:
         wide = np.full((returns.shape[1],) * values.ndim, fill)
@@ -71,35 +76,36 @@ def _penalty(assets: int, bars: int) -> float:
 
 
 @kernel
-def split_bar(moves: Floats, beta: Floats, spread: Floats, usual_wildness: float) -> tuple[float, float]:
-    """A bar's robust market move, and its wildness: the typical own move in units of `spread`."""
-    market, wildness, count = 0.0, np.inf, 0
+def split_bar(moves: Floats, beta: Floats, spread: Floats, usual_dispersion: float) -> tuple[float, float]:
+    """A bar's robust market move, and its dispersion: the typical own move in units of `spread`."""
+    market, dispersion, count = 0.0, np.inf, 0
     for _ in range(4):
         cross, squares = 0.0, 1e-12
         for asset in range(len(moves)):
             own = abs(moves[asset] - beta[asset] * market) / spread[asset]
-            weight = min(1.0, 1.5 * wildness / (own + 1e-12)) * beta[asset] / spread[asset] ** 2
+            weight = min(1.0, 1.5 * dispersion / (own + 1e-12)) * beta[asset] / spread[asset] ** 2
             cross += weight * moves[asset] if own == own else 0.0
             squares += weight * beta[asset] if own == own else 0.0
         market = cross / squares
         total, count = 0.0, 0
         for asset in range(len(moves)):
             own = abs(moves[asset] - beta[asset] * market) / spread[asset]
-            total += min(own, 2.2 * wildness) if own == own else 0.0
+            total += min(own, 2.2 * dispersion) if own == own else 0.0
             count += own == own
-        wildness = total / max(count, 1) + 1e-6
+        dispersion = total / max(count, 1) + 1e-6
     trust = count**2 / (count**2 + 3 * _FEW_ASSETS**2) if count > _FEW_ASSETS else 0.0
-    return market, trust * wildness + (1 - trust) * usual_wildness
+    return market, trust * dispersion + (1 - trust) * usual_dispersion
 
 
 @kernel
-def follow_wildness(usual_wildness: float, wildness: float) -> float:
-    return max(usual_wildness + (min(wildness, 3 * usual_wildness) - usual_wildness) / 8, 0.05)
+def follow_dispersion(usual_dispersion: float, dispersion: float) -> float:
+    """The moving average of dispersion, after one more bar."""
+    return max(usual_dispersion + (min(dispersion, 3 * usual_dispersion) - usual_dispersion) / 8, 0.05)
 
 
 @kernel
 def _fit_market(window: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """Size, beta and spread; then moves and own moves, clipped and over wildness, with holes filled."""
+    """Size, beta and spread; then moves and own moves, clipped and over dispersion, with holes filled."""
     bars, assets = window.shape
     size, counts = np.zeros(assets), np.zeros(assets)
     for bar in range(bars):
@@ -109,29 +115,29 @@ def _fit_market(window: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]
                 counts[asset] += 1
     size /= counts
     beta, spread, moves = np.ones(assets), np.full(assets, 0.6), np.empty(assets)
-    calm, own = np.empty((bars, assets)), np.empty((bars, assets))
+    cleaned, own = np.empty((bars, assets)), np.empty((bars, assets))
     for round_ in range(3):
         cross, squares, sizes, usual = np.zeros(assets), np.full(assets, 1e-12), np.zeros(assets), 1.0
         for bar in range(bars):
             for asset in range(assets):
                 moves[asset] = window[bar, asset] / size[asset]
-            market, wildness = split_bar(moves, beta, spread, usual)
-            usual = follow_wildness(usual, wildness)
+            market, dispersion = split_bar(moves, beta, spread, usual)
+            usual = follow_dispersion(usual, dispersion)
             for asset in range(assets):
                 present, bound = (
                     moves[asset] == moves[asset],
                     CLIP * spread[asset] * (2 if round_ == 0 else 1),
                 )
-                move = (moves[asset] - beta[asset] * market) / wildness if present else 0.0
+                move = (moves[asset] - beta[asset] * market) / dispersion if present else 0.0
                 own[bar, asset] = min(max(move, -bound), bound)
-                calm[bar, asset] = beta[asset] * market / wildness + own[bar, asset]
-                cross[asset] += calm[bar, asset] * market / wildness if present else 0.0
-                squares[asset] += (market / wildness) ** 2 if present else 0.0
-                sizes[asset] += abs(own[bar, asset]) * wildness
+                cleaned[bar, asset] = beta[asset] * market / dispersion + own[bar, asset]
+                cross[asset] += cleaned[bar, asset] * market / dispersion if present else 0.0
+                squares[asset] += (market / dispersion) ** 2 if present else 0.0
+                sizes[asset] += abs(own[bar, asset]) * dispersion
         for asset in range(assets if round_ < 2 else 0):
             beta[asset] = cross[asset] / squares[asset]
             spread[asset] = max(sizes[asset] / counts[asset], _SMALLEST_SPREAD)
-    return size, beta, spread, calm, own
+    return size, beta, spread, cleaned, own
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.alarm.blame import LARGEST_FITTED
+from models.alarm.attribution import LARGEST_FITTED
 from models.arrays import Floats, Ints, Mask
 from models.compiled import kernel
 
@@ -41,8 +41,10 @@ class Trigger(NamedTuple):
     peak: Floats
     calm: Ints
     since_alert: Ints
-    market: Floats
-    """(2,) the size of the last market notice, and the bars since."""
+    notice_size: Floats
+    """(1,) the market's move at the last market notice."""
+    since_notice: Ints
+    """(1,)"""
 
 
 class Raised(NamedTuple):
@@ -59,8 +61,16 @@ class Raised(NamedTuple):
 
 def new_trigger(assets: int) -> Trigger:
     held, calm = np.zeros((2, assets), np.int64)
-    since_alert, market = np.full(assets, _CROWD_BARS, np.int64), np.array([0.0, _MARKET_BARS])
-    return Trigger(np.zeros(LEVELS), np.zeros(1, np.int64), held, np.zeros(assets), calm, since_alert, market)
+    return Trigger(
+        lines=np.zeros(LEVELS),
+        bars=np.zeros(1, np.int64),
+        held=held,
+        peak=np.zeros(assets),
+        calm=calm,
+        since_alert=np.full(assets, _CROWD_BARS, np.int64),
+        notice_size=np.zeros(1),
+        since_notice=np.full(1, _MARKET_BARS, np.int64),
+    )
 
 
 @kernel
@@ -140,15 +150,15 @@ def _merge_breaks(evidence: Floats, levels: Ints, crowd: Mask) -> int:
 @kernel
 def _follow_market(trigger: Trigger, move: float, rates: Floats, crowd_level: int) -> int:
     """A shock to all, or breaks in many assets, is one notice. Returns its level, or 0."""
-    trigger.market[1] += 1
+    trigger.since_notice[0] += 1
     level = crowd_level
     for line in range(LEVELS):
         # Shocks thin out about as the cube of their size, and may use a twentieth of each line's alerts.
         if move >= _MARKET_SHOCK * max(1.0, 1 / (120 * rates[line])) ** (1 / 3):
             level = max(level, line + 1)
-    if level == 0 or (trigger.market[1] < _MARKET_BARS and move < 2 * trigger.market[0]):
+    if level == 0 or (trigger.since_notice[0] < _MARKET_BARS and move < 2 * trigger.notice_size[0]):
         return 0
-    trigger.market[0], trigger.market[1] = max(move, _MARKET_SHOCK), 0
+    trigger.notice_size[0], trigger.since_notice[0] = max(move, _MARKET_SHOCK), 0
     return level
 
 

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from services.commands import wide_csv
 from services.core.alerts import Alert, Kind
 from services.core.errors import UserError
@@ -17,6 +17,7 @@ from services.core.progress import Progress
 from services.core.settings import Settings
 from services.core.times import DAY_MS, interval_name, to_datetime
 from services.engine.engine import Engine, require_scorable
+from services.engine.history import History, Standing
 from services.wording.alerts import sentence
 
 _CHUNK_BARS = 384
@@ -27,7 +28,7 @@ _LATEST_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class ScanResult:
     alerts: list[Alert]
     scored_bars: Ints
     """(assets,) in the order of the prices."""
@@ -39,12 +40,11 @@ def scan(
     progress: Progress,
     scores_file: IO[bytes] | None = None,
     threads: int | None = None,
-) -> Scan:
-    """Scores are written as they come, so that memory does not grow with the history."""
+) -> ScanResult:
+    """Find the alerts. KL scores are computed only for a `scores_file`, and written as they come."""
     require_scorable(prices, settings)
-    engine = Engine(
-        prices.assets, prices.interval_ms, settings, _CHUNK_BARS, threads or _useful_threads(prices)
-    )
+    threads, kl_scores = threads or _useful_threads(prices), scores_file is not None
+    engine = Engine(prices.assets, prices.interval_ms, settings, _CHUNK_BARS, threads, kl_scores)
     alerts, scored_bars = [], np.zeros(len(prices.assets), np.int64)
     if scores_file:
         wide_csv.write_header(scores_file, prices.assets)
@@ -52,29 +52,28 @@ def scan(
         progress("Scoring", first / len(prices))
         chunk = prices[first : first + _CHUNK_BARS]
         alerts += engine.advance(chunk)
-        scores = _scores_of(chunk, engine)
-        scored_bars += np.isfinite(scores).sum(axis=0)
+        history = engine.snapshot().history
+        scored_bars += (_aligned(history.standing == Standing.SCORED.value, history, chunk) == 1).sum(axis=0)
         if scores_file:
-            wide_csv.write_rows(scores_file, chunk.times, scores)
+            wide_csv.write_rows(scores_file, chunk.times, _aligned(history.score, history, chunk))
     if not scored_bars.any():
         raise UserError("Nothing could be scored: no two assets have enough moving prices at the same times.")
-    return Scan(alerts, scored_bars)
+    return ScanResult(alerts, scored_bars)
 
 
 def _useful_threads(prices: Prices) -> int:
     return max(min(os.cpu_count() or 1, len(prices.assets) // _ASSETS_PER_THREAD, _MOST_THREADS), 1)
 
 
-def _scores_of(chunk: Prices, engine: Engine) -> Floats:
-    """In the rows and columns of `chunk`."""
-    history = engine.snapshot().history
+def _aligned(table: Floats | Mask, history: History, chunk: Prices) -> Floats:
+    """A table of `history` in the rows and columns of `chunk`, with NaN where it has no row."""
     _, rows, recorded = np.intersect1d(chunk.times, history.times, assume_unique=True, return_indices=True)
-    scores = np.full(chunk.closes.shape, np.nan, np.float32)
-    scores[rows] = history.score[recorded][:, [history.assets.index(asset) for asset in chunk.assets]]
-    return scores
+    aligned = np.full(chunk.closes.shape, np.nan, np.float32)
+    aligned[rows] = table[recorded][:, [history.assets.index(asset) for asset in chunk.assets]]
+    return aligned
 
 
-def summary(title: str, prices: Prices, settings: Settings, result: Scan) -> str:
+def summary(title: str, prices: Prices, settings: Settings, result: ScanResult) -> str:
     counts = Counter(alert.kind for alert in result.alerts)
     budgeted = [alert for alert in result.alerts if alert.kind in (Kind.BREAK, Kind.MARKET)]
     per_day = len(budgeted) / result.scored_bars.max() * DAY_MS / prices.interval_ms

@@ -1,20 +1,20 @@
-"""Runs the sequential test over recorded bars."""
+"""The alarm: a sequential test for breaks."""
 
 from functools import cache
-from importlib.resources import files
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from models.alarm.blame import settle_blame
-from models.alarm.detector import REFIT_BARS, Readings, new_detector, read_bars
+from models.alarm.attribution import attribute_evidence
+from models.alarm.detector import INPUT_NAMES, REFIT_BARS, Readings, new_detector, read_bars
+from models.alarm.network import NetworkWeights, break_odds, new_memory
 from models.alarm.predictor import Predictor, fit_predictor
 from models.alarm.trigger import Raised, new_trigger, raise_alerts
-from models.alarm.weighing import Weights, new_memory, weigh
-from models.arrays import Floats
+from models.arrays import Floats, Mask
 from services.core.settings import Settings
 from services.core.times import DAY_MS
-from services.engine.history import History, Standing
+from services.engine.fitted import read_weights
+from services.engine.history import History
 from services.engine.windows import References
 
 WEIGHTS_FILE = "alarm_weights.json"
@@ -23,9 +23,8 @@ _CRITICAL_SHARE = 0.1
 
 
 @cache
-def fitted_weights() -> Weights:
-    stored = msgspec.json.decode(files("services.engine").joinpath(WEIGHTS_FILE).read_bytes())
-    return Weights(**{name: np.array(values, np.float32) for name, values in stored.items()})
+def fitted_weights() -> NetworkWeights:
+    return NetworkWeights(**read_weights(WEIGHTS_FILE, INPUT_NAMES))
 
 
 def line_rates(settings: Settings, interval_ms: int) -> Floats:
@@ -35,7 +34,7 @@ def line_rates(settings: Settings, interval_ms: int) -> Floats:
     return np.array([budget, major, _CRITICAL_SHARE * major]) * interval_ms / DAY_MS
 
 
-class Reader:
+class InputReader:
     """Keeps the predictor fresh and feeds the detector."""
 
     def __init__(self, assets: int) -> None:
@@ -50,33 +49,38 @@ class Reader:
         return None if self.predictor is None else read_bars(self.detector, self.predictor, returns)
 
 
+class Judgement(NamedTuple):
+    """The alarm's results for some bars. The tables are those of `History`."""
+
+    evidence: Floats
+    predicted: Floats
+    market: Floats
+    raised: Raised
+    neighbours: Floats
+    """(assets, assets): row i holds the weights that predict asset i."""
+
+
 class Alarm:
-    """From returns to raised alerts."""
+    """The stage that turns returns into evidence of breaks, and decides which to raise."""
 
     def __init__(self, assets: int, rates: Floats) -> None:
-        self.reader, self._rates = Reader(assets), rates
-        self._memory, self._suspicion, self._trigger = (
-            new_memory(fitted_weights(), assets),
-            np.zeros(assets),
-            new_trigger(assets),
-        )
+        self.reader, self._rates = InputReader(assets), rates
+        self._memory = new_memory(fitted_weights(), assets)
+        self._peaks = np.zeros(assets)
+        self._trigger = new_trigger(assets)
 
     @property
     def memory(self) -> tuple[object, ...]:
         """Nested tuples of all the arrays that change from bar to bar."""
-        return self.reader.detector, self._memory, self._suspicion, self._trigger
+        return self.reader.detector, self._memory, self._peaks, self._trigger
 
-    def record(self, history: History, rows: slice) -> tuple[Raised, Floats] | None:
-        """Judge rows that share one predictor, and write the results. Also returns who predicts whom."""
-        readings, predictor = self.reader.read(history.returns[rows]), self.reader.predictor
+    def judge(self, returns: Floats, covered: Mask) -> Judgement | None:
+        """Judge bars that share one predictor, for the assets that are `covered`. None while warming up."""
+        readings, predictor = self.reader.read(returns), self.reader.predictor
         if readings is None or predictor is None:
             return None
-        odds = weigh(fitted_weights(), self._memory, readings.statistics)
-        move = np.where(history.standing[rows] == Standing.SCORED.value, readings.move, np.nan)
-        history.evidence[rows] = settle_blame(
-            self._suspicion, predictor.weights, odds, readings.partners, move
-        )
-        history.predicted[rows], history.market[rows] = readings.predicted, readings.market
-        raised = raise_alerts(self._trigger, self._rates, history.evidence[rows], history.market[rows])
-        history.alarm[rows] = raised.alarm
-        return raised, predictor.weights
+        odds = break_odds(fitted_weights(), self._memory, readings.statistics)
+        move, market = np.where(covered, readings.move, np.nan), readings.market.astype(np.float32)
+        evidence = attribute_evidence(self._peaks, predictor.weights, odds, readings.partners, move)
+        raised = raise_alerts(self._trigger, self._rates, evidence, market)
+        return Judgement(evidence, readings.predicted, market, raised, predictor.weights)

@@ -12,27 +12,27 @@ import numpy as np
 from models.arrays import Floats
 from services.core.settings import Settings
 from services.engine.calendar import Calendar
-from services.engine.snapshot import Incident, Window
+from services.engine.snapshot import OpenBreak, ReferenceWindow
 
 # Raise this when the meaning of any saved array changes.
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
-class Header:
+class CheckpointHeader:
     assets: tuple[str, ...]
     settings: Settings
     calendar: Calendar
-    incidents: tuple[Incident, ...]
+    incidents: tuple[OpenBreak, ...]
     pinned_ms: tuple[int, int] | None
     version: int = VERSION
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    header: Header
+    header: CheckpointHeader
     arrays: list[Floats]
-    pinned: Window | None
+    pinned: ReferenceWindow | None
 
 
 def arrays_in(memory: Any) -> Iterator[Floats]:
@@ -57,8 +57,8 @@ def decode(saved: bytes) -> Checkpoint | None:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(saved)) as archive:
             text, pinned, *arrays = archive.values()
-        header = msgspec.json.decode(text.tobytes(), type=Header)
+        header = msgspec.json.decode(text.tobytes(), type=CheckpointHeader)
     except (ValueError, EOFError, OSError, zipfile.BadZipFile, msgspec.DecodeError):
         return None
-    window = None if header.pinned_ms is None else Window(pinned, *header.pinned_ms)
+    window = None if header.pinned_ms is None else ReferenceWindow(pinned, *header.pinned_ms)
     return Checkpoint(header, arrays, window) if header.version == VERSION else None

@@ -1,14 +1,15 @@
-"""The one engine."""
+"""The one engine: runs bars through the stages, and records what each returns."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
 from models.alarm.detector import REFIT_BARS
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from models.divergence import follow_usual_scores
-from models.quality import Fault
+from models.quality import PriceFault
 from services.core.alerts import Alert
 from services.core.errors import UserError
 from services.core.limits import check_size
@@ -17,10 +18,11 @@ from services.core.progress import Progress
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.engine import checkpoint
 from services.engine.alarm import Alarm, line_rates
-from services.engine.history import History, Recorder, Standing
-from services.engine.incidents import LOOK_BACK_BARS, Incidents
-from services.engine.quality import Quality, rows_with_a_price
-from services.engine.scorer import Scorer
+from services.engine.coverage import Coverage
+from services.engine.history import History, HistoryBuffer, Standing
+from services.engine.incidents import LOOK_BACK_BARS, BreakTracker
+from services.engine.kl_scores import KlScorer, KlScores
+from services.engine.quality import PriceCleaner, rows_with_a_price
 from services.engine.snapshot import Snapshot
 from services.engine.windows import SHORTEST_REFERENCE, References, last_refit
 
@@ -46,6 +48,14 @@ def require_scorable(prices: Prices, settings: Settings | None = None) -> None:
         )
 
 
+class _Block(NamedTuple):
+    """Rows that share one reference."""
+
+    rows: slice
+    members: Mask
+    scorer: KlScorer
+
+
 class Engine:
     """Takes closed bars in order. Results depend on the bars and settings, never on their batching."""
 
@@ -56,20 +66,21 @@ class Engine:
         settings: Settings,
         keep_bars: int = 5_000,
         threads: int = 1,
+        kl_scores: bool = True,
     ) -> None:
-        """More `threads` speed up long runs of bars on a large watchlist."""
+        """Without `kl_scores`, only alerts are found. More `threads` speed up the scores of many assets."""
         check_size(len(assets), 0)
         # In the order of their names, so that the order of columns cannot matter.
         self._assets, self._settings = tuple(sorted(assets)), settings
         longest = REFERENCE_BARS_RANGE[1] if settings.pinned_ms else settings.reference_bars
         needed = max(longest + settings.recent_bars + 2 * REFIT_BARS, LOOK_BACK_BARS)
-        self._recorder = Recorder(self._assets, interval_ms, max(keep_bars, needed))
-        self._threads = threads
-        self._quality = Quality(self._assets, interval_ms)
+        self._buffer = HistoryBuffer(self._assets, interval_ms, max(keep_bars, needed))
+        self._threads, self._kl_scores = threads, kl_scores
+        self._cleaner = PriceCleaner(self._assets, interval_ms)
         self._references = References(settings)
-        self._scorer: Scorer | None = None
+        self._fits: tuple[Coverage, KlScorer] | None = None
         self._alarm = Alarm(len(assets), line_rates(settings, interval_ms))
-        self._incidents = Incidents()
+        self._breaks = BreakTracker()
         self._next_number = np.zeros(1, np.int64)
         self._log_scores = np.zeros((2, len(assets)))
         """Each asset's weighted sum of past log scores, and the sum of the weights."""
@@ -77,7 +88,7 @@ class Engine:
     def advance(self, prices: Prices) -> list[Alert]:
         """Score bars that are later than all before, and return their alerts in order."""
         rows = np.flatnonzero(rows_with_a_price(prices.closes))
-        last_ms = self._quality.calendar.last_ms
+        last_ms = self._cleaner.calendar.last_ms
         if len(rows) and last_ms is not None and prices.times[rows[0]] <= last_ms:
             raise ValueError("Bars must come in order, and only once.")
         places = {asset: column for column, asset in enumerate(prices.assets)}
@@ -88,17 +99,19 @@ class Engine:
         return alerts
 
     def snapshot(self) -> Snapshot:
-        history, last = self._recorder.frozen(), self._recorder.length - 1
-        view = self._scorer.view(self._recorder.rows, last) if self._scorer else None
+        history, last = self._buffer.frozen(), self._buffer.length - 1
+        view = self._fits[1].view(self._buffer.rows, last) if self._fits else None
         left = max(warm_up_bars(self._settings) + 1 - len(history), 0)
-        incidents = tuple(self._incidents.open.values())
+        incidents = tuple(self._breaks.open.values())
         return Snapshot(self._settings, history, view, incidents, left, self._references.pinned)
 
     def save(self) -> bytes:
         """All that `resume` needs besides the history."""
-        pinned, incidents = self._references.pinned, tuple(self._incidents.open.values())
+        pinned, incidents = self._references.pinned, tuple(self._breaks.open.values())
         pinned_ms = None if pinned is None else (pinned.first_ms, pinned.last_ms)
-        header = checkpoint.Header(self._assets, self._settings, self._quality.calendar, incidents, pinned_ms)
+        header = checkpoint.CheckpointHeader(
+            self._assets, self._settings, self._cleaner.calendar, incidents, pinned_ms
+        )
         return checkpoint.encode(checkpoint.Checkpoint(header, self._arrays(), pinned))
 
     @classmethod
@@ -112,7 +125,7 @@ class Engine:
         for first in range(done, len(history), REFIT_BARS):
             progress("Warming up", (first - done) / (len(history) - done))
             engine.advance(history.prices[first : first + REFIT_BARS])
-        engine._recorder.replace(history)
+        engine._buffer.replace(history)
         return engine
 
     def _load(self, saved: bytes, history: History) -> int:
@@ -125,54 +138,84 @@ class Engine:
             return 0
         for array, values in zip(arrays, loaded.arrays, strict=True):
             array[:] = values
-        self._quality.calendar, self._references.pinned = loaded.header.calendar, loaded.pinned
-        self._incidents.open = {incident.asset: incident for incident in loaded.header.incidents}
-        self._recorder.replace(history[: covered[0] + 1])
+        self._cleaner.calendar, self._references.pinned = loaded.header.calendar, loaded.pinned
+        self._breaks.open = {incident.asset: incident for incident in loaded.header.incidents}
+        self._buffer.replace(history[: covered[0] + 1])
         # Fits start cold at each refit, so repeating the few since then restores them to the last bit.
-        rows, last = self._recorder.rows, self._recorder.length - 1
-        self._scorer = Scorer.for_row(self._references, rows, last)
-        self._alarm.reader.refit(self._references, rows, last)
-        for row in range(max(last_refit(rows, last), 0), last + 1):
-            if self._scorer:
-                self._scorer.score(rows, row)
+        rows, last = self._buffer.rows, self._buffer.length - 1
+        since_refit = slice(max(last_refit(rows, last), 0), last + 1)
+        self._fits = coverage, scorer = self._refit(last)
+        scorer.score(rows, since_refit, coverage.members(rows, since_refit))
         return int(covered[0]) + 1
 
     def _arrays(self) -> list[Floats]:
-        memory = self._quality.health, self._alarm.memory, self._next_number, self._log_scores
+        memory = self._cleaner.state, self._alarm.memory, self._next_number, self._log_scores
         return list(checkpoint.arrays_in(memory))
 
     def _advance_batch(self, times: Ints, closes: Floats) -> list[Alert]:
-        rows = self._recorder.append(len(times))
-        history, alerts = self._recorder.rows, self._record_prices(rows, times, closes)
-        refits = range(last_refit(history, rows.start), rows.stop, REFIT_BARS)
-        blocks = [slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop)) for refit in refits]
-        scorers = [
-            Scorer.for_row(self._references, history, refit) if refit >= rows.start else self._scorer
-            for refit in refits
-        ]
-        self._scorer = scorers[-1]
+        rows = self._buffer.append(len(times))
+        alerts, blocks = self._clean(rows, times, closes), []
+        for refit in range(last_refit(self._buffer.rows, rows.start), rows.stop, REFIT_BARS):
+            if refit >= rows.start or self._fits is None:
+                self._fits = self._refit(max(refit, rows.start))
+                alerts += self._references.notices(self._buffer.rows, refit)
+            block = slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop))
+            coverage, scorer = self._fits
+            members = coverage.members(self._buffer.rows, block)
+            alerts += self._judge(block, members)
+            blocks.append(_Block(block, members, scorer))
+        if self._kl_scores:
+            self._score(rows, blocks)
+        return sorted(alerts, key=lambda alert: alert.time_ms)
+
+    def _clean(self, rows: slice, times: Ints, closes: Floats) -> list[Alert]:
+        """Record the prices and the returns that can be trusted. Returns the notices about the rest."""
+        checked, notices = self._cleaner.check(times, closes)
+        standing = np.where(np.isfinite(checked.returns), Standing.WARMING_UP.value, Standing.MISSING.value)
+        standing[checked.frozen] = Standing.FROZEN
+        standing[checked.faults == PriceFault.NEW_SERIES.value] = Standing.NEW_SERIES
+        number = self._next_number + np.arange(len(times))
+        self._next_number += len(times)
+        self._buffer.write(
+            rows, times=times, number=number, closes=closes, returns=checked.returns, standing=standing
+        )
+        return notices
+
+    def _refit(self, row: int) -> tuple[Coverage, KlScorer]:
+        """Move every stage on to the reference that serves `row`."""
+        self._alarm.reader.refit(self._references, self._buffer.rows, row)
+        coverage = Coverage(self._references, self._buffer.rows, row)
+        return coverage, KlScorer(self._settings, coverage)
+
+    def _judge(self, rows: slice, members: Mask) -> list[Alert]:
+        """Run the alarm, and follow its incidents."""
+        history, write = self._buffer.rows, self._buffer.write
+        covered = members & np.isfinite(history.returns[rows])
+        write(rows, standing=np.where(covered, Standing.SCORED.value, history.standing[rows]))
+        if not (judged := self._alarm.judge(history.returns[rows], covered)):
+            return []
+        raised = judged.raised
+        write(
+            rows,
+            evidence=judged.evidence,
+            predicted=judged.predicted,
+            market=judged.market,
+            alarm=raised.alarm,
+        )
+        alerts, incident = self._breaks.follow(history[: rows.stop], rows.start, raised, judged.neighbours)
+        write(rows, incident=incident)
+        return alerts
+
+    def _score(self, rows: slice, blocks: list[_Block]) -> None:
+        """Record the KL scores."""
+
+        def score_block(block: _Block) -> KlScores:
+            return block.scorer.score(self._buffer.rows, block.rows, block.members)
+
         # Each block starts cold, so blocks scored side by side give the same result to the last bit.
         with ThreadPoolExecutor(self._threads) as pool:
             each = pool.map if min(self._threads, len(blocks)) > 1 else map
-            list(
-                each(lambda scorer, block: scorer.record(history, block) if scorer else None, scorers, blocks)
-            )
-        history.usual_score[rows] = follow_usual_scores(self._log_scores, history.score[rows])
-        for refit, block in zip(refits, blocks, strict=True):
-            if refit >= rows.start:
-                self._alarm.reader.refit(self._references, history, refit)
-                alerts += self._references.notices(history, refit)
-            if judged := self._alarm.record(history, block):
-                alerts += self._incidents.follow(history[: block.stop], block.start, *judged)
-        return sorted(alerts, key=lambda alert: alert.time_ms)
-
-    def _record_prices(self, rows: slice, times: Ints, closes: Floats) -> list[Alert]:
-        history, (checked, notices) = self._recorder.rows, self._quality.check(times, closes)
-        history.times[rows], history.closes[rows], history.returns[rows] = times, closes, checked.returns
-        history.number[rows] = self._next_number + np.arange(len(times))
-        self._next_number += len(times)
-        standing = history.standing[rows]
-        standing[np.isfinite(checked.returns)] = Standing.WARMING_UP
-        standing[checked.frozen] = Standing.FROZEN
-        standing[checked.faults == Fault.NEW_SERIES.value] = Standing.NEW_SERIES
-        return notices
+            score, terms = map(np.concatenate, zip(*each(score_block, blocks), strict=True))
+        self._buffer.write(
+            rows, score=score, terms=terms, usual_score=follow_usual_scores(self._log_scores, score)
+        )

@@ -48,7 +48,9 @@ class History:
     evidence: Floats
     """The alarm's evidence of a break, as log-odds."""
     alarm: Floats
-    """The evidence on a fixed scale: 0 is calm, 1 the alert line, 2 the top. At least 1 in an incident."""
+    """The evidence on a fixed scale: 0 is calm, 1 the alert line, 2 the top."""
+    incident: Ints
+    """The `Severity` of the asset's open incident, or 0 without one."""
     market: Floats
     """(bars,) the size of the whole market's move, in units of its usual size."""
 
@@ -95,41 +97,49 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
         usual_score=table(count),
         evidence=table(count),
         alarm=table(count),
+        incident=np.zeros((bars, count), np.int8),
         market=table(),
     )
 
 
-class Recorder:
-    """Holds the newest bars. Rows are written once, so a frozen view needs no copy."""
+class HistoryBuffer:
+    """Holds the newest bars. Rows are final once their batch is done, so a frozen view needs no copy."""
 
     def __init__(self, assets: tuple[str, ...], interval_ms: int, keep_bars: int) -> None:
         self.keep_bars = keep_bars
-        self.rows = blank_history(assets, interval_ms, 0)
+        self.rows = self._writable = blank_history(assets, interval_ms, 0)
+        """Read-only, for the stages. Only the first `length` are filled."""
         self.length = 0
 
     def append(self, bars: int) -> slice:
         """Add blank rows. Rows that are no longer kept may go, which renumbers the rest."""
         if self.length + bars > len(self.rows):
             self.replace(self.frozen(), bars)
-        return self._write(blank_history(self.rows.assets, self.rows.interval_ms, bars))
+        return self._extend(blank_history(self.rows.assets, self.rows.interval_ms, bars))
+
+    def write(self, rows: slice, **tables: Any) -> None:
+        """Fill these rows of the named tables."""
+        for name, values in tables.items():
+            getattr(self._writable, name)[rows] = values
 
     def replace(self, history: History, room: int = 0) -> None:
+        """Hold the newest bars of `history` instead."""
         # Unwritten rows take no memory, so all the room is claimed at once and growing copies nothing.
         bars = self.keep_bars * 9 // 8 + room
         empty: dict[str, Any] = {
             name: np.empty((bars, *table.shape[1:]), table.dtype)
             for name, table in self.rows.tables().items()
         }
-        self.rows, self.length = replace(self.rows, **empty), 0
-        self._write(history[-self.keep_bars :])
-
-    def _write(self, history: History) -> slice:
-        rows = slice(self.length, self.length + len(history))
-        for name, table in history.tables().items():
-            getattr(self.rows, name)[rows] = table
-        self.length = rows.stop
-        return rows
+        self._writable, self.length = replace(self.rows, **empty), 0
+        self.rows = replace(self.rows, **{name: read_only(table) for name, table in empty.items()})
+        self._extend(history[-self.keep_bars :])
 
     def frozen(self) -> History:
-        kept = self.rows[max(self.length - self.keep_bars, 0) : self.length]
-        return replace(kept, **{name: read_only(table) for name, table in kept.tables().items()})
+        """The bars that are kept."""
+        return self.rows[max(self.length - self.keep_bars, 0) : self.length]
+
+    def _extend(self, history: History) -> slice:
+        rows = slice(self.length, self.length + len(history))
+        self.write(rows, **history.tables())
+        self.length = rows.stop
+        return rows

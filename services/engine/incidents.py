@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.alarm.diagnosis import Stretch, diagnose
+from models.alarm.diagnosis import Period, diagnose
 from models.alarm.trigger import Raised
-from models.arrays import Floats, Mask
+from models.arrays import Floats, Ints, Mask
 from services.core.alerts import Alert, Severity, incident_id
 from services.core.events.market import BreakEnded, ManyBreaks, MarketShock
 from services.engine.history import History
-from services.engine.snapshot import Incident
+from services.engine.snapshot import OpenBreak
 from services.engine.symptoms import break_event
 
 _USUAL_BARS = 168
@@ -22,12 +22,15 @@ NEW_NORMAL_BARS = 240
 LOOK_BACK_BARS = NEW_NORMAL_BARS + _REVIEW_EVERY + _ONSET_BARS + _USUAL_BARS
 
 
-class Incidents:
+class BreakTracker:
     def __init__(self) -> None:
-        self.open: dict[str, Incident] = {}
+        self.open: dict[str, OpenBreak] = {}
 
-    def follow(self, history: History, first: int, raised: Raised, weights: Floats) -> list[Alert]:
-        """The alerts of the rows from `first` on. `weights` says who predicts whom."""
+    def follow(
+        self, history: History, first: int, raised: Raised, weights: Floats
+    ) -> tuple[list[Alert], Ints]:
+        """The alerts of the rows from `first` on, and their `History.incident`."""
+        severities = np.zeros(raised.levels.shape, np.int8)
         alerts: list[Alert] = []
         eventful = raised.levels.max(axis=1).tolist()
         for bar, row in enumerate(range(first, first + len(eventful))):
@@ -41,33 +44,32 @@ class Incidents:
                 asset = history.assets.index(incident.asset)
                 if history.number[row] % _REVIEW_EVERY == 0 and raised.calmed[bar, asset]:
                     alerts += self._review(history, row, asset, incident)
-                # The evidence fades once a change is no longer new, but the network must not look calm.
-                if incident.asset in self.open and history.alarm[row, asset] < 1:
-                    history.alarm[row, asset] = 1
-        return alerts
+                if incident.asset in self.open:
+                    severities[bar, asset] = incident.severity
+        return alerts, severities
 
     def _raise(self, history: History, row: int, asset: int, severity: Severity, weights: Floats) -> Alert:
         name, time_ms = history.assets[asset], int(history.times[row])
         onset = row + 1 - _ONSET_BARS
         span, findings = diagnose(
-            _stretch(history, onset, _USUAL_BARS), _stretch(history, row + 1, _ONSET_BARS), asset
+            _period(history, onset, _USUAL_BARS), _period(history, row + 1, _ONSET_BARS), asset
         )
         since_ms = int(history.times[row + 1 - span])
         strongest = np.argsort(-np.abs(weights), kind="stable")[:3]
         neighbours = tuple(history.assets[other] for other in strongest if weights[other] != 0)
-        incident = self.open.get(name) or Incident(
+        incident = self.open.get(name) or OpenBreak(
             incident_id(name, time_ms), name, time_ms, since_ms, severity
         )
         self.open[name] = replace(incident, severity=max(severity, incident.severity))
         event = break_event(span, findings, history.assets)
         return Alert(time_ms, event, name, severity, since_ms, incident.id, neighbours)
 
-    def _review(self, history: History, row: int, asset: int, incident: Incident) -> list[Alert]:
+    def _review(self, history: History, row: int, asset: int, incident: OpenBreak) -> list[Alert]:
         time_ms, onset = int(history.times[row]), history.bar_at(incident.since_ms)
         lasted_ms = time_ms - incident.since_ms
-        lately = _stretch(history, row + 1, _REVIEW_BARS)
+        lately = _period(history, row + 1, _REVIEW_BARS)
         judged = np.isfinite(lately.returns[:, asset] - lately.predicted[:, asset]).sum() >= _REVIEW_BARS / 3
-        _, findings = diagnose(_stretch(history, onset, _USUAL_BARS), lately, asset, whole=True)
+        _, findings = diagnose(_period(history, onset, _USUAL_BARS), lately, asset, whole=True)
         if judged and max(finding.strength for finding in findings) < _IN_LINE_STRENGTH:
             event = BreakEnded("recovered", lasted_ms)
         elif row - onset < NEW_NORMAL_BARS:
@@ -78,9 +80,9 @@ class Incidents:
         return [Alert(time_ms, event, incident.asset, incident=incident.id)]
 
 
-def _stretch(history: History, end: int, bars: int) -> Stretch:
+def _period(history: History, end: int, bars: int) -> Period:
     rows = slice(max(end - bars, 0), max(end, 1))
-    return Stretch(history.returns[rows].astype(np.float64), history.predicted[rows].astype(np.float64))
+    return Period(history.returns[rows].astype(np.float64), history.predicted[rows].astype(np.float64))
 
 
 def _market_notice(history: History, row: int, severity: Severity, crowd: Mask) -> Alert:

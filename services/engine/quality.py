@@ -5,22 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.quality import Checked, Fault, check_bars, new_health
+from models.quality import CheckedBars, PriceFault, check_bars, new_price_state
 from services.core.alerts import Alert, Severity, notice
 from services.core.events.market import Listed, MarketEvent, Outage, PricePause, ScaleChanged
 from services.core.prices import Prices
 from services.engine.calendar import Calendar, Step
 
 
-class Quality:
+class PriceCleaner:
     """Follows one watchlist through time."""
 
     def __init__(self, assets: Sequence[str], interval_ms: int) -> None:
         self._assets = assets
         self.calendar = Calendar(interval_ms)
-        self.health = new_health(len(assets))
+        self.state = new_price_state(len(assets))
 
-    def check(self, times: Ints, closes: Floats) -> tuple[Checked, list[Alert]]:
+    def check(self, times: Ints, closes: Floats) -> tuple[CheckedBars, list[Alert]]:
         notices, follows = [], np.empty(len(times), np.bool_)
         for bar, time_ms in enumerate(times.tolist()):
             last_ms = self.calendar.last_ms
@@ -28,33 +28,33 @@ class Quality:
             follows[bar] = step is Step.FOLLOWS
             if step is Step.OUTAGE and last_ms is not None:
                 notices.append(_outage_notice(last_ms + self.calendar.interval_ms, time_ms))
-        checked = check_bars(self.health, np.array(closes, dtype=np.float64, order="C"), follows)
+        checked = check_bars(self.state, np.array(closes, dtype=np.float64, order="C"), follows)
         for row in np.flatnonzero(checked.faults.any(axis=1)):
             notices += self._fault_notices(int(times[row]), checked.faults[row], checked.detail[row])
         return checked, notices
 
     def _fault_notices(self, time_ms: int, faults: Ints, detail: Floats) -> list[Alert]:
         notices = []
-        for fault in map(Fault, np.unique(faults[faults > 0])):
+        for fault in map(PriceFault, np.unique(faults[faults > 0])):
             columns = np.flatnonzero(faults == fault).tolist()
             names = tuple(self._assets[column] for column in columns)
-            severity = Severity.INFO if fault in (Fault.LISTED, Fault.RESUMED) else Severity.MINOR
+            severity = Severity.INFO if fault in (PriceFault.LISTED, PriceFault.RESUMED) else Severity.MINOR
             if 2 * len(names) > len(self._assets):
                 severity = Severity.MAJOR
             notices.append(notice(time_ms, _fault_event(fault, float(detail[columns[0]])), names, severity))
         return notices
 
 
-def _fault_event(fault: Fault, detail: float) -> MarketEvent:
+def _fault_event(fault: PriceFault, detail: float) -> MarketEvent:
     match fault:
-        case Fault.LISTED:
+        case PriceFault.LISTED:
             return Listed()
-        case Fault.NEW_SERIES:
+        case PriceFault.NEW_SERIES:
             return ScaleChanged(detail)
-        case Fault.RESUMED:
+        case PriceFault.RESUMED:
             return PricePause("resumed", round(detail))
         case _:
-            return PricePause("froze" if fault is Fault.FROZE else "halted", round(detail))
+            return PricePause("froze" if fault is PriceFault.FROZE else "halted", round(detail))
 
 
 def _outage_notice(since_ms: int, time_ms: int) -> Alert:
@@ -77,10 +77,12 @@ def series_starts(prices: Prices) -> Mask:
     """(bars, assets): True where a redenomination or relisting begins a new series. No look-ahead."""
     starts = np.zeros(prices.closes.shape, np.bool_)
     rows, checked = _check(prices)
-    starts[rows] = checked.faults == Fault.NEW_SERIES
+    starts[rows] = checked.faults == PriceFault.NEW_SERIES
     return starts
 
 
-def _check(prices: Prices) -> tuple[Mask, Checked]:
+def _check(prices: Prices) -> tuple[Mask, CheckedBars]:
     rows = rows_with_a_price(prices.closes)
-    return rows, Quality(prices.assets, prices.interval_ms).check(prices.times[rows], prices.closes[rows])[0]
+    return rows, PriceCleaner(prices.assets, prices.interval_ms).check(
+        prices.times[rows], prices.closes[rows]
+    )[0]

@@ -9,7 +9,7 @@ from services.engine.history import History
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class ReferenceWindow:
     returns: Floats
     first_ms: int
     last_ms: int
@@ -48,7 +48,7 @@ class BarView:
 
 
 @dataclass(frozen=True)
-class Incident:
+class OpenBreak:
     id: str
     asset: str
     opened_ms: int
@@ -62,8 +62,8 @@ class Snapshot:
     history: History
     view: BarView | None
     """The newest bar's; None while warming up, or where fewer than two assets can be scored."""
-    open_incidents: tuple[Incident, ...]
+    open_incidents: tuple[OpenBreak, ...]
     warm_up_left: int
     """Bars to go until the first scores."""
-    pinned: Window | None = None
+    pinned: ReferenceWindow | None = None
     """The pinned reference, once it is in use."""

@@ -13,9 +13,10 @@ from services.core.events.market import Break, ManyBreaks
 from services.core.prices import Prices
 from services.core.settings import Settings
 from services.engine.alarm import line_rates
+from services.engine.coverage import Coverage
 from services.engine.history import History
+from services.engine.kl_scores import KlScorer, network_of, window_correlation
 from services.engine.quality import clean_returns
-from services.engine.scorer import Scorer, network_of, window_correlation
 from services.engine.snapshot import BarView, Network, Snapshot
 from services.engine.windows import References
 
@@ -25,8 +26,13 @@ _BARS_BEFORE_ONSET = 48
 def view_at(snapshot: Snapshot, bar: int) -> BarView | None:
     """Refit one row of the history, from nothing later than it."""
     history = snapshot.history
-    scorer = Scorer.for_row(References(snapshot.settings, snapshot.pinned), history, bar)
-    return scorer.view(history, bar) if scorer and scorer.score(history, bar) else None
+    coverage, rows = (
+        Coverage(References(snapshot.settings, snapshot.pinned), history, bar),
+        slice(bar, bar + 1),
+    )
+    scorer = KlScorer(snapshot.settings, coverage)
+    scorer.score(history, rows, coverage.members(history, rows))
+    return scorer.view(history, bar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +72,7 @@ def preview_alerts(history: History, alerts_per_day: float) -> tuple[Alert, ...]
 
 
 def latest_network(prices: Prices, settings: Settings) -> Network | None:
-    """Of a reference window that ends at the newest bar, in the order of `prices.assets`."""
+    """The network of a reference window that ends at the newest bar, in the order of `prices.assets`."""
     newest = prices[-settings.reference_bars - 1 :]
     returns = clean_returns(newest)
     members = np.flatnonzero(well_covered(returns))

@@ -10,7 +10,7 @@ from services.core.alerts import Alert, Severity
 from services.core.events.market import PinTooShort
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.engine.history import History, Standing
-from services.engine.snapshot import Window
+from services.engine.snapshot import ReferenceWindow
 
 SHORTEST_REFERENCE = 96
 
@@ -20,10 +20,10 @@ class References:
     """The reference rolls forward in steps of `REFIT_BARS`, unless the user has pinned it."""
 
     settings: Settings
-    pinned: Window | None = None
+    pinned: ReferenceWindow | None = None
     """Kept apart, since the period may leave the history."""
 
-    def window(self, history: History, row: int, lag: int) -> Window | None:
+    def window(self, history: History, row: int, lag: int) -> ReferenceWindow | None:
         """The reference that serves `row`, with `lag` or more bars between them. None while too short."""
         step = last_refit(history, row)
         if pinned := self._pinned_window(history, step):
@@ -44,7 +44,7 @@ class References:
         pinned_ms = self.settings.pinned_ms
         return pinned_ms is not None and step > 0 and history.times[step - 1] >= pinned_ms[1]
 
-    def _pinned_window(self, history: History, step: int) -> Window | None:
+    def _pinned_window(self, history: History, step: int) -> ReferenceWindow | None:
         if self.settings.pinned_ms is None or not self._is_past_pin(history, step):
             return None
         if self.pinned is None:
@@ -58,12 +58,12 @@ def last_refit(history: History, row: int) -> int:
     return row - int(history.number[row]) % REFIT_BARS
 
 
-def _window(history: History, first: int, end: int, known_until: int) -> Window | None:
+def _window(history: History, first: int, end: int, known_until: int) -> ReferenceWindow | None:
     first = max(first, 0)
     if end - first < SHORTEST_REFERENCE:
         return None
     returns = _current_series(history, first, known_until)[: end - first]
-    return Window(returns, int(history.times[first]), int(history.times[end - 1]))
+    return ReferenceWindow(returns, int(history.times[first]), int(history.times[end - 1]))
 
 
 def _current_series(history: History, first: int, end: int) -> Floats:

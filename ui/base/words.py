@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+
+from models.arrays import Floats
 from services.engine.history import History, Standing
 from ui.base.theme import Role
 
@@ -21,6 +24,14 @@ def short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 6]}…{name[-5:]}"
 
 
+def shown_alarm(history: History) -> Floats:
+    """(bars, assets) the evidence as a colour: at least at the line while the asset's incident is open.
+
+    The evidence fades once a change is no longer new, but the asset must not look calm.
+    """
+    return np.maximum(history.alarm, history.incident > 0)
+
+
 def condition(history: History, bar: int, asset: int, broken: bool = False) -> tuple[str, Role]:
     """`broken` says that the asset has an open incident."""
     alarm = history.alarm[bar, asset]
@@ -37,8 +48,6 @@ def readout(history: History, bar: int, asset: int) -> list[str]:
     """The asset's figures at one bar, a line each."""
     alarm, score, usual = (table[bar, asset] for table in (history.alarm, history.score, history.usual_score))
     lines = [] if math.isnan(alarm) else [f"Evidence: {alarm:.0%} of the alert line"]
-    if alarm == 1:
-        lines = ["Evidence: held at the alert line while the break is open"]
     if not math.isnan(score):
         lines.append(f"KL score: {score:.3f}" + (f", {score / usual:.1f}× its usual" if usual > 0 else ""))
     return lines

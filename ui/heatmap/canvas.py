@@ -47,7 +47,7 @@ class Spot:
     alert: Alert | None
 
 
-class Canvas(QWidget):
+class HeatmapCanvas(QWidget):
     clicked = Signal(Spot)
 
     def __init__(self) -> None:

@@ -17,6 +17,7 @@ from ui.base.legend import LegendPainter, hatching
 from ui.base.plots import pen
 from ui.base.theme import Role, heat_levels
 from ui.base.ticks import time_ticks
+from ui.base.words import shown_alarm
 from ui.heatmap.raster import Measure, rasterise
 
 NAME_HEIGHT = 11
@@ -88,7 +89,7 @@ class Picture:
         """The assets that are at the alert line somewhere in sight, the longest there first."""
         history = self.content.history
         first, last = np.searchsorted(history.times, [self.start_ms, self.start_ms + self.span_ms])
-        bars = np.count_nonzero(history.alarm[first:last] >= 1, axis=0)
+        bars = np.count_nonzero(shown_alarm(history[first:last]) >= 1, axis=0)
         return [history.assets[asset] for asset in np.argsort(-bars, kind="stable") if bars[asset]]
 
     @cached_property

@@ -12,7 +12,7 @@ from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.theme import Role
 from ui.base.widgets import Choice, column, icon_button
-from ui.heatmap.canvas import Canvas, Spot
+from ui.heatmap.canvas import HeatmapCanvas, Spot
 from ui.heatmap.painting import Content
 from ui.heatmap.raster import MEASURES
 from ui.network.arranger import Arranger
@@ -28,7 +28,7 @@ _RANKED_BARS = 24
 class HeatmapPanel(Panel):
     def __init__(self, session: Session, arranger: Arranger) -> None:
         super().__init__(session, "Heatmap", "")
-        self.canvas = Canvas()
+        self.canvas = HeatmapCanvas()
         self.measure = Choice(MEASURES, "What the colour shows")
         self.order = Choice(_ORDERS, "The order of the rows")
         whole = icon_button("fit", "Show the whole history, or the newest bars", self.canvas.toggle_all)

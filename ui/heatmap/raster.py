@@ -9,7 +9,7 @@ import numpy as np
 from models.arrays import Floats, Ints
 from services.engine.history import History
 from ui.base.legend import ALARM_WORDS
-from ui.base.words import TERM_NAMES
+from ui.base.words import TERM_NAMES, shown_alarm
 
 _TOP_RATIO = 16
 _CALM_SHARE = 0.25
@@ -44,7 +44,7 @@ MEASURES = {
     "Evidence": Measure(
         "A streak is a break. Click to rewind.",
         ALARM_WORDS,
-        lambda history: history.alarm,
+        shown_alarm,
         lambda alarm: alarm / 2,
     ),
     "KL score": _kl_measure("How far its relations have moved."),

@@ -12,7 +12,7 @@ LEAST_ROWS = 6
 
 
 @dataclass
-class Stretch:
+class AxisRange:
     """A part of a range that can be zoomed and panned, but never leaves it."""
 
     low: float = 0.0
@@ -47,14 +47,14 @@ class Stretch:
 class Viewport:
     """Follows the newest bar while that is in sight."""
 
-    time: Stretch = field(default_factory=Stretch)
+    time: AxisRange = field(default_factory=AxisRange)
     """In milliseconds."""
-    rows: Stretch = field(default_factory=Stretch)
+    rows: AxisRange = field(default_factory=AxisRange)
 
     def reset(self, times: Ints, interval_ms: int, assets: int) -> None:
         end, length = float(times[-1] + interval_ms), float(FIRST_BARS * interval_ms)
-        self.time = Stretch(end - length, end, end - length, length, LEAST_BARS * interval_ms)
-        self.rows = Stretch(0, assets, 0, assets, min(LEAST_ROWS, assets))
+        self.time = AxisRange(end - length, end, end - length, length, LEAST_BARS * interval_ms)
+        self.rows = AxisRange(0, assets, 0, assets, min(LEAST_ROWS, assets))
         self.extend(times, interval_ms, follow=True)
 
     def extend(self, times: Ints, interval_ms: int, follow: bool) -> None:

@@ -30,7 +30,7 @@ Target = tuple[int, ...]
 """Nothing, a node, or the two ends of a link."""
 
 
-class Canvas(QWidget):
+class NetworkCanvas(QWidget):
     clicked = Signal(object, bool)
     """A `Target`, and whether a modifier key was held."""
 

@@ -10,9 +10,9 @@ from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.widgets import Choice, Segments, column, icon_button
-from ui.base.words import condition, readout
+from ui.base.words import condition, readout, shown_alarm
 from ui.network.arranger import Arranger
-from ui.network.canvas import Canvas, Target
+from ui.network.canvas import NetworkCanvas, Target
 from ui.network.scene import Mode, make_scene
 
 _HINTS = {
@@ -29,7 +29,7 @@ _NAMED_NEIGHBOURS = 3
 class NetworkPanel(Panel):
     def __init__(self, session: Session, arranger: Arranger) -> None:
         super().__init__(session, "Network", _HINTS[Mode.REFERENCE])
-        self.canvas = Canvas(self._describe)
+        self.canvas = NetworkCanvas(self._describe)
         self.modes = Segments({mode.value: mode for mode in Mode})
         self.cut = Choice(_CUTS, "How many of each asset's strongest links to draw")
         self.cut.choose(3)
@@ -60,7 +60,7 @@ class NetworkPanel(Panel):
         scene = make_scene(
             history.assets,
             (view.reference.partial, view.recent.partial),
-            history.alarm[-1],
+            shown_alarm(history[-1:])[0],
             self.modes.value(),
             self.cut.value(),
             chosen,

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from models.graph.layout import arrange
 from tests.ui.driving import LEFT, count_pixels, turn_wheel
 from ui.base.appearance import appearance
-from ui.network.canvas import Canvas
+from ui.network.canvas import NetworkCanvas
 from ui.network.scene import Mode, Stroke, make_scene
 
 NAMES = ("A", "B", "C", "D")
@@ -23,7 +23,7 @@ def links(**options):
 
 @pytest.fixture
 def canvas(qtbot):
-    canvas = Canvas(str)
+    canvas = NetworkCanvas(str)
     qtbot.addWidget(canvas)
     canvas.resize(600, 400)
     canvas.show_scene(make_scene(NAMES, (USUAL, RECENT), np.array([0, 1, 2, np.nan])), CORNERS)

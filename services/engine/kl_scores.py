@@ -1,17 +1,18 @@
 """The two graphical lassos of each bar, and the KL score between them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, read_only
-from models.correlation import correlation, normal_scores, well_covered
+from models.arrays import Floats, Ints, Mask, read_only
+from models.correlation import correlation, normal_scores
 from models.divergence import Divergence, divergence, link_counts
 from models.glasso import Fit, graphical_lasso
 from services.core.settings import Settings
-from services.engine.history import History, Standing
-from services.engine.snapshot import BarView, Network, Window
-from services.engine.windows import References
+from services.engine.coverage import Coverage
+from services.engine.history import History
+from services.engine.snapshot import BarView, Network
 
 
 def window_correlation(returns: Floats, settings: Settings) -> Floats:
@@ -25,7 +26,7 @@ def network_of(fit: Fit, members: Ints, assets: int, first_ms: int, last_ms: int
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class BarFits:
     """One bar's fits, over the assets in `members`."""
 
     members: Ints
@@ -34,28 +35,39 @@ class Scored:
     divergence: Divergence
 
 
-class Scorer:
-    """Serves the bars from one refit of the reference to the next. Each starts warm from the one before."""
+class KlScores(NamedTuple):
+    """The tables of `History` with these names, for some bars."""
 
-    def __init__(self, settings: Settings, window: Window) -> None:
-        self._settings, self._window = settings, window
-        self._known = well_covered(window.returns)
+    score: Floats
+    terms: Floats
+
+
+class KlScorer:
+    """Scores the bars from one refit of the reference to the next. Each starts warm from the one before."""
+
+    def __init__(self, settings: Settings, coverage: Coverage) -> None:
+        self._settings, self._window, self._known = settings, coverage.window, coverage.known
         self._corr: Floats | None = None
-        self._last: Scored | None = None
+        self._last: BarFits | None = None
 
-    @classmethod
-    def for_row(cls, references: References, history: History, row: int) -> "Scorer | None":
-        window = references.window(history, row, lag=references.settings.recent_bars - 1)
-        return None if window is None else cls(references.settings, window)
+    def score(self, history: History, rows: slice, members: Mask) -> KlScores:
+        """Score each asset that has a return in these rows and is among their (rows, assets) `members`."""
+        score = np.full(members.shape, np.nan, np.float32)
+        terms = np.full((len(members), 3, members.shape[1]), np.nan, np.float32)
+        for bar, row in enumerate(range(rows.start, rows.stop)):
+            self._last = fits = self._fit(
+                history.returns[self._recent_rows(row)], np.flatnonzero(members[bar])
+            )
+            if fits:
+                score[bar, fits.members] = fits.divergence.score
+                terms[bar][:, fits.members] = fits.divergence.terms
+        absent = np.isnan(history.returns[rows])
+        score[absent] = terms.swapaxes(1, 2)[absent] = np.nan
+        return KlScores(score, terms)
 
-    def score(self, history: History, row: int) -> Scored | None:
-        """None where fewer than two assets have enough bars."""
-        rows = self._recent_rows(row)
-        returns, last, penalty = history.returns[rows], self._last, self._settings.penalty
-        renewed = (history.standing[rows] == Standing.NEW_SERIES.value).any(axis=0)
-        members = np.flatnonzero(self._known & well_covered(returns) & ~renewed)
-        if len(members) < 2:
-            self._last = None
+    def _fit(self, returns: Floats, members: Ints) -> BarFits | None:
+        last, penalty = self._last, self._settings.penalty
+        if self._window is None or not len(members):
             return None
         corr = window_correlation(returns[:, members], self._settings)
         if last is not None and last.members.tobytes() == members.tobytes():
@@ -66,24 +78,11 @@ class Scorer:
             columns = np.cumsum(self._known)[members] - 1
             reference = graphical_lasso(self._corr[np.ix_(columns, columns)], penalty)
             recent = graphical_lasso(corr, penalty)
-        self._last = Scored(members, reference, recent, divergence(reference, recent))
-        return self._last
-
-    def record(self, history: History, rows: slice) -> None:
-        """Score these rows, and write the result for each asset that has a return in them."""
-        for row in range(rows.start, rows.stop):
-            if scored := self.score(history, row):
-                history.score[row, scored.members] = scored.divergence.score
-                history.terms[row][:, scored.members] = scored.divergence.terms
-        score = history.score[rows]
-        score[np.isnan(history.returns[rows])] = np.nan
-        unscored = np.isnan(score)
-        history.terms[rows].swapaxes(1, 2)[unscored] = np.nan
-        history.standing[rows][~unscored] = Standing.SCORED
+        return BarFits(members, reference, recent, divergence(reference, recent))
 
     def view(self, history: History, row: int) -> BarView | None:
-        """Of the row that was scored last."""
-        if self._last is None:
+        """The networks and the score's anatomy at `row`, which must be the one scored last."""
+        if self._last is None or self._window is None:
             return None
         assets, scored, time_ms = len(history.assets), self._last, int(history.times[row])
         shown = np.isfinite(history.returns[row, scored.members])

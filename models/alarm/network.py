@@ -1,10 +1,10 @@
-"""Weighs the statistics into one figure: the odds of a break."""
+"""The neural network that turns the statistics into the odds of a break."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from models.alarm.traces import TRACES
+from models.alarm.bar_inputs import BAR_INPUTS
 from models.arrays import Floats
 from models.compiled import kernel
 
@@ -12,10 +12,10 @@ from models.compiled import kernel
 INPUT_LIMIT = 7.0
 
 
-class Weights(NamedTuple):
+class NetworkWeights(NamedTuple):
     """A small neural network, fitted by `benchmarks/fit_alarm.py`. In each layer, the last row is the bias.
 
-    A gated recurrent unit reads the traces bar by bar. Two layers then weigh its memory with all the inputs.
+    A gated recurrent unit reads the bar inputs in order. Two layers then combine its memory with all inputs.
     """
 
     mean: Floats
@@ -28,15 +28,15 @@ class Weights(NamedTuple):
     last: Floats
 
 
-def new_memory(weights: Weights, assets: int) -> Floats:
+def new_memory(weights: NetworkWeights, assets: int) -> Floats:
     return np.zeros((assets, len(weights.gates_from_memory) - 1), np.float32)
 
 
 @kernel
-def weigh(weights: Weights, memory: Floats, statistics: Floats) -> Floats:
+def break_odds(weights: NetworkWeights, memory: Floats, statistics: Floats) -> Floats:
     """(bars, assets) log-odds that a break began in about the last 24 bars. Advances `memory`."""
     bars, assets, count = statistics.shape
-    odds, traces = np.empty((bars, assets), np.float32), np.empty((assets, TRACES), np.float32)
+    odds, bar_inputs = np.empty((bars, assets), np.float32), np.empty((assets, BAR_INPUTS), np.float32)
     units = memory.shape[1]
     inputs = np.empty((assets, count + units), np.float32)
     # Bar by bar, so that rounding cannot depend on how the bars were batched.
@@ -45,9 +45,9 @@ def weigh(weights: Weights, memory: Floats, statistics: Floats) -> Floats:
             for place in range(count):
                 value = (statistics[bar, asset, place] - weights.mean[place]) / weights.scale[place]
                 inputs[asset, place] = min(max(value, -INPUT_LIMIT), INPUT_LIMIT)
-            for place in range(TRACES):
-                traces[asset, place] = inputs[asset, count - TRACES + place]
-        _remember(weights, memory, _layer(traces, weights.reading, 0.0))
+            for place in range(BAR_INPUTS):
+                bar_inputs[asset, place] = inputs[asset, count - BAR_INPUTS + place]
+        _remember(weights, memory, _layer(bar_inputs, weights.reading, 0.0))
         for asset in range(assets):
             for unit in range(units):
                 inputs[asset, count + unit] = memory[asset, unit]
@@ -59,7 +59,7 @@ def weigh(weights: Weights, memory: Floats, statistics: Floats) -> Floats:
 
 
 @kernel
-def _remember(weights: Weights, memory: Floats, reading: Floats) -> None:
+def _remember(weights: NetworkWeights, memory: Floats, reading: Floats) -> None:
     """One step of a gated recurrent unit, with the gates in PyTorch's order: reset, update, new."""
     seen = _layer(reading, weights.gates_from_reading, -np.inf)
     recalled = _layer(memory, weights.gates_from_memory, -np.inf)

@@ -1,4 +1,4 @@
-"""From the network's odds to the evidence: one asset's break must not accuse its neighbours."""
+"""Turns the network's odds into evidence, discounting what a neighbour's break explains."""
 
 import numpy as np
 
@@ -10,16 +10,16 @@ LARGEST_FITTED = 8.0
 # The plain rule: a move of this many standard deviations has about the evidence of an alert, and each
 # doubling adds this much.
 PLAIN_MOVE, _PLAIN_EVIDENCE, _PER_DOUBLING = 10.5, 2.3, 8.0
-# How much of a suspect's lead is taken from an asset that leans on it alone, and from the other end of
-# its new link.
+# How much of a neighbour's lead in evidence is taken from an asset that leans on it alone, and from the
+# other end of its new link.
 _NEIGHBOUR_DISCOUNT, _PARTNER_DISCOUNT = 3.0, 1.0
-# A suspect stays one for about as long as its break goes on disturbing the predictions of others.
+# A peak of evidence lasts about as long as its break goes on disturbing the predictions of others.
 _FADING = 0.05
 
 
 @kernel
-def settle_blame(suspicion: Floats, weights: Floats, odds: Floats, partners: Ints, move: Floats) -> Floats:
-    """(bars, assets) evidence; NaN where `move` is. Advances `suspicion`, (assets,) from zero.
+def attribute_evidence(peaks: Floats, weights: Floats, odds: Floats, partners: Ints, move: Floats) -> Floats:
+    """(bars, assets) evidence; NaN where `move` is. Advances `peaks`: each asset's fading maximum.
 
     `weights` are the predictor's. `partners` holds the other end of a clear new link, or -1.
     """
@@ -31,15 +31,15 @@ def settle_blame(suspicion: Floats, weights: Floats, odds: Floats, partners: Int
     for bar in range(bars):
         for asset in range(assets):
             plain = _PLAIN_EVIDENCE + _PER_DOUBLING * np.log2(move[bar, asset] / PLAIN_MOVE + 1e-9)
-            suspicion[asset] = max(suspicion[asset] - _FADING, 0.0)
+            peaks[asset] = max(peaks[asset] - _FADING, 0.0)
             if not np.isnan(plain):
                 evidence[bar, asset] = plain
-                suspicion[asset] = max(suspicion[asset], min(max(odds[bar, asset], plain), LARGEST_FITTED))
+                peaks[asset] = max(peaks[asset], min(max(odds[bar, asset], plain), LARGEST_FITTED))
         for asset in range(assets):
             own = min(odds[bar, asset], LARGEST_FITTED)
             discount = 0.0
             for other in range(assets):
-                lead = max(suspicion[other] - suspicion[asset], 0.0)
+                lead = max(peaks[other] - peaks[asset], 0.0)
                 discount += _NEIGHBOUR_DISCOUNT * (weights[asset, other] / totals[asset]) ** 2 * lead
                 discount += _PARTNER_DISCOUNT * lead if other == partners[bar, asset] else 0.0
             if own - discount > evidence[bar, asset]:

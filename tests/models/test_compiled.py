@@ -1,0 +1,29 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+KERNEL = """
+from models.compiled import kernel
+from sample.limits import LIMIT
+
+@kernel
+def limit():
+    return LIMIT
+"""
+REPORT = "from sample.kernel import limit; print(limit(), len(limit.stats.cache_hits))"
+
+
+def test_a_cached_kernel_is_compiled_again_only_when_an_imported_constant_changes(tmp_path):
+    package = tmp_path / "sample"
+    package.mkdir()
+    (package / "kernel.py").write_text(KERNEL)
+    (package / "limits.py").write_text("from sample.base import BASE\nLIMIT = 2 * BASE\n")
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+
+    def value_and_hits(base):
+        (package / "base.py").write_text(f"BASE = {base}\n")
+        command = [sys.executable, "-B", "-c", REPORT]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+
+    assert [value_and_hits(base) for base in (4, 4, 5)] == [["8", "0"], ["8", "1"], ["10", "0"]]
