@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.alarm.detector import REFIT_BARS
-from models.arrays import Floats, Ints, Mask
+from models.arrays import Floats, Mask
 from models.divergence import follow_usual_scores
 from models.quality import PriceFault
 from services.core.alerts import Alert
@@ -91,11 +91,10 @@ class Engine:
         last_ms = self._cleaner.calendar.last_ms
         if len(rows) and last_ms is not None and prices.times[rows[0]] <= last_ms:
             raise ValueError("Bars must come in order, and only once.")
-        places = {asset: column for column, asset in enumerate(prices.assets)}
-        columns, alerts = [places[asset] for asset in self._assets], []
+        alerts = []
         while len(rows):
             batch, rows = np.split(rows, [_BATCH_BARS - self._next_number[0] % REFIT_BARS])
-            alerts += self._advance_batch(prices.times[batch], prices.closes[batch][:, columns])
+            alerts += self._advance_batch(prices[batch].select(self._assets))
         return alerts
 
     def snapshot(self) -> Snapshot:
@@ -152,9 +151,9 @@ class Engine:
         memory = self._cleaner.state, self._alarm.memory, self._next_number, self._log_scores
         return list(checkpoint.arrays_in(memory))
 
-    def _advance_batch(self, times: Ints, closes: Floats) -> list[Alert]:
-        rows = self._buffer.append(len(times))
-        alerts, blocks = self._clean(rows, times, closes), []
+    def _advance_batch(self, prices: Prices) -> list[Alert]:
+        rows = self._buffer.append(len(prices))
+        alerts, blocks = self._clean(rows, prices), []
         for refit in range(last_refit(self._buffer.rows, rows.start), rows.stop, REFIT_BARS):
             if refit >= rows.start or self._fits is None:
                 self._fits = self._refit(max(refit, rows.start))
@@ -168,17 +167,17 @@ class Engine:
             self._score(rows, blocks)
         return sorted(alerts, key=lambda alert: alert.time_ms)
 
-    def _clean(self, rows: slice, times: Ints, closes: Floats) -> list[Alert]:
+    def _clean(self, rows: slice, prices: Prices) -> list[Alert]:
         """Record the prices and the returns that can be trusted. Returns the notices about the rest."""
-        checked, notices = self._cleaner.check(times, closes)
+        checked, notices = self._cleaner.check(prices.times, prices.closes)
         standing = np.where(np.isfinite(checked.returns), Standing.WARMING_UP.value, Standing.MISSING.value)
         standing[checked.frozen] = Standing.FROZEN
         standing[checked.faults == PriceFault.NEW_SERIES.value] = Standing.NEW_SERIES
-        number = self._next_number + np.arange(len(times))
-        self._next_number += len(times)
-        self._buffer.write(
-            rows, times=times, number=number, closes=closes, returns=checked.returns, standing=standing
-        )
+        number = self._next_number + np.arange(len(prices))
+        self._next_number += len(prices)
+        volumes = np.nan if prices.volumes is None else prices.volumes
+        self._buffer.write(rows, times=prices.times, number=number, closes=prices.closes, volumes=volumes)
+        self._buffer.write(rows, returns=checked.returns, standing=standing)
         return notices
 
     def _refit(self, row: int) -> tuple[Coverage, KlScorer]:

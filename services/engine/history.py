@@ -34,6 +34,8 @@ class History:
     """(bars,) counted from the engine's first bar."""
     closes: Floats
     """As sealed: later corrections do not change them."""
+    volumes: Floats
+    """In coins or shares; NaN where unknown."""
     returns: Floats
     """Log returns; NaN across holes, outages, frozen prices and redenominations."""
     predicted: Floats
@@ -66,7 +68,7 @@ class History:
 
     @property
     def prices(self) -> Prices:
-        return Prices(self.times, self.assets, self.closes, self.interval_ms)
+        return Prices(self.times, self.assets, self.closes, self.interval_ms, self.volumes)
 
     def bar_at(self, time_ms: int) -> int:
         """The row of the last bar that opens at or before `time_ms`, or the first row."""
@@ -89,6 +91,7 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
         times=np.zeros(bars, np.int64),
         number=np.zeros(bars, np.int64),
         closes=table(count, dtype=np.float64),
+        volumes=table(count),
         returns=table(count),
         predicted=table(count),
         standing=np.full((bars, count), Standing.MISSING, np.int8),

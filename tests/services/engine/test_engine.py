@@ -187,3 +187,23 @@ def test_the_paths_meet_at_the_onset_and_show_nothing_later(prices, whole):
 def test_the_latest_network_finds_the_sectors():
     partial = latest_network(prices_from(sector_returns()), Settings()).partial
     assert (partial.argmax(axis=1) // 3 == np.arange(12) // 3).all()
+
+
+def test_scores_and_evidence_are_those_of_the_first_release():
+    history = run(prices_from(decoupled(sector_returns(600), 4, 500)))[0].snapshot().history
+    scores = np.array([[0.0051, 0.0266], [0.0176, 0.3433], [0.0221, 0.5079]])
+    evidence = np.array([[-5.725, -3.882], [-6.326, 3.546], [-7.459, 8.0]])
+    assert history.score[[200, 520, 560]][:, [0, 4]] == pytest.approx(scores, abs=1e-3)
+    assert history.evidence[[200, 510, 520]][:, [0, 4]] == pytest.approx(evidence, abs=0.02)
+
+
+def test_the_alarm_needs_no_kl_scores(prices, whole):
+    engine, alerts = run(prices, kl_scores=False)
+    assert alerts == whole[1]
+    assert np.isnan(engine.snapshot().history.score).all()
+
+
+def test_volumes_are_recorded_beside_the_closes(prices):
+    volumes = np.arange(prices.closes.size, dtype=float).reshape(prices.closes.shape)
+    reversed_prices = replace(prices, volumes=volumes).select(prices.assets[::-1])
+    assert np.array_equal(run(reversed_prices[:50])[0].snapshot().history.prices.volumes, volumes[:50])
