@@ -8,7 +8,7 @@ from threading import Condition, Event, Thread
 from time import monotonic
 from urllib.parse import urlsplit
 
-from requests.adapters import HTTPAdapter
+from services.notify import web
 
 SECRET = "SECRETtoken123"
 TELEGRAM = f"123456:{SECRET}"
@@ -76,16 +76,17 @@ class LocalChat(ThreadingHTTPServer):
 
 @contextmanager
 def local_chat(monkeypatch):
-    """Every request goes to it, whatever host it was for. That host then begins its path."""
-    send = HTTPAdapter.send
+    """Every request for another host goes to it. That host then begins its path."""
+    post_json = web.post_json
 
-    def send_here(adapter, request, **options):
-        host = urlsplit(request.url).hostname
-        request.url = server.url + f"/{host}" * (host != "127.0.0.1") + request.path_url
-        return send(adapter, request, **options | {"proxies": {}})
+    def post_here(address, *arguments):
+        host = urlsplit(address).hostname
+        here = address if host == "127.0.0.1" else f"{server.url}/{address.partition('://')[2]}"
+        return post_json(here, *arguments)
 
     with LocalChat() as server:
-        monkeypatch.setattr(HTTPAdapter, "send", send_here)
+        monkeypatch.setattr(web, "post_json", post_here)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         thread = Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

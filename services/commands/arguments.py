@@ -10,7 +10,7 @@ from services.core.settings import Settings
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
 
 _EXCHANGE_OPTIONS = ("interval", "quote", "top", "symbols", "history", "url")
-_FILE_OPTIONS = ("day_first", "price_column", "decimal", "timezone")
+_FILE_OPTIONS = ("day_first", "price_column", "decimal", "timezone", "encoding")
 _SETTINGS_OPTIONS = ("alerts_per_day", "reference_bars", "recent_bars", "penalty", "correlation")
 
 
@@ -46,6 +46,9 @@ def add_source(parser: argparse.ArgumentParser, required: bool = True) -> None:
     files.add_argument("--price-column", metavar="NAME", help="the column that holds the close")
     files.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     files.add_argument("--timezone", metavar="ZONE", help="zone of times written without one (default UTC)")
+    files.add_argument(
+        "--encoding", metavar="NAME", help="of text that is not UTF-8: cp1252, gbk, cp949, ..."
+    )
 
 
 def source_from(arguments: argparse.Namespace) -> Source | None:

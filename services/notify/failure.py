@@ -13,9 +13,7 @@ class DeliveryError(Exception):
         self.throttled = throttled
 
     @classmethod
-    def from_status(cls, status: int | None) -> "DeliveryError":
-        if status is None:
-            return cls("no answer from the service")
+    def from_status(cls, status: int) -> "DeliveryError":
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             return cls("the service asks for fewer messages (429)", throttled=True)
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):

@@ -1,120 +1,96 @@
-"""One attempt to deliver a message to a chat service or webhook, through Apprise."""
+"""One attempt to deliver a message to a chat service or webhook, in the JSON that each documents."""
 
 import html
-import logging
+import json
 import re
-import threading
+from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote, urlsplit
-
-import apprise
 
 from services.core.errors import UserError
 from services.notify.channels import DISCORD_URL, TELEGRAM_TOKEN, Channel, Service
 from services.notify.failure import DeliveryError
 from services.notify.message import Message
+from services.notify.request import post_json
 from services.wording.alerts import plain_data
 
 # Generous, because a message that arrives after we gave up would be sent twice.
 TIMEOUT_S = 20.0
-# With these two settings Apprise works on the calling thread, and not in a pool that delays the exit.
-_ASSET = apprise.AppriseAsset(app_id="lassowatch", async_mode=False, service_timeout=0)
-
-
-# Apprise's Slack plugin sends only an attachment, of which phones may show no preview. So its JSON is
-# reshaped instead: an empty value drops a field, and a name renames it.
-_SLACK_FIELDS = {
-    "version": "",
-    "title": "",
-    "attachments": "",
-    "type": "",
-    "message": "text",
-    "mrkdwn": False,
-}
-_attempt = threading.local()
-
-
-class _StatusCatcher(logging.Handler):
-    """Apprise tells the HTTP status only to its log. Keep the number, and none of the text."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if found := re.search(r"error=(\d{3})\b", record.getMessage()):
-            _attempt.status = int(found[1])
-
-
-# Both libraries log addresses, which hold the tokens.
-logging.getLogger("urllib3").propagate = False
-logging.getLogger("apprise").propagate = False
-logging.getLogger("apprise").setLevel(logging.WARNING)
-logging.getLogger("apprise").addHandler(_StatusCatcher())
+# The reply is of no use to us, but a receiver that is cut off in mid-sentence may drop the message.
+_LINGER_S = 1.0
 
 
 def post(channel: Channel, message: Message) -> None:
-    """Blocks. Raises `DeliveryError`, whose text never holds the address."""
-    plugin = _plugin(channel)
-    title, body = (_literal(text, channel.service) for text in (message.title, message.body))
-    if channel.service is Service.WEBHOOK:
-        plugin.payload_extras["alerts"] = [plain_data(alert) for alert in message.alerts]
-    elif channel.service is Service.SLACK:
-        plugin.payload_extras.update(_SLACK_FIELDS)
-        body = f"{title}\n{body}"
-    _attempt.status = None
-    # Not the plugin's own notify, which leaves Telegram's text unescaped.
-    delivered = apprise.Apprise(plugin).notify(
-        title=title,
-        body=body,
-        notify_type=("info", "info", "warning", "failure")[message.severity],
-        body_format=apprise.NotifyFormat.TEXT,
-    )
-    if not delivered:
-        raise DeliveryError.from_status(_attempt.status)
+    """Blocks for `TIMEOUT_S` at most. Raises `DeliveryError`, whose text never holds the address."""
+    post_json(*_REQUESTS[channel.service](channel, message), TIMEOUT_S, _LINGER_S)
 
 
 def find_telegram_chat(token: str) -> str:
     """The id of the person who has written to the bot. Blocks."""
-    if chat := _plugin(Channel("", Service.TELEGRAM, token)).detect_bot_owner():
-        return str(chat)
-    raise UserError("Telegram named no chat. Check the token, send your bot any message, and try again.")
+    try:
+        reply = post_json(_telegram_method(token, "getUpdates"), {}, TIMEOUT_S, TIMEOUT_S)
+    except DeliveryError as error:
+        raise UserError(f"Telegram named no chat: {error}.") from None
+    with suppress(ValueError, LookupError, TypeError, StopIteration):
+        updates = json.loads(reply.body)["result"]
+        return str(next(each["message"]["from"]["id"] for each in updates if "message" in each))
+    raise UserError("Telegram named no chat. Send your bot any message, and try again.")
 
 
-def _plugin(channel: Channel) -> Any:
-    plugin: Any = apprise.Apprise.instantiate(_apprise_url(channel), asset=_ASSET)
-    if plugin is None:
-        raise DeliveryError("the address is not valid", lasting=True)
-    plugin.socket_connect_timeout = plugin.socket_read_timeout = TIMEOUT_S
-    # A redirected POST becomes a GET, so a hotel's login page would count as delivery.
-    plugin.redirects = False
-    if channel.service in (Service.WEBHOOK, Service.SLACK):
-        _aim_at(plugin, channel.address)
-    elif hook := DISCORD_URL.fullmatch(channel.address):
-        plugin.thread_id = hook["thread"]  # As an option in the URL, it would also switch markup on.
-    return plugin
+def _telegram(channel: Channel, message: Message) -> tuple[str, dict[str, Any]]:
+    chat, _, topic = channel.chat.partition(":")
+    title, body = (html.escape(_unmentioned(text), quote=False) for text in (message.title, message.body))
+    payload = {
+        "chat_id": int(chat) if re.fullmatch(r"-?\d+", chat) else chat,
+        "text": f"<b>{title}</b>\n{body}",
+        "parse_mode": "HTML",
+        "link_preview_options": {"is_disabled": True},
+    }
+    in_topic = {"message_thread_id": int(topic)} if topic else {}
+    return _telegram_method(channel.address, "sendMessage"), payload | in_topic
 
 
-def _apprise_url(channel: Channel) -> str:
-    if token := TELEGRAM_TOKEN.fullmatch(channel.address):
-        return f"tgram://{token[1]}/{channel.chat}"
-    if hook := DISCORD_URL.fullmatch(channel.address):
-        return f"discord://{hook['id']}/{hook['token']}?avatar=no"
-    return "json://localhost"
+def _discord(channel: Channel, message: Message) -> tuple[str, dict[str, Any]]:
+    hook = _parsed(DISCORD_URL, channel.address)
+    # Without `wait`, Discord says success before it has saved the message.
+    query = "wait=true" + (f"&thread_id={hook['thread']}" if hook["thread"] else "")
+    text = re.sub(r"[\\*_~`|<>\[\]#]", r"\\\g<0>", _unmentioned(f"{message.title}\n{message.body}"))
+    address = f"https://discord.com/api/webhooks/{hook['id']}/{hook['token']}?{query}"
+    return address, {"content": text, "allowed_mentions": {"parse": []}}
 
 
-def _aim_at(plugin: Any, address: str) -> None:
-    """Set directly: parsed as an Apprise URL, a signed path or query would be reread as options."""
-    parts = urlsplit(address)
-    plugin.secure = parts.scheme == "https"
-    plugin.host = parts.netloc.rpartition("@")[2]
-    plugin.fullpath = parts.path + (f"?{parts.query}" if parts.query else "")
-    if parts.username:
-        plugin.user, plugin.password = unquote(parts.username), unquote(parts.password or "")
+def _slack(channel: Channel, message: Message) -> tuple[str, dict[str, Any]]:
+    text = html.escape(_unmentioned(f"{message.title}\n{message.body}"), quote=False)
+    return channel.address, {"text": text, "mrkdwn": False}
 
 
-def _literal(text: str, service: Service) -> str:
-    """Apprise escapes Telegram's markup, but no other, and nobody's mentions."""
-    if service is Service.WEBHOOK:
-        return text
-    if service is Service.DISCORD:
-        text = re.sub(r"[\\*_~`|<>\[\]#]", r"\\\g<0>", text)
-    if service is Service.SLACK:
-        text = html.escape(text, quote=False)
+def _webhook(channel: Channel, message: Message) -> tuple[str, dict[str, Any]]:
+    return channel.address, {
+        "version": "1.0",
+        "title": message.title,
+        "message": message.body,
+        "type": ("info", "info", "warning", "failure")[message.severity],
+        "attachments": [],
+        "alerts": [plain_data(alert) for alert in message.alerts],
+    }
+
+
+_REQUESTS = {
+    Service.TELEGRAM: _telegram,
+    Service.DISCORD: _discord,
+    Service.SLACK: _slack,
+    Service.WEBHOOK: _webhook,
+}
+
+
+def _telegram_method(token: str, method: str) -> str:
+    return f"https://api.telegram.org/bot{_parsed(TELEGRAM_TOKEN, token)[1]}/{method}"
+
+
+def _parsed(pattern: re.Pattern[str], address: str) -> re.Match[str]:
+    if found := pattern.fullmatch(address):
+        return found
+    raise DeliveryError("the address is not valid", lasting=True)
+
+
+def _unmentioned(text: str) -> str:
     return text.replace("@", "@\u200b")

@@ -24,6 +24,8 @@ class FileSource(Struct, frozen=True, tag="files"):
     decimal: str | None = None
     timezone: str | None = None
     """For times written without a zone; None means UTC."""
+    encoding: str | None = None
+    """Of text files, such as ``gbk``."""
 
     def absolute(self) -> "FileSource":
         """The same files, from whichever folder the program is started in."""

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import ccxt.async_support as ccxt
 
 from services.core.errors import UserError
+from services.core.http import proxy_for
 from services.core.limits import check_size
 from services.core.times import SECOND_MS
 from services.sources.exchange.coins import Market
@@ -20,7 +21,6 @@ from services.sources.exchange.network import (
     checked_base,
     first_address,
     open_session,
-    proxy_for,
     rebased,
     route_name,
 )

@@ -1,13 +1,12 @@
 """What went wrong with a request, in words, and what to do about it."""
 
 import re
-import socket
-import ssl
 from collections.abc import Mapping
 from enum import Enum, auto
 
 import ccxt
 
+from services.core.http import root_cause, why_unreachable
 from services.core.times import SECOND_MS
 from services.sources.exchange.venues import Venue
 
@@ -91,16 +90,10 @@ def _stated_wait_s(headers: Mapping[str, str], body: str, clocks_ms: tuple[int, 
 
 
 def _network_cause(error: BaseException) -> str:
-    while error.__cause__ is not None:
-        error = error.__cause__
-    if isinstance(error, socket.gaierror):
-        return f"its name could not be looked up: {error.strerror}"
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted: {error.verify_message}"
-    if isinstance(error, ConnectionRefusedError):
-        return "the connection was refused"
+    error = root_cause(error)
     # aiohttp's text for a proxy's refusal holds the proxy's address, and with it any password.
-    return _quote(getattr(error, "strerror", None) or getattr(error, "message", None) or error)
+    text = getattr(error, "strerror", None) or getattr(error, "message", None) or error
+    return why_unreachable(error) or _quote(text)
 
 
 def _quote(text: object) -> str:

@@ -1,16 +1,13 @@
 """The HTTP session under ccxt: which hosts it talks to, and through which proxy."""
 
 import re
-import ssl
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import certifi
 from yarl import URL
 
 from services.core.errors import UserError
+from services.core.http import client_session
 from services.sources.exchange.faults import Fault
 from services.sources.spec import host_of
 
@@ -42,15 +39,6 @@ def first_address(urls: Any) -> str:
     return urls
 
 
-def proxy_for(address: str) -> str | None:
-    """From HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, or the system's settings."""
-    parts, proxies = urlsplit(address), getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(parts.netloc):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
 def route_name(venue: str, base: str | None, proxy: str | None) -> str:
     """Such as ``Binance through the proxy gateway:3128``. Never holds a password."""
     stops = (("at", base), ("through the proxy", proxy))
@@ -66,26 +54,4 @@ def open_session(address: str, proxy: str | None, only_there: bool) -> aiohttp.C
             raise Fault(f"points to another server ({request.url.host}), which was not followed")
         return await send(request)
 
-    middlewares = (stay,) if only_there else ()
-    trust = _trust() if address.startswith("https") else True
-    if proxy and proxy.startswith("socks"):
-        return aiohttp.ClientSession(connector=_socks_connector(proxy, trust), middlewares=middlewares)
-    # aiohttp prefers aiodns wherever it is installed, and that fails on Windows where system DNS works.
-    connector = aiohttp.TCPConnector(ssl=trust, resolver=aiohttp.ThreadedResolver())
-    return aiohttp.ClientSession(connector=connector, proxy=proxy, middlewares=middlewares)
-
-
-def _trust() -> ssl.SSLContext:
-    """The system's authorities, which hold a company's own, and certifi's for a Python that has none."""
-    context = ssl.create_default_context()
-    context.load_verify_locations(certifi.where())
-    return context
-
-
-def _socks_connector(proxy: str, trust: ssl.SSLContext | bool) -> aiohttp.BaseConnector:
-    from aiohttp_socks import ProxyConnector
-
-    try:
-        return ProxyConnector.from_url(re.sub("^socks(5h)?:", "socks5:", proxy), rdns=True, ssl=trust)
-    except ValueError as error:
-        raise UserError("The SOCKS proxy setting must look like socks5://host:1080.") from error
+    return client_session(address, proxy, middlewares=(stay,) if only_there else ())

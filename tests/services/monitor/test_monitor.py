@@ -218,4 +218,4 @@ def test_importing_the_monitor_is_light():
     result = subprocess.run(
         [sys.executable, "-c", code], cwd=Path(__file__).parents[3], capture_output=True, check=True
     )
-    assert not {"numba", "pandas", "ccxt", "scipy", "apprise"} & set(result.stdout.decode().split())
+    assert not {"numba", "pandas", "ccxt", "scipy", "aiohttp"} & set(result.stdout.decode().split())

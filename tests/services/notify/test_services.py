@@ -53,7 +53,7 @@ def test_telegram_gets_escaped_html(server):
 def test_discord_gets_no_markup_or_pings(server):
     post(new_channel(DISCORD.replace("//", "//ptb.") + "?thread_id=9", []), message_about(ODD))
     (request,) = server.requests
-    assert request.path == f"/discord.com/api/webhooks/42/{SECRET}?thread_id=9"
+    assert request.path == f"/discord.com/api/webhooks/42/{SECRET}?wait=true&thread_id=9"
     content = request.body["content"]
     assert not re.search(r"(?<!\\)[*_<\[]|@\w", content)
     assert f"{ODD} broke" in re.sub(r"\\(.)|\u200b", r"\1", content)

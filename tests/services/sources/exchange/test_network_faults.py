@@ -3,12 +3,8 @@
 import gc
 import logging
 import socket
-import socketserver
-import threading
 import time
-from contextlib import contextmanager
 from dataclasses import replace
-from select import select
 
 import aiohttp
 import numpy as np
@@ -24,6 +20,7 @@ from tests.local_exchange import QUICK, LocalExchange, faults
 from tests.local_exchange.faults import failing
 from tests.local_exchange.shapes import Reply
 from tests.local_exchange.watching import Watch, assert_same, random_prices, wait_for
+from tests.local_network import socks_proxy
 
 PRICES = random_prices(200)
 TIMES = PRICES.times
@@ -283,30 +280,6 @@ def test_the_proxy_in_the_environment_is_used_unless_no_proxy_says_otherwise(exc
         assert not exchange.requests and proxy.requests[0].target.startswith(exchange.url)
         monkeypatch.setenv("NO_PROXY", "example.invalid,127.0.0.1")
         assert_same(load_exchange(exchange.source(history=100), timing=QUICK), PRICES[:100])
-
-
-@contextmanager
-def socks_proxy(port):
-    """Takes every SOCKS5 connection to `port` on this computer. Yields its address and its callers."""
-    callers = []
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            callers.append(self.client_address)
-            for answer in (b"\x05\x00", b"\x05\x00\x00\x01" + bytes(6)):
-                self.request.recv(512)
-                self.request.sendall(answer)
-            with socket.create_connection(("127.0.0.1", port)) as far:
-                peers = {self.request: far, far: self.request}
-                while data := (ready := select(list(peers), [], [])[0][0]).recv(65536):
-                    peers[ready].sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        try:
-            yield f"socks5h://127.0.0.1:{server.server_address[1]}", callers
-        finally:
-            server.shutdown()
 
 
 def test_a_socks_proxy_is_used(exchange, monkeypatch):
