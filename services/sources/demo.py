@@ -50,7 +50,7 @@ _VICTIMS = np.random.default_rng(_SEED).permutation(
 )
 
 
-class Plot(StrEnum):
+class Scenario(StrEnum):
     RUN_AWAY = "run away"
     DECOUPLE = "decouple"
     CHANGE_SECTOR = "change sector"
@@ -61,26 +61,33 @@ class Plot(StrEnum):
 
 
 _SCRIPT = (
-    *(Plot.RUN_AWAY, Plot.DECOUPLE, Plot.CHANGE_SECTOR, Plot.FREEZE, Plot.NOISE, Plot.DECOUPLE),
-    *(Plot.CRASH, Plot.CHANGE_SECTOR, Plot.RUN_AWAY, Plot.NOISE, Plot.HALT),
+    *(
+        Scenario.RUN_AWAY,
+        Scenario.DECOUPLE,
+        Scenario.CHANGE_SECTOR,
+        Scenario.FREEZE,
+        Scenario.NOISE,
+        Scenario.DECOUPLE,
+    ),
+    *(Scenario.CRASH, Scenario.CHANGE_SECTOR, Scenario.RUN_AWAY, Scenario.NOISE, Scenario.HALT),
 )
 
 
 @dataclass(frozen=True)
-class Event:
-    plot: Plot
+class ScriptedEvent:
+    scenario: Scenario
     asset: str
     """A crash hits all the others too."""
     time_ms: int
 
 
-def scripted(episode: int) -> Event | None:
+def scripted(episode: int) -> ScriptedEvent | None:
     """The plainest break is the first to play, so that the window has news within seconds."""
     if episode < _CALM_EPISODES:
         return None
-    plot = _SCRIPT[(episode - PAST_EPISODES) % len(_SCRIPT)]
+    scenario = _SCRIPT[(episode - PAST_EPISODES) % len(_SCRIPT)]
     asset = ASSETS[_VICTIMS[episode % len(_VICTIMS)]]
-    return Event(plot, asset, START_MS + episode * EPISODE_BARS * INTERVAL_MS)
+    return ScriptedEvent(scenario, asset, START_MS + episode * EPISODE_BARS * INTERVAL_MS)
 
 
 def demo_prices(bars: int = BARS) -> Prices:
@@ -94,7 +101,7 @@ def take(stream: Iterator[Prices], episode_count: int) -> Prices:
 
 
 def episodes() -> Iterator[Prices]:
-    market = _Market()
+    market = _Simulation()
     for episode in count():
         bars = episode * EPISODE_BARS + np.arange(EPISODE_BARS, dtype=np.int64)
         yield Prices(START_MS + bars * INTERVAL_MS, ASSETS, market.closes(scripted(episode)), INTERVAL_MS)
@@ -114,7 +121,7 @@ class _Fading:
         return path
 
 
-class _Market:
+class _Simulation:
     def __init__(self) -> None:
         self._random = np.random.default_rng(_SEED)
         self._first_closes = 10 ** self._random.uniform(0, 3, len(ASSETS))
@@ -123,7 +130,7 @@ class _Market:
         self._spreads = _Fading(len(PAIRS), _SPREAD_MEMORY)
         self._levels = _Fading(len(ASSETS), _LEVEL_MEMORY)
 
-    def closes(self, event: Event | None) -> Floats:
+    def closes(self, event: ScriptedEvent | None) -> Floats:
         market, sectors, own = np.split(self._shocks(), [1, 1 + len(_SECTORS)], axis=1)
         factors = _MARKET_SIZE * market + _SECTOR_SIZE * sectors
         returns = self._betas * factors[:, _SECTOR_OF] + _OWN_SIZE * own
@@ -132,9 +139,9 @@ class _Market:
         levels = self._levels.path(returns)
         levels[:, _FOLLOWERS] = levels[:, _LEADERS] + self._spreads.path(_SPREAD_SIZE * own[:, _FOLLOWERS])
         closes = self._first_closes * np.exp(levels)
-        if event and event.plot is Plot.HALT:
+        if event and event.scenario is Scenario.HALT:
             closes[:_FAULT_BARS, ASSETS.index(event.asset)] = np.nan
-        if event and event.plot is Plot.FREEZE:
+        if event and event.scenario is Scenario.FREEZE:
             closes[:_FAULT_BARS, ASSETS.index(event.asset)] = closes[0, ASSETS.index(event.asset)]
         return closes
 
@@ -146,18 +153,18 @@ class _Market:
         )
         return np.exp(self._volatility.path(wander)) * self._random.standard_t(_TAIL_DEGREES, shape)
 
-    def _bend_returns(self, event: Event, returns: Floats, factors: Floats, own: Floats) -> None:
+    def _bend_returns(self, event: ScriptedEvent, returns: Floats, factors: Floats, own: Floats) -> None:
         column = ASSETS.index(event.asset)
         bent, own_part = returns[:_BREAK_BARS, column], _OWN_SIZE * own[:_BREAK_BARS, column]
-        match event.plot:
-            case Plot.RUN_AWAY:
+        match event.scenario:
+            case Scenario.RUN_AWAY:
                 surge = 0.05 * self._random.choice([-1, 1]) * 0.85 ** np.arange(_BREAK_BARS)
                 bent[:] = surge + 3 * own_part
-            case Plot.DECOUPLE:
+            case Scenario.DECOUPLE:
                 bent[:] = self._random.permutation(bent)
-            case Plot.CHANGE_SECTOR:
+            case Scenario.CHANGE_SECTOR:
                 bent[:] = self._betas[column] * factors[:_BREAK_BARS, _SECTOR_OF[column] - 1] + own_part
-            case Plot.NOISE:
+            case Scenario.NOISE:
                 bent += 3 * own_part
-            case Plot.CRASH:
+            case Scenario.CRASH:
                 returns[:_CRASH_BARS] -= 0.07 * self._betas

@@ -66,7 +66,10 @@ class HeldBars:
     prices: Prices
     """A column for each held coin, gone or not. Corrections are applied, and a hole is NaN or no row."""
     first_ms: Mapping[str, int]
-    """For each coin, the first bar asked for that this table answers, even if no candle is that old."""
+    """For each coin, the first bar asked for that this table answers, even if no candle is that old.
+
+    A coin that is still being fetched for the first time is not in it.
+    """
     through_ms: int
     """The newest closed bar that was asked for, whether or not any candle came."""
     gone: frozenset[str] = frozenset()

@@ -12,6 +12,8 @@
 from services.sources.exchange.timing import Timing
 from tests.local_exchange.server import LocalExchange
 
-QUICK = Timing(pace=0, retry_s=0.002, longest_retry_s=0.05, clock_s=0.02, late_s=0.01, offline_s=0)
+QUICK = Timing(
+    pace=0, retry_s=0.002, longest_retry_s=0.05, clock_s=0.02, late_s=0.01, longest_late_s=0.2, offline_s=0
+)
 
 __all__ = ["QUICK", "LocalExchange"]

@@ -10,7 +10,7 @@ from services.core.errors import UserError
 from services.core.prices import Prices
 from services.core.times import HOUR_MS
 from services.sources.exchange.feed import ExchangeFeed
-from services.sources.feed import Corrected, FeedStatus, Sealed
+from services.sources.feed import Corrected, FeedStatus, HeldBars, Sealed
 from tests.local_exchange import QUICK
 
 COINS = ("BTC", "ETH", "SOL", "ADA")
@@ -42,7 +42,9 @@ def wait_for(condition, timeout_s=60):
 class Watch:
     """Runs an `ExchangeFeed` for the length of a `with` block, and keeps all that it emits."""
 
-    def __init__(self, source, stored=None, timing=QUICK):
+    def __init__(self, source, stored=None, timing=QUICK, held=None):
+        self.held = held or {}
+        """Assign another mapping to change it."""
         self.events = []
         self.error = None
         self._stop = threading.Event()
@@ -58,7 +60,7 @@ class Watch:
 
     def _run(self, feed):
         try:
-            feed.run(self.events.append, self._stop)
+            feed.run(self.events.append, self._stop, lambda: self.held)
         except UserError as error:
             self.error = error
 
@@ -93,6 +95,10 @@ class Watch:
 
     def until_sealed(self, time_ms):
         self.until(lambda: any(event.prices.times[-1] >= time_ms for event in self.of(Sealed)[-1:]))
+
+    def until_held(self, condition):
+        """Wait until the newest table of held coins meets the condition, and return it."""
+        return self.until(lambda: next(filter(condition, self.of(HeldBars)[-1:]), None))
 
     def until_status(self, state, saying=""):
         """Wait until it is the current one."""

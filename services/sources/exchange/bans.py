@@ -9,7 +9,7 @@ import msgspec
 
 from services.core.errors import UserError
 from services.core.paths import data_dir, write_atomically
-from services.sources.exchange.faults import LONGEST_BAN_S, Fault, Remedy
+from services.sources.exchange.faults import LONGEST_BAN_S, Remedy, RequestFault
 from services.sources.spec import ExchangeSource
 
 _log = logging.getLogger(__name__)
@@ -22,20 +22,20 @@ class _Ban(msgspec.Struct):
     version: int = 1
 
 
-def save_ban(source: ExchangeSource, fault: Fault) -> None:
+def save_ban(source: ExchangeSource, fault: RequestFault) -> None:
     try:
         write_atomically(_path(source), msgspec.json.encode(_Ban(time.time() + fault.wait_s, str(fault))))
     except (OSError, UserError) as error:
         _log.info("A ban could not be saved: %s", error)
 
 
-def standing_ban(source: ExchangeSource) -> Fault | None:
+def standing_ban(source: ExchangeSource) -> RequestFault | None:
     try:
         ban = msgspec.json.decode(_path(source).read_bytes(), type=_Ban)
     except (OSError, UserError, msgspec.DecodeError):
         return None
     wait_s = min(ban.until_s - time.time(), LONGEST_BAN_S)
-    return Fault(ban.reason, Remedy.SLOW_DOWN, wait_s) if wait_s > 0 else None
+    return RequestFault(ban.reason, Remedy.SLOW_DOWN, wait_s) if wait_s > 0 else None
 
 
 def _path(source: ExchangeSource) -> Path:

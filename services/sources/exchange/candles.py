@@ -11,7 +11,7 @@ from services.core.errors import UserError
 from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, interval_name, to_datetime
 from services.sources.exchange.client import Client
 from services.sources.exchange.coins import Market
-from services.sources.exchange.faults import Fault, Remedy
+from services.sources.exchange.faults import Remedy, RequestFault
 from services.sources.spec import length_ms
 
 _YEAR_FILES_FROM_MS = 4 * HOUR_MS
@@ -34,8 +34,21 @@ class Candles:
     times: Ints
     closes: Floats
     volumes: Floats
+    """In coins; NaN where the venue gives none."""
     off_grid: Ints
     """The times of rows that were set aside."""
+
+    def updated(self, newer: "Candles", oldest_ms: int) -> "Candles":
+        """These from `oldest_ms` on, overwritten by `newer`. The same object if that changes nothing."""
+        times, rows = np.unique(np.concatenate([newer.times, self.times]), return_index=True)
+        rows, times = rows[times >= oldest_ms], times[times >= oldest_ms]
+        closes = np.concatenate([newer.closes, self.closes])[rows]
+        if np.array_equal(times, self.times) and np.array_equal(closes, self.closes):
+            return self
+        return Candles(times, closes, np.concatenate([newer.volumes, self.volumes])[rows], newer.off_grid)
+
+
+NO_CANDLES = Candles(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0, np.int64))
 
 
 def intervals_of(client: Client) -> dict[int, str]:
@@ -79,7 +92,7 @@ class CandleReader:
             rows = await self.client.api.fetch_ohlcv(
                 market.symbol, self._timeframe, span.first_ms, limit, params
             )
-        except Fault as fault:
+        except RequestFault as fault:
             # There is no file for a date without trading.
             if not (venue.files_by_date and fault.remedy is Remedy.ASK_OTHERWISE):
                 raise
@@ -98,10 +111,12 @@ class CandleReader:
         rows = rows[inside & np.isfinite(closes) & (closes > 0)]
         on_grid = rows[:, _TIME] % self.interval_ms == 0
         off_grid = np.unique(rows[~on_grid, _TIME]).astype(np.int64)
-        rows = np.nan_to_num(rows[on_grid])
-        rows = rows[np.lexsort((-rows[:, _CLOSE], -rows[:, _VOLUME], rows[:, _TIME]))]
+        rows = rows[on_grid]
+        rows = rows[np.lexsort((-rows[:, _CLOSE], -np.nan_to_num(rows[:, _VOLUME]), rows[:, _TIME]))]
         unique, first = np.unique(rows[:, _TIME], return_index=True)
-        return Candles(unique.astype(np.int64), rows[first, _CLOSE], rows[first, _VOLUME], off_grid)
+        volumes = rows[first, _VOLUME]
+        volumes[~(np.isfinite(volumes) & (volumes >= 0))] = np.nan
+        return Candles(unique.astype(np.int64), rows[first, _CLOSE], volumes, off_grid)
 
     @property
     def _by_year(self) -> bool:

@@ -6,11 +6,12 @@ from threading import Event
 
 from services.core.times import interval_name
 from services.sources.exchange.candles import CandleReader, intervals_of
-from services.sources.exchange.client import connect, start
+from services.sources.exchange.client import connect
 from services.sources.exchange.coins import is_ordinary
-from services.sources.exchange.session import Session, run_until
+from services.sources.exchange.loops import run_until
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import Venue
+from services.sources.exchange.visit import Visit
 from services.sources.spec import ExchangeSource
 
 
@@ -46,24 +47,24 @@ class Catalog:
 def list_markets(source: ExchangeSource, stop: Event, timing: Timing | None = None) -> Catalog | None:
     """Blocks, so call it off the GUI thread. Uses only the source's exchange and address. None if stopped."""
 
-    async def visit() -> Catalog:
+    async def load() -> Catalog:
         async with connect(source, timing or Timing()) as client:
             reader = CandleReader(client, _interval_near_an_hour(intervals_of(client)))
-            await start(client)
-            session = Session(ExchangeSource(source.exchange), reader)
-            await session.clock.read()
-            return await read_catalog(session)
+            await client.start()
+            visit = Visit(ExchangeSource(source.exchange), reader)
+            await visit.clock.read()
+            return await read_catalog(visit)
 
-    return run_until(visit(), stop)
+    return run_until(load(), stop)
 
 
-async def read_catalog(session: Session) -> Catalog:
-    client = session.client
-    turnover = await session.turnover([market.base for market in session.trading()])
+async def read_catalog(visit: Visit) -> Catalog:
+    client = visit.client
+    turnover = await visit.turnover([market.base for market in visit.trading()])
     trading = [market for market in client.markets.values() if market.active]
     trading.sort(key=lambda market: (-turnover.get(market.symbol, 0), market.base))
     counts = Counter(market.quote for market in trading)
-    quotes = sorted(counts, key=lambda quote: (quote != session.quote, -counts[quote], quote))
+    quotes = sorted(counts, key=lambda quote: (quote != visit.quote, -counts[quote], quote))
     return Catalog(
         client.venue,
         client.request_s,

@@ -1,8 +1,8 @@
-"""The boundary to ccxt: one client for one exchange, whose failures all come out as `Fault`."""
+"""The boundary to ccxt: one client for one exchange, whose failures all come out as `RequestFault`."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from difflib import get_close_matches
 from email.utils import parsedate_to_datetime
@@ -15,7 +15,7 @@ from services.core.http import proxy_for
 from services.core.limits import check_size
 from services.core.times import SECOND_MS
 from services.sources.exchange.coins import Market
-from services.sources.exchange.faults import Fault, Remedy, fault_from, fault_in_reply
+from services.sources.exchange.faults import Remedy, RequestFault, fault_in_reply
 from services.sources.exchange.gate import Gate
 from services.sources.exchange.network import (
     checked_base,
@@ -24,14 +24,13 @@ from services.sources.exchange.network import (
     rebased,
     route_name,
 )
+from services.sources.exchange.retries import Request, Retries
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import VENUES, venue_for
 from services.sources.spec import ExchangeSource
 
 _Result = TypeVar("_Result")
-Request = Callable[[], Awaitable[_Result]]
 
-_OPTIONAL_TRIES = 3
 _CAUTIOUS_SLOWDOWN = 2
 
 
@@ -48,7 +47,10 @@ class Client:
             api.urls = rebased(api.urls, base)
         address = base or api.implode_hostname(first_address(api.urls["api"]))
         proxy = proxy_for(address)
-        self.gate = Gate(source, route_name(self.venue.name, base, proxy), timing)
+        self.route = route_name(self.venue.name, base, proxy)
+        """The venue's name, with any mirror or proxy on the way to it."""
+        self.gate = Gate(timing.pace)
+        self.retries = Retries(source, self.route, self.gate, timing)
         poll_cost = self.venue.poll_cost
         self.request_s: float = self.venue.request_s or _CAUTIOUS_SLOWDOWN * api.rateLimit / SECOND_MS
         self.markets: dict[tuple[str, str], Market] = {}
@@ -68,50 +70,24 @@ class Client:
         self._fetch_markets, api.fetch_markets = api.fetch_markets, self._fetch_some_markets
         api.session = open_session(address, proxy, only_there=bool(base))
 
-    async def once(self, request: Request[_Result]) -> _Result:
-        """One try. A `Fault` also pauses the gate."""
+    async def start(self) -> None:
+        """Wait out a ban that is still in force, and read the markets."""
+        self.retries.recall_ban()
         try:
-            result = await request()
-        except Exception as error:
-            fault = fault_from(error)
-            self.gate.failed(fault)
-            raise fault from None
-        self.gate.succeeded()
-        return result
-
-    async def insist(self, request: Request[_Result]) -> _Result:
-        """Try until it works, or the gate gives up."""
-        while True:
-            with suppress(Fault):
-                return await self.once(request)
+            await self.retries.insist(self._read_markets, refusable=self.retries.gives_up)
+        except RequestFault as fault:
+            raise UserError(f"{self.route} {fault}, so its markets cannot be listed.") from fault
 
     async def optional(self, request: Request[_Result]) -> _Result | None:
-        """None if this request cannot be had from an exchange that answers others."""
-        for attempt in range(2 * _OPTIONAL_TRIES):
-            if attempt == _OPTIONAL_TRIES:
-                await self.load_markets()
-            try:
-                return await self.once(request)
-            except Fault as fault:
-                if fault.remedy is Remedy.ASK_OTHERWISE:
-                    break
-        self.gate.succeeded()
-        return None
-
-    async def load_markets(self) -> None:
-        while True:
-            try:
-                return await self.once(self._read_markets)
-            except Fault as fault:
-                if fault.remedy is Remedy.ASK_OTHERWISE and self.gate.gives_up and not self.markets:
-                    raise UserError(f"{self.gate.name} {fault}, so its markets cannot be listed.") from fault
+        """None if this request cannot be had from an exchange that lists its markets."""
+        return await self.retries.optional(request, lambda: self.retries.insist(self._read_markets))
 
     async def refresh_markets(self, older_than_s: float) -> None:
         """One try: the list at hand serves until a new one arrives."""
         if time.monotonic() - self._markets_at > older_than_s:
             self._markets_at = time.monotonic()
-            with suppress(Fault):
-                await self.once(self._read_markets)
+            with suppress(RequestFault):
+                await self.retries.once(self._read_markets)
 
     async def _read_markets(self) -> None:
         self.api.timeout = self.timing.markets_timeout_s * SECOND_MS
@@ -132,7 +108,7 @@ class Client:
         """ccxt would take an empty list, and forget every market."""
         if markets := await self._fetch_markets(params):
             return markets
-        raise Fault("lists no markets")
+        raise RequestFault("lists no markets")
 
     def _inspect_reply(
         self,
@@ -155,16 +131,18 @@ class Client:
         if fault := fault_in_reply(self.venue, status, lower, body, clocks_ms):
             raise fault
         if parsed is None and status < 400:
-            raise Fault("answered with something other than prices, perhaps the login page of this network")
+            raise RequestFault(
+                "answered with something other than prices, perhaps the login page of this network"
+            )
         self._handle_venue_errors(status, reason, url, method, headers, body, parsed, *sent)
         if status >= 400:
             remedy = Remedy.ASK_OTHERWISE if status == 400 else Remedy.RETRY
-            raise Fault(f"turned down the request (HTTP {status})", remedy)
+            raise RequestFault(f"turned down the request (HTTP {status})", remedy)
 
 
 @asynccontextmanager
 async def connect(source: ExchangeSource, timing: Timing) -> AsyncIterator[Client]:
-    """Sends nothing yet: call `start` next."""
+    """Sends nothing yet: call its `start` next."""
     client = Client(source, timing)
     session = client.api.session
     try:
@@ -172,11 +150,6 @@ async def connect(source: ExchangeSource, timing: Timing) -> AsyncIterator[Clien
     finally:
         client.api.session = None
         await asyncio.shield(session.close())
-
-
-async def start(client: Client) -> None:
-    client.gate.recall_ban()
-    await client.load_markets()
 
 
 def local_ms() -> int:

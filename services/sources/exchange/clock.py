@@ -1,5 +1,6 @@
 """The exchange's time, which alone decides when a bar has closed."""
 
+import asyncio
 import time
 from collections import deque
 
@@ -8,7 +9,7 @@ from services.core.times import SECOND_MS
 from services.sources.exchange.candles import CandleReader, Span, row_times
 from services.sources.exchange.client import local_ms
 from services.sources.exchange.coins import Market
-from services.sources.exchange.faults import Fault, Remedy
+from services.sources.exchange.faults import Remedy, RequestFault
 
 GRACE_MS = 5 * SECOND_MS
 """A candle can still change just after its end."""
@@ -29,6 +30,7 @@ class ExchangeClock:
         self._newest_by_market: dict[Market, int] = {}
         self._readings = 0
         self._read_at = 0.0
+        self._reading = asyncio.Lock()
         self._speeds = deque([1.0], maxlen=2)
         self.now_ms = 0
         """At the latest reading."""
@@ -44,9 +46,21 @@ class ExchangeClock:
         remaining_ms = bar_ms + self._reader.interval_ms + GRACE_MS - self.now_ms
         # The smaller of two speeds, so that a jump is not taken for one.
         speed = max(min(self._speeds), 1.0)
-        return remaining_ms / SECOND_MS / speed - (time.monotonic() - self._read_at)
+        return remaining_ms / SECOND_MS / speed - self.age_s
+
+    @property
+    def age_s(self) -> float:
+        """Of the latest reading."""
+        return time.monotonic() - self._read_at
 
     async def read(self) -> None:
+        """Two callers at once share one reading."""
+        readings = self._readings
+        async with self._reading:
+            if self._readings == readings:
+                await self._read()
+
+    async def _read(self) -> None:
         now_ms = await self._from_endpoint() or await self._from_candles()
         read_at = time.monotonic()
         if self._readings and read_at > self._read_at:
@@ -60,12 +74,12 @@ class ExchangeClock:
             now_ms = await self._client.optional(self._ask_time)
             self._has_endpoint = now_ms is not None
             return now_ms
-        return await self._client.insist(self._ask_time) if self._has_endpoint else None
+        return await self._client.retries.insist(self._ask_time) if self._has_endpoint else None
 
     async def _ask_time(self) -> int:
         now_ms = await self._client.api.fetch_time()
         if not isinstance(now_ms, int) or not 0 < now_ms < 10**13:
-            raise Fault("did not tell its time", Remedy.ASK_OTHERWISE)
+            raise RequestFault("did not tell its time", Remedy.ASK_OTHERWISE)
         return now_ms
 
     async def _from_candles(self) -> int:
@@ -73,7 +87,7 @@ class ExchangeClock:
         rests = self._client.venue.files_by_date and self._readings % _DAY_FILE_READINGS
         if not (rests and self._agrees_with_header()):
             for _ in range(1 if self._readings else len(self._witnesses)):
-                await self._client.insist(self._look_at_candles)
+                await self._client.retries.insist(self._look_at_candles)
         if self._newest_ms is None or self._agrees_with_header():
             return self._header_ms()
         # All that is certain is that the newest candle has begun.

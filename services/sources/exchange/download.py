@@ -2,34 +2,43 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterable
-from contextlib import suppress
+from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from models.arrays import Floats
 from services.core.prices import Prices
-from services.sources.exchange.candles import CandleReader, Candles, Span, row_times
+from services.sources.exchange.candles import NO_CANDLES, CandleReader, Candles, Span, row_times
 from services.sources.exchange.coins import Market
-from services.sources.exchange.faults import Fault, Remedy, fault_from
+from services.sources.exchange.faults import Remedy, RequestFault
+from services.sources.exchange.gate import urgent
+from services.sources.exchange.loops import together
 
 PARALLEL_REQUESTS = 6
-_STRIKES = 4
 _FEW_PAGES = 2
-_MOST_OWED_BARS = 5_000
+_MOST_MISSED_BARS = 5_000
 _CAPPED_PAGE_ROWS = 50
+_UNLISTED = "no longer lists it"
 
 
 class Downloader:
-    def __init__(self, reader: CandleReader, quote: str) -> None:
+    def __init__(self, reader: CandleReader, quote: str, witnesses: list[Market]) -> None:
+        """The `witnesses` show that the exchange works, where the one coin that is wanted does not."""
         self._reader, self._client, self._quote = reader, reader.client, quote
         self.set_aside: dict[str, str] = {}
         """Coins that nobody waits for, each with the reason."""
-        self._owed_from: dict[str, int] = {}
-        self._answered_at: dict[str, float] = {}
+        self._missed_from: dict[str, int] = {}
+        """The first bar that `fetch` could not bring, of each coin that is set aside."""
+        self._ahead: dict[str, tuple[Span, asyncio.Task[Candles]]] = {}
+        self._answered_at = {market.base: 0.0 for market in witnesses}
         """When each coin's last request succeeded; negative if it failed, and zero before the first."""
+
+    @property
+    def straggler_s(self) -> float:
+        """How long a coin in trouble may keep the others waiting."""
+        return self._client.timing.probe_s + PARALLEL_REQUESTS * self._client.request_s
 
     async def fetch(
         self, spans: dict[str, Span], progress: Callable[[float], None] = lambda share: None
@@ -39,56 +48,83 @@ class Downloader:
         found: dict[str, Candles] = {}
         total = sum(len(self._reader.pages(span)) for span in spans.values())
         done = 0
+        queue = iter(sorted(spans, key=lambda coin: coin in self.set_aside))
 
-        async def fetch_coin(coin: str) -> None:
+        def count_page() -> None:
             nonlocal done
-            span = self._with_owed(coin, spans[coin])
-            pages = self._reader.pages(span)[::-1]
-            rows: list[Floats] = []
-            try:
-                await self._check_return(coin, span)
-                while pages:
-                    after_empty = bool(rows) and not len(rows[-1])
-                    rows.append(await self._next_page(coin, pages, span, doubt_empty=not after_empty))
-                    done += 1
-                    progress(min(done / total, 1))
-            except Fault as fault:
-                self.set_aside[coin] = str(fault)
-                self._owed_from[coin] = span.first_ms
-            else:
-                found[coin] = self._reader.checked(rows, span)
-                self.set_aside.pop(coin, None)
-                self._owed_from.pop(coin, None)
+            done += 1
+            progress(min(done / total, 1))
 
-        await _in_parallel(fetch_coin, sorted(spans, key=lambda coin: coin in self.set_aside))
+        async def work() -> None:
+            for coin in queue:
+                span = self._with_missed(coin, spans[coin])
+                try:
+                    found[coin] = await self._shared(coin, span) or await self._fetch(coin, span, count_page)
+                    self._missed_from.pop(coin, None)
+                except RequestFault:
+                    self._missed_from[coin] = span.first_ms
+
+        await together(*(work() for _ in range(PARALLEL_REQUESTS)))
         return found
+
+    def fetch_ahead(self, coin: str, span: Span, share: bool) -> asyncio.Task[Candles]:
+        """Start on one coin, ahead of all others. The task raises RequestFault if the coin is set aside.
+
+        With `share`, the reply also serves the next `fetch` of that coin, if it covers the span.
+        """
+        context = copy_context()
+        context.run(urgent.set, True)
+        self._answered_at.setdefault(coin, 0.0)
+        task = asyncio.create_task(self._fetch(coin, span, lambda: None), context=context)
+        if share:
+            self._ahead[coin] = span, task
+        return task
 
     def market(self, coin: str) -> Market | None:
         return self._client.markets.get((coin, self._quote))
 
-    def _with_owed(self, coin: str, span: Span) -> Span:
-        oldest_ms = span.first_ms - _MOST_OWED_BARS * self._reader.interval_ms
-        first_ms = min(span.first_ms, self._owed_from.get(coin, span.first_ms))
+    def absence(self, coin: str) -> str | None:
+        """Why a coin has no prices, if the exchange has said so or keeps failing to serve it."""
+        if (market := self.market(coin)) is None:
+            return _UNLISTED
+        return self.set_aside.get(coin) or (None if market.active else "has stopped trading in it")
+
+    async def _shared(self, coin: str, span: Span) -> Candles | None:
+        asked, task = self._ahead.pop(coin, (span, None))
+        if task is None or asked.first_ms > span.first_ms or asked.last_ms != span.last_ms:
+            return None
+        return NO_CANDLES.updated(await task, span.first_ms)
+
+    async def _fetch(self, coin: str, span: Span, count_page: Callable[[], None]) -> Candles:
+        pages = self._reader.pages(span)[::-1]
+        rows: list[Floats] = []
+        try:
+            await self._check_return(coin, span)
+            while pages:
+                after_empty = bool(rows) and not len(rows[-1])
+                rows.append(await self._next_page(coin, pages, span, doubt_empty=not after_empty))
+                count_page()
+        except RequestFault as fault:
+            self.set_aside[coin] = str(fault)
+            raise
+        self.set_aside.pop(coin, None)
+        return self._reader.checked(rows, span)
+
+    def _with_missed(self, coin: str, span: Span) -> Span:
+        oldest_ms = span.first_ms - _MOST_MISSED_BARS * self._reader.interval_ms
+        first_ms = min(span.first_ms, self._missed_from.get(coin, span.first_ms))
         return Span(max(first_ms, oldest_ms), span.last_ms)
 
     def _listed(self, coin: str) -> Market:
         if market := self.market(coin):
             return market
-        raise Fault("no longer lists it")
+        raise RequestFault(_UNLISTED)
 
     async def _check_return(self, coin: str, span: Span) -> None:
         """One short try at a coin that was set aside. Its failure does not pause the others."""
-        if coin not in self.set_aside:
-            return
-        market, client = self._listed(coin), self._client
-        try:
-            async with asyncio.timeout(client.timing.probe_s + PARALLEL_REQUESTS * client.request_s):
-                await self._reader.page(market, Span(span.last_ms, span.last_ms))
-        except Exception as error:
-            fault = fault_from(error)
-            if fault.remedy in (Remedy.SLOW_DOWN, Remedy.NONE):
-                client.gate.failed(fault)
-            raise fault from None
+        if coin in self.set_aside:
+            newest = partial(self._reader.page, self._listed(coin), Span(span.last_ms, span.last_ms))
+            await self._client.retries.aside(newest, self.straggler_s)
 
     async def _next_page(self, coin: str, pages: list[Span], span: Span, doubt_empty: bool) -> Floats:
         """Fetch the last of `pages`, and amend the rest by what the reply shows."""
@@ -123,42 +159,34 @@ class Downloader:
         return not len(await ask()) and not len(await ask())
 
     async def _insist(self, coin: str, page: Span, may_end: bool) -> Floats:
-        """Raises Fault only when this coin keeps failing while the exchange serves others."""
-        client, strikes, first_strike = self._client, 0, 0.0
-        while True:
-            market = self._listed(coin)
-            try:
-                return await self._once(market, page)
-            except Fault as fault:
-                if fault.remedy is Remedy.ASK_OTHERWISE:
-                    if may_end and client.venue.request_s is None:
-                        # Some exchanges answer a request beyond their history with an error.
-                        client.gate.succeeded()
-                        return np.empty((0, 6))
-                    await client.refresh_markets(older_than_s=client.timing.coin_patience_s / 4)
-                if fault.remedy is Remedy.SLOW_DOWN or not await self._serves_another(coin, page):
-                    strikes = 0
-                    continue
-                strikes += 1
-                first_strike = time.monotonic() if strikes == 1 else first_strike
-                if strikes >= _STRIKES and time.monotonic() - first_strike >= client.timing.coin_patience_s:
-                    raise
-            await asyncio.sleep(client.timing.retry_s * strikes)
+        """Raises RequestFault only when this coin keeps failing while the exchange serves others."""
+        client = self._client
 
-    async def _serves_another(self, coin: str, page: Span) -> bool:
+        async def after_fault(fault: RequestFault) -> Floats | None:
+            if fault.remedy is Remedy.ASK_OTHERWISE:
+                if may_end and client.venue.request_s is None:
+                    # Some exchanges answer a request beyond their history with an error.
+                    client.retries.forgive()
+                    return np.empty((0, 6))
+                await client.refresh_markets(older_than_s=client.timing.coin_patience_s / 4)
+            self._listed(coin)
+            return None
+
+        ask = partial(self._once, self._listed(coin), page)
+        return await client.retries.for_coin(ask, partial(self._ask_another, coin, page), after_fault)
+
+    async def _ask_another(self, coin: str, page: Span) -> Floats:
         """Asks for the coin that is likeliest to work."""
         others = [market for each in self._answered_at if each != coin and (market := self.market(each))]
-        with suppress(Fault):
-            if others:
-                likeliest = max(others, key=lambda market: self._answered_at[market.base])
-                await self._once(likeliest, Span(page.last_ms, page.last_ms))
-                return True
-        return False
+        if not others:
+            raise RequestFault("has no other coin to ask for")
+        likeliest = max(others, key=lambda market: self._answered_at[market.base])
+        return await self._once(likeliest, Span(page.last_ms, page.last_ms))
 
     async def _once(self, market: Market, page: Span) -> Floats:
         try:
-            rows = await self._client.once(partial(self._reader.page, market, page))
-        except Fault:
+            rows = await self._client.retries.once(partial(self._reader.page, market, page))
+        except RequestFault:
             self._answered_at[market.base] = -time.monotonic()
             raise
         self._answered_at[market.base] = time.monotonic()
@@ -171,23 +199,9 @@ def tabulate(found: dict[str, Candles], assets: tuple[str, ...], interval_ms: in
     for candles in found.values():
         if not np.array_equal(times, candles.times):
             times = np.union1d(times, candles.times)
-    closes = np.full((len(times), len(assets)), np.nan)
+    closes, volumes = np.full((2, len(times), len(assets)), np.nan)
     for column, asset in enumerate(assets):
         if asset in found:
-            closes[np.searchsorted(times, found[asset].times), column] = found[asset].closes
-    return Prices(times, assets, closes, interval_ms)
-
-
-async def _in_parallel(work: Callable[[str], Coroutine[Any, Any, None]], coins: Iterable[str]) -> None:
-    queue = iter(coins)
-
-    async def worker() -> None:
-        for coin in queue:
-            await work(coin)
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(PARALLEL_REQUESTS):
-                group.create_task(worker())
-    except BaseExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+            rows = np.searchsorted(times, found[asset].times)
+            closes[rows, column], volumes[rows, column] = found[asset].closes, found[asset].volumes
+    return Prices(times, assets, closes, interval_ms, volumes)

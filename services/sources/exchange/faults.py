@@ -25,7 +25,7 @@ class Remedy(Enum):
     NONE = auto()
 
 
-class Fault(Exception):
+class RequestFault(Exception):
     """Its text goes on from the exchange's name: "Binance" + " did not answer in time"."""
 
     def __init__(self, text: str, remedy: Remedy = Remedy.RETRY, wait_s: float = 0) -> None:
@@ -36,49 +36,49 @@ class Fault(Exception):
 
 def fault_in_reply(
     venue: Venue, status: int, headers: Mapping[str, str], body: str, clocks_ms: tuple[int, ...]
-) -> Fault | None:
+) -> RequestFault | None:
     """The faults that ccxt's classes blur, told by status. `clocks_ms` are guesses at the exchange's time."""
     if status == 451 or (status == 403 and re.search("country|region|restricted location", body, re.I)):
-        return Fault(
+        return RequestFault(
             f"refuses requests from your region (HTTP {status}). Choose another exchange", Remedy.NONE
         )
     wait_s = _stated_wait_s(headers, body, clocks_ms)
     if status == 418 or (status == 403 and venue.ban_403_s):
         wait_s = wait_s or venue.ban_403_s or SHORTEST_BAN_S
-        return Fault(
+        return RequestFault(
             f"has banned this address for too many requests (HTTP {status})", Remedy.SLOW_DOWN, wait_s
         )
     if status == 429:
-        return Fault("asks for fewer requests (HTTP 429)", Remedy.SLOW_DOWN, wait_s)
+        return RequestFault("asks for fewer requests (HTTP 429)", Remedy.SLOW_DOWN, wait_s)
     if status == 407:
-        return Fault("cannot be reached: the proxy wants a user name and password (HTTP 407)")
+        return RequestFault("cannot be reached: the proxy wants a user name and password (HTTP 407)")
     if status in (404, 405, 501):
-        return Fault(f"does not know that request (HTTP {status})", Remedy.ASK_OTHERWISE)
+        return RequestFault(f"does not know that request (HTTP {status})", Remedy.ASK_OTHERWISE)
     if status >= 500:
         state = "down for maintenance" if "maintenance" in body.lower() else "unavailable"
-        return Fault(f"is {state} (HTTP {status})", Remedy.WAIT, wait_s)
+        return RequestFault(f"is {state} (HTTP {status})", Remedy.WAIT, wait_s)
     return None
 
 
-def fault_from(error: Exception) -> Fault:
+def fault_from(error: Exception) -> RequestFault:
     """For whatever a ccxt call raised. Its parsers raise plain Python errors on replies of another shape."""
-    if isinstance(error, Fault):
+    if isinstance(error, RequestFault):
         return error
     if isinstance(error, ccxt.RequestTimeout | TimeoutError):
-        return Fault("did not answer in time")
+        return RequestFault("did not answer in time")
     if isinstance(error, ccxt.DDoSProtection | ccxt.RateLimitExceeded):
-        return Fault("asks for fewer requests", Remedy.SLOW_DOWN)
+        return RequestFault("asks for fewer requests", Remedy.SLOW_DOWN)
     if isinstance(error, ccxt.OnMaintenance):
-        return Fault("is down for maintenance", Remedy.WAIT)
+        return RequestFault("is down for maintenance", Remedy.WAIT)
     if isinstance(error, ccxt.RestrictedLocation):
-        return Fault("refuses requests from your region. Choose another exchange", Remedy.NONE)
+        return RequestFault("refuses requests from your region. Choose another exchange", Remedy.NONE)
     if isinstance(error, ccxt.BadRequest | ccxt.NotSupported | ccxt.AuthenticationError):
-        return Fault(f"turned down the request ({_quote(error)})", Remedy.ASK_OTHERWISE)
+        return RequestFault(f"turned down the request ({_quote(error)})", Remedy.ASK_OTHERWISE)
     if error.__cause__ is not None or isinstance(error, OSError):
-        return Fault(f"cannot be reached ({_network_cause(error)})")
+        return RequestFault(f"cannot be reached ({_network_cause(error)})")
     if isinstance(error, ccxt.BaseError):
-        return Fault(f"answered with an error ({_quote(error)})")
-    return Fault(f"sent a reply that cannot be read ({type(error).__name__})")
+        return RequestFault(f"answered with an error ({_quote(error)})")
+    return RequestFault(f"sent a reply that cannot be read ({type(error).__name__})")
 
 
 def _stated_wait_s(headers: Mapping[str, str], body: str, clocks_ms: tuple[int, ...]) -> float:

@@ -1,34 +1,35 @@
 """The live feed: history first, then a poll after each close."""
 
 import asyncio
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Event
 
 from services.core.alerts import Severity
 from services.core.events.feed import BarsOutOfReach, CoinsGone, OffGridCandles, PastRewritten
 from services.core.prices import Prices
 from services.sources.exchange.candles import CandleReader, Candles, Span
-from services.sources.exchange.client import connect, start
+from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
-from services.sources.exchange.health import Health
+from services.sources.exchange.health import FeedHealth
+from services.sources.exchange.held import HeldCoins
 from services.sources.exchange.history import load_history, off_grid_times
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS, Ledger
-from services.sources.exchange.session import Session, run_until
+from services.sources.exchange.loops import run_until, together
+from services.sources.exchange.retries import LATE_TRIES, BackOff
 from services.sources.exchange.timing import Timing
+from services.sources.exchange.visit import MAX_CATCH_UP_BARS, Visit
 from services.sources.feed import Corrected, Held, Sealed, Update
 from services.sources.spec import ExchangeSource
 
-MAX_CATCH_UP_BARS = 20_000
-
 _CATCH_UP_PAGES = 3
-_LATE_TRIES = 2
+_REPORT_S = 0.1
 
 
 class ExchangeFeed:
     """`stored` fixes the coins and holds the bars already sealed. Those missed since then come as news.
 
-    Only a first start gives up, when it has found no sign of the exchange within a minute.
+    Only a first start with no coin held gives up, when it has found no sign of the exchange within a minute.
     """
 
     def __init__(
@@ -36,63 +37,85 @@ class ExchangeFeed:
     ) -> None:
         self._source, self._timing = source, timing or Timing()
         self._stored = stored if stored is not None and len(stored) else None
-        self._health: Health | None = None
 
     def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
-        self._health = None
-        run_until(self._watch(emit), stop, tick=lambda: self._health.update() if self._health else None)
+        run_until(self._watch(emit, held), stop)
 
-    async def _watch(self, emit: Callable[[Update], None]) -> None:
-        source = self._source
-        async with connect(source, self._timing) as client:
-            reader = CandleReader(client, source.interval)
+    async def _watch(self, emit: Callable[[Update], None], held: Held) -> None:
+        async with connect(self._source, self._timing) as client:
+            reader = CandleReader(client, self._source.interval)
             ledger = None if self._stored is None else Ledger(self._stored)
-            self._health = health = Health(emit, client, ledger)
-            health.update()
-            client.gate.gives_up = ledger is None
-            client.gate.waits_when_told = True
-            await start(client)
-            client.gate.gives_up = False
-            session = Session(source, reader)
-            await session.clock.read()
-            health.clock = session.clock
-            if ledger is None:
-                history = await load_history(session, health.loading, health.warn)
-                emit(Sealed(history, news=False))
-                health.ledger = ledger = Ledger(history)
-                health.polled(sealed=True, behind=False)
-            else:
-                for caution in client.venue.cautions(
-                    client.request_s, len(ledger.assets), ledger.interval_ms, 0
-                ):
-                    health.warn(caution)
-            await _Poller(session, ledger, health, emit).run(at_once=self._stored is not None)
+            health = FeedHealth(emit, client, ledger, reader.interval_ms)
+            client.retries.gives_up, client.retries.waits_when_told = ledger is None, True
+
+            async def report() -> None:
+                while True:
+                    health.holds_coins = bool(held())
+                    client.retries.gives_up &= not health.holds_coins
+                    health.update()
+                    await asyncio.sleep(_REPORT_S)
+
+            async def follow() -> None:
+                await client.start()
+                client.retries.gives_up = False
+                visit = Visit(self._source, reader)
+                await visit.clock.read()
+                health.clock = visit.clock
+                coins = HeldCoins(visit, held)
+                await together(coins.run(emit), _follow_watchlist(visit, coins, health, emit))
+
+            await together(report(), follow())
+
+
+async def _follow_watchlist(
+    visit: Visit, held: HeldCoins, health: FeedHealth, emit: Callable[[Update], None]
+) -> None:
+    client, ledger = visit.client, health.ledger
+    with suppress(TimeoutError):
+        await asyncio.wait_for(held.caught_up.wait(), client.timing.coin_patience_s)
+    resumes = ledger is not None
+    if ledger is None:
+        history = await load_history(visit, health.loading, health.warn)
+        emit(Sealed(history, news=False))
+        health.ledger = ledger = Ledger(history)
+        health.polled(sealed=True, behind=False)
+    else:
+        for caution in client.venue.cautions(client.request_s, len(ledger.assets), ledger.interval_ms, 0):
+            health.warn(caution)
+    await _Poller(visit, held, ledger, health, emit).run(at_once=resumes)
 
 
 class _Poller:
+    """Asks for the watchlist's candles after each close, and seals them."""
+
     def __init__(
-        self, session: Session, ledger: Ledger, health: Health, emit: Callable[[Update], None]
+        self,
+        visit: Visit,
+        held: HeldCoins,
+        ledger: Ledger,
+        health: FeedHealth,
+        emit: Callable[[Update], None],
     ) -> None:
-        self._session, self._ledger, self._health, self._emit = session, ledger, health, emit
-        self._client, self._clock, self._timing = session.client, session.clock, session.client.timing
-        self._name, self._interval_ms = session.client.venue.name, ledger.interval_ms
+        self._visit, self._held, self._ledger, self._health, self._emit = visit, held, ledger, health, emit
+        self._client, self._clock, self._timing = visit.client, visit.clock, visit.client.timing
+        self._name, self._interval_ms = visit.client.venue.name, ledger.interval_ms
         self._asked_ms = ledger.last_ms
         """The newest bar asked for. It runs ahead of the ledger while the exchange has no candles."""
         self._off_grid_told_ms = 0
         self._absent: set[str] = set()
 
     async def run(self, at_once: bool) -> None:
-        retry_at, retry_s = 0.0 if at_once else float("inf"), self._timing.late_s
+        again = BackOff(self._timing.late_s, self._timing.longest_retry_s)
         while True:
             closed_ms = self._clock.closed_ms
-            if closed_ms > self._asked_ms or time.monotonic() >= retry_at:
-                await self._client.refresh_markets(self._timing.markets_s)
+            if at_once or closed_ms > self._asked_ms or again.is_due:
+                self._held.ask()
                 await self._catch_up(closed_ms)
                 if self._ledger.last_ms < closed_ms:
-                    retry_at = time.monotonic() + retry_s
-                    retry_s = min(2 * retry_s, self._timing.longest_retry_s)
+                    again.schedule()
                 else:
-                    retry_at, retry_s = float("inf"), self._timing.late_s
+                    again.clear()
+                at_once = False
             # Never a whole bar at once: this computer may sleep, and the exchange's clock may jump.
             due_s = self._clock.seconds_until_closed(self._asked_ms + self._interval_ms)
             await asyncio.sleep(min(max(due_s, self._timing.clock_s / 20), self._timing.clock_s))
@@ -103,6 +126,7 @@ class _Poller:
         """In order, and in pieces, so that a long absence shows progress and is stored as it goes."""
         self._skip_beyond_reach()
         from_ms, sealed_ms = self._asked_ms, self._ledger.last_ms
+        recently_traded = self._ledger.traded(OVERLAP_BARS)
         piece_ms = (_CATCH_UP_PAGES * self._client.venue.page_bars - OVERLAP_BARS) * self._interval_ms
         while True:
             if closed_ms - from_ms > MEMORY_BARS * self._interval_ms:
@@ -111,11 +135,14 @@ class _Poller:
             await self._poll(min(self._asked_ms + piece_ms, closed_ms))
             if self._asked_ms >= closed_ms:
                 break
+        # After the poll, as a list of markets is slow to come and alerts must not wait for it.
+        await self._client.refresh_markets(self._timing.markets_s)
+        self._report_absent(recently_traded)
         last_ms = self._ledger.last_ms
         self._health.polled(sealed=last_ms > sealed_ms, behind=last_ms < closed_ms)
 
     def _skip_beyond_reach(self) -> None:
-        first_ms = self._session.newest(MAX_CATCH_UP_BARS).first_ms
+        first_ms = self._visit.newest(MAX_CATCH_UP_BARS).first_ms
         if self._asked_ms + self._interval_ms < first_ms:
             self._asked_ms = first_ms - self._interval_ms
             self._health.notice(
@@ -123,7 +150,7 @@ class _Poller:
             )
 
     async def _poll(self, last_ms: int) -> None:
-        ledger, downloader = self._ledger, self._session.downloader
+        ledger, downloader = self._ledger, self._visit.downloader
         traded, sealed_ms = ledger.traded(MEMORY_BARS), ledger.last_ms
         # A gap in all coins is asked for again only as long as it is recent.
         floor_ms = min(self._asked_ms, last_ms) - (MEMORY_BARS - 1) * self._interval_ms
@@ -135,37 +162,32 @@ class _Poller:
         found = await downloader.fetch(spans)
         await self._wait_for_late(found, spans, last_ms)
         fetched = tabulate(found, ledger.assets, self._interval_ms)
-        impostors = ledger.bar_impostors(fetched)
-        recently_traded = ledger.traded(OVERLAP_BARS)
+        rewritten = ledger.suspend_rewritten(fetched)
         corrections, new = ledger.enter(fetched)
         self._asked_ms = max(last_ms, ledger.last_ms)
         if len(corrections):
             self._emit(Corrected(corrections))
         if len(new):
             self._emit(Sealed(new, news=True))
-        self._report_impostors(impostors)
+        if rewritten:
+            self._health.notice(PastRewritten(self._name), rewritten, Severity.MAJOR)
         self._report_off_grid(found, sealed_ms)
-        self._report_absent(recently_traded)
 
     async def _wait_for_late(self, found: dict[str, Candles], spans: dict[str, Span], last_ms: int) -> None:
         """Give a moment to coins that trade in every bar, but lack the newest one that others have."""
         traded = self._ledger.traded(OVERLAP_BARS)
-        for _ in range(_LATE_TRIES):
+        for _ in range(LATE_TRIES):
             lacking = [coin for coin, candles in found.items() if last_ms not in candles.times[-1:]]
             late = [coin for coin in lacking if traded[coin] == OVERLAP_BARS and not self._is_halted(coin)]
             if not late or len(lacking) == len(found):
                 return
             await asyncio.sleep(self._timing.late_s)
-            again = await self._session.downloader.fetch({coin: spans[coin] for coin in late})
+            again = await self._visit.downloader.fetch({coin: spans[coin] for coin in late})
             found |= {coin: new for coin, new in again.items() if len(new.times) > len(found[coin].times)}
 
     def _is_halted(self, coin: str) -> bool:
-        market = self._session.downloader.market(coin)
+        market = self._visit.downloader.market(coin)
         return market is not None and not market.active
-
-    def _report_impostors(self, coins: list[str]) -> None:
-        if coins:
-            self._health.notice(PastRewritten(self._name), coins, Severity.MAJOR)
 
     def _report_off_grid(self, found: dict[str, Candles], sealed_ms: int) -> None:
         times = off_grid_times(found, sealed_ms)
@@ -175,9 +197,8 @@ class _Poller:
 
     def _report_absent(self, recently_traded: dict[str, int]) -> None:
         """A coin that was already gone at the last start has had its notice."""
-        reasons = {coin: "has stopped trading in it" for coin in self._ledger.assets if self._is_halted(coin)}
-        reasons |= self._session.downloader.set_aside
-        reasons = {coin: reasons[coin] for coin in self._ledger.assets if coin in reasons}
+        absence = self._visit.downloader.absence
+        reasons = {coin: reason for coin in self._ledger.assets if (reason := absence(coin))}
         if gone := [coin for coin in reasons if coin not in self._absent and recently_traded[coin]]:
             self._health.notice(CoinsGone(self._name, reasons[gone[0]]), gone, Severity.MINOR)
         self._absent, self._health.absent = set(reasons), list(reasons)

@@ -11,8 +11,8 @@ from services.core.names import listed
 from services.core.times import SECOND_MS, iso
 from services.sources.exchange.client import Client, local_ms
 from services.sources.exchange.clock import ExchangeClock
-from services.sources.exchange.gate import in_words
 from services.sources.exchange.ledger import Ledger
+from services.sources.exchange.retries import in_words
 from services.sources.feed import FeedState, FeedStatus, Update
 
 LARGE_SKEW_MS = 30 * SECOND_MS
@@ -22,10 +22,13 @@ _SOONEST_DEAD_SHARE = 1 / 6
 _log = logging.getLogger(__name__)
 
 
-class Health:
-    def __init__(self, emit: Callable[[Update], None], client: Client, ledger: Ledger | None) -> None:
-        self._emit, self._client, self._name = emit, client, client.gate.name
-        self.ledger = ledger
+class FeedHealth:
+    def __init__(
+        self, emit: Callable[[Update], None], client: Client, ledger: Ledger | None, interval_ms: int
+    ) -> None:
+        self._emit, self._client, self._name = emit, client, client.route
+        self.ledger, self._interval_ms = ledger, interval_ms
+        self.holds_coins = False
         self.clock: ExchangeClock | None = None
         self.absent: list[str] = []
         self._cautions: list[str] = []
@@ -63,19 +66,28 @@ class Health:
         if self._shown is None or _differs(status, self._shown):
             self._shown = status
             self._emit(status)
-        if self.ledger is None:
-            return
         if status.state is FeedState.LIVE:
             self._note_health()
-        elif status.state is not FeedState.LOADING:
-            self._note_trouble(status, self.ledger)
+        elif status.state is not FeedState.LOADING and (self.ledger or self.holds_coins):
+            self._note_trouble(status)
+        elif self.ledger is None:
+            self._troubled_since = None
+
+    @property
+    def _last_ms(self) -> int:
+        """The newest sealed bar. Before the first one, the newest that is known to have closed."""
+        if self.ledger:
+            return self.ledger.last_ms
+        return (
+            self.clock.closed_ms if self.clock else (local_ms() // self._interval_ms - 1) * self._interval_ms
+        )
 
     def _status(self) -> FeedStatus:
-        gate, ledger = self._client.gate, self.ledger
+        gate, retries, ledger = self._client.gate, self._client.retries, self.ledger
         fresh = ledger.fresh if ledger else 0
-        if gate.fault and gate.failing_s + gate.pause_s >= self._client.timing.offline_s:
-            plan = f"Waiting {in_words(gate.fault.wait_s)}" if gate.fault.wait_s else "Trying again"
-            text = f"{self._name} {gate.fault}. {plan}."
+        if retries.fault and retries.failing_s + gate.pause_s >= self._client.timing.offline_s:
+            plan = f"Waiting {in_words(retries.fault.wait_s)}" if retries.fault.wait_s else "Trying again"
+            text = f"{self._name} {retries.fault}. {plan}."
             next_at_ms = _in(gate.pause_s) if gate.pause_s else None
             return FeedStatus(FeedState.OFFLINE, text, None, fresh, next_at_ms)
         if self._loading or ledger is None or self.clock is None:
@@ -102,28 +114,28 @@ class Health:
             remarks.append(f"This computer's clock is {side} the exchange's, which is the one that counts.")
         return remarks
 
-    def _note_trouble(self, status: FeedStatus, ledger: Ledger) -> None:
+    def _note_trouble(self, status: FeedStatus) -> None:
         if self._troubled_since is None:
             self._troubled_since = time.monotonic()
         troubled_s, dead_s = time.monotonic() - self._troubled_since, self._client.timing.dead_s
-        missed_ms = ledger.last_ms + _DEAD_BARS * ledger.interval_ms
+        missed_ms = self._last_ms + _DEAD_BARS * self._interval_ms
         missed_bars = self.clock is not None and self.clock.seconds_until_closed(missed_ms) < 0
         if self._dead_since_ms is None and troubled_s >= dead_s * (_SOONEST_DEAD_SHARE if missed_bars else 1):
-            self._dead_since_ms = ledger.last_ms
-            self._report_outage(FeedDied(status.message), ledger, ledger.last_ms)
+            self._dead_since_ms = self._last_ms
+            self._report_outage(FeedDied(status.message), self._last_ms)
 
     def _note_health(self) -> None:
         assert self.ledger is not None and self.clock is not None
-        if self._client.gate.fault or self.ledger.last_ms < self.clock.closed_ms:
+        if self._client.retries.fault or self.ledger.last_ms < self.clock.closed_ms:
             return
         if self._dead_since_ms is not None:
-            self._report_outage(FeedRecovered(self._name), self.ledger, self._dead_since_ms)
+            self._report_outage(FeedRecovered(self._name), self._dead_since_ms)
         self._troubled_since = self._dead_since_ms = None
 
-    def _report_outage(self, event: FeedEvent, ledger: Ledger, since_ms: int) -> None:
+    def _report_outage(self, event: FeedEvent, since_ms: int) -> None:
         _log.info("%s", event)
         self._emit(
-            Alert(ledger.last_ms, event, None, Severity.MAJOR, since_ms, incident_id(":feed", since_ms))
+            Alert(self._last_ms, event, None, Severity.MAJOR, since_ms, incident_id(":feed", since_ms))
         )
 
 

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 from statistics import median
-from threading import Event
 
 import numpy as np
 
@@ -12,13 +11,13 @@ from services.core.limits import check_size
 from services.core.prices import Prices
 from services.core.progress import Note, Progress
 from services.core.times import DAY_MS, interval_name, iso
-from services.sources.exchange.candles import CandleReader, Candles
+from services.sources.exchange.candles import Candles
 from services.sources.exchange.catalog import read_catalog
-from services.sources.exchange.client import connect, start
-from services.sources.exchange.coins import resolve
+from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
-from services.sources.exchange.session import Session, run_until
+from services.sources.exchange.loops import run_to_end
 from services.sources.exchange.timing import Timing
+from services.sources.exchange.visit import Visit, begin_visit
 from services.sources.spec import ExchangeSource
 
 _SILENT_BARS = 48
@@ -41,40 +40,32 @@ def load_exchange(
     """
     timing = timing or Timing()
 
-    async def visit() -> Prices:
+    async def load() -> Prices:
         async with connect(source, replace(timing, coin_patience_s=timing.give_up_s)) as client:
-            reader = CandleReader(client, source.interval)
-            report(f"Reading the markets of {client.venue.name}", 0)
-            await start(client)
-            session = Session(source, reader)
-            await session.clock.read()
-            return await load_history(session, report, _log.warning, needed)
+            visit = await begin_visit(source, client, report)
+            return await load_history(visit, report, _log.warning, needed)
 
     report = progress or (lambda doing, share: None)
-    prices = run_until(visit(), Event())
-    assert prices is not None
-    return prices
+    return run_to_end(load())
 
 
-async def load_history(
-    session: Session, progress: Progress, warn: Note, needed: tuple[str, ...] = ()
-) -> Prices:
-    source, client, interval_ms = session.source, session.client, session.reader.interval_ms
-    named = resolve((*source.symbols, *needed), session.quote, client.markets.values(), client.venue.name)
-    ranked = [] if source.symbols else await _most_traded(session)
+async def load_history(visit: Visit, progress: Progress, warn: Note, needed: tuple[str, ...] = ()) -> Prices:
+    source, client, interval_ms = visit.source, visit.client, visit.reader.interval_ms
+    named = visit.resolve((*source.symbols, *needed))
+    ranked = [] if source.symbols else await _most_traded(visit)
     coins = list(dict.fromkeys([*ranked[: source.top], *named]))
     reserves = [coin for coin in ranked[source.top :] if coin not in named]
     check_size(len(coins), source.history)
     for caution in client.venue.cautions(client.request_s, len(coins), interval_ms, source.history):
         warn(caution)
-    await session.clock.read()
-    span = session.newest(source.history)
+    await visit.clock.read()
+    span = visit.newest(source.history)
     doing = f"Loading {len(coins):,} coins from {client.venue.name}"
     progress(doing, 0)
     found: dict[str, Candles] = {}
     wanted = coins
     while wanted:
-        found |= await session.downloader.fetch(
+        found |= await visit.downloader.fetch(
             dict.fromkeys(wanted, span), lambda share: progress(doing, share)
         )
         unfit = {*_silent(found, interval_ms), *_pegged(found)} - set(named)
@@ -82,7 +73,7 @@ async def load_history(
         coins = [coin for coin in coins if coin not in unfit] + wanted
         found = {coin: found[coin] for coin in coins if coin in found}
     prices = tabulate(found, tuple(coins), interval_ms)
-    _review(session, prices, found, warn)
+    _review(visit, prices, found, warn)
     return prices
 
 
@@ -99,11 +90,11 @@ def _off_grid_caution(venue: str, found: dict[str, Candles]) -> str | None:
     )
 
 
-async def _most_traded(session: Session) -> list[str]:
-    client = session.client
-    ranked = list((await read_catalog(session)).top(session.quote, len(client.markets)))
+async def _most_traded(visit: Visit) -> list[str]:
+    client = visit.client
+    ranked = list((await read_catalog(visit)).top(visit.quote, len(client.markets)))
     if not ranked:
-        raise UserError(f"{client.venue.name} has no coins that are trading in {session.quote}.")
+        raise UserError(f"{client.venue.name} has no coins that are trading in {visit.quote}.")
     return ranked
 
 
@@ -127,10 +118,10 @@ def _pegged(found: dict[str, Candles]) -> list[str]:
     return [coin for coin, band in bands.items() if band < _PEG_BAND and paces[coin] < slow]
 
 
-def _review(session: Session, prices: Prices, found: dict[str, Candles], warn: Note) -> None:
+def _review(visit: Visit, prices: Prices, found: dict[str, Candles], warn: Note) -> None:
     """Say where the exchange gave less than was asked for."""
-    name, bar = session.client.venue.name, interval_name(prices.interval_ms)
-    span = session.newest(session.source.history)
+    name, bar = visit.client.venue.name, interval_name(prices.interval_ms)
+    span = visit.newest(visit.source.history)
     off_grid = _off_grid_caution(name, found)
     if not len(prices):
         raise UserError(
@@ -147,6 +138,6 @@ def _review(session: Session, prices: Prices, found: dict[str, Candles], warn: N
         warn(f"The newest candle on {name} is from {iso(prices.times[-1])}.")
     for coin in prices.assets:
         if coin not in found:
-            warn(f"{coin} has no prices: {name} {session.downloader.set_aside[coin]}.")
+            warn(f"{coin} has no prices: {name} {visit.downloader.set_aside[coin]}.")
         elif not len(found[coin].times):
             warn(f"{coin} has no prices: {name} has no recent candles for it.")

@@ -13,14 +13,15 @@ MEMORY_BARS = 96
 """How far back a poll looks for a coin whose candles have stopped."""
 
 _OTHER_ASSET_RATIO = 1.5
+"""Between two tellings of the same close. No market move is in it, so it is far below `is_new_series`."""
 _FEWEST_COMPARED = 3
 
 
 class Ledger:
     def __init__(self, sealed: Prices) -> None:
         self.assets, self.interval_ms = sealed.assets, sealed.interval_ms
-        self._recent = sealed
-        self._barred_until = np.zeros(len(self.assets), np.int64)
+        self._recent = Prices(sealed.times, sealed.assets, sealed.closes, sealed.interval_ms)
+        self._suspended_until = np.zeros(len(self.assets), np.int64)
         self._remember(sealed[-MEMORY_BARS:])
         self._began_ms = self._batch_ms = self.last_ms
 
@@ -46,24 +47,24 @@ class Ledger:
         counts = np.isfinite(self._recent.closes[-bars:]).sum(axis=0)
         return dict(zip(self.assets, counts.tolist(), strict=True))
 
-    def bar_impostors(self, fetched: Prices) -> list[str]:
+    def suspend_rewritten(self, fetched: Prices) -> list[str]:
         """Find tickers whose past is no longer the one that was sealed, and make them sit out a while.
 
         The hole is longer than the overlap, so that no later poll joins the two series.
         """
-        ratios = np.abs(np.log(_at(self._unbarred(fetched), self._recent.times) / self._recent.closes))
+        ratios = np.abs(np.log(_at(self._admitted(fetched), self._recent.times) / self._recent.closes))
         compared = np.isfinite(ratios).sum(axis=0)
         differing = (ratios > np.log(_OTHER_ASSET_RATIO)).sum(axis=0)
         other = (compared >= _FEWEST_COMPARED) & (2 * differing > compared)
-        self._barred_until[other] = self.last_ms + 2 * OVERLAP_BARS * self.interval_ms
+        self._suspended_until[other] = self.last_ms + 2 * OVERLAP_BARS * self.interval_ms
         return [self.assets[column] for column in np.flatnonzero(other)]
 
     def enter(self, fetched: Prices) -> tuple[Prices, Prices]:
         """The corrections and the new bars. Entering the same prices again yields neither."""
-        closes = self._unbarred(fetched).closes
+        closes = self._admitted(fetched).closes
         closes = np.where(closes == _at(self._recent, fetched.times), np.nan, closes)
         changed = np.isfinite(closes).any(axis=1)
-        changes = replace(fetched, times=fetched.times[changed], closes=closes[changed])
+        changes = replace(fetched, closes=closes)[np.flatnonzero(changed)]
         corrections = changes.until(self.last_ms)
         new = changes[len(corrections) :]
         if len(changes):
@@ -71,9 +72,9 @@ class Ledger:
         self._batch_ms = int(new.times[0]) if len(new) else self.last_ms
         return corrections, new
 
-    def _unbarred(self, fetched: Prices) -> Prices:
-        barred = fetched.times[:, None] <= self._barred_until
-        return replace(fetched, closes=np.where(barred, np.nan, fetched.closes))
+    def _admitted(self, fetched: Prices) -> Prices:
+        suspended = fetched.times[:, None] <= self._suspended_until
+        return replace(fetched, closes=np.where(suspended, np.nan, fetched.closes))
 
     def _remember(self, changes: Prices) -> None:
         last_ms = max(self.last_ms, int(changes.times[-1]))

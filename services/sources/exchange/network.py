@@ -8,7 +8,7 @@ from yarl import URL
 
 from services.core.errors import UserError
 from services.core.http import client_session
-from services.sources.exchange.faults import Fault
+from services.sources.exchange.faults import RequestFault
 from services.sources.spec import host_of
 
 _ORIGIN = re.compile(r"^(https?|wss?)://[^/]*")
@@ -51,7 +51,7 @@ def open_session(address: str, proxy: str | None, only_there: bool) -> aiohttp.C
 
     async def stay(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
         if request.url.origin() != URL(address).origin():
-            raise Fault(f"points to another server ({request.url.host}), which was not followed")
+            raise RequestFault(f"points to another server ({request.url.host}), which was not followed")
         return await send(request)
 
     return client_session(address, proxy, middlewares=(stay,) if only_there else ())

@@ -19,6 +19,8 @@ class Timing:
     """Between readings of the exchange's clock."""
     late_s: float = 1.5
     """Before asking again for a candle that should have been there."""
+    longest_late_s: float = 120.0
+    """That pause doubles up to this for a held coin."""
     coin_patience_s: float = 10.0
     """How long the others wait for a coin that alone keeps failing."""
     probe_s: float = 2.0

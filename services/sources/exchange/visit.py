@@ -1,38 +1,42 @@
-"""One visit to an exchange: its markets, its clock and a downloader, on an event loop of their own."""
+"""One visit to an exchange: its markets, its clock and a downloader."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Callable, Coroutine
-from threading import Event
-from typing import Any, TypeVar
+
+import numpy as np
 
 from services.core.errors import UserError
+from services.core.progress import Progress
 from services.core.times import DAY_MS
 from services.sources.exchange.candles import CandleReader, Span
 from services.sources.exchange.client import Client
 from services.sources.exchange.clock import ExchangeClock
-from services.sources.exchange.coins import Market, quote_in
+from services.sources.exchange.coins import Market, quote_in, resolve
 from services.sources.exchange.download import Downloader
 from services.sources.spec import ExchangeSource
 
-_Result = TypeVar("_Result")
-_TICK_S = 0.1
+MAX_CATCH_UP_BARS = 20_000
+
 _WITNESSES = 3
 _VOLUME_BARS = 96
 
 
-class Session:
+class Visit:
     def __init__(self, source: ExchangeSource, reader: CandleReader) -> None:
         """Needs the client's markets."""
         self.source, self.reader, self.client = source, reader, reader.client
         self.quote = _choose_quote(source, self.client)
         leaders = sorted(self.trading(), key=lambda market: market.base not in ("BTC", "ETH"))
         listed = [market for market in self.client.markets.values() if market.quote == self.quote]
-        self.clock = ExchangeClock(reader, (leaders or listed)[:_WITNESSES])
-        self.downloader = Downloader(reader, self.quote)
+        witnesses = (leaders or listed)[:_WITNESSES]
+        self.clock = ExchangeClock(reader, witnesses)
+        self.downloader = Downloader(reader, self.quote, witnesses)
 
     def trading(self) -> list[Market]:
         return [each for each in self.client.markets.values() if each.active and each.quote == self.quote]
+
+    def resolve(self, typed: tuple[str, ...]) -> tuple[str, ...]:
+        """The coins that these names mean, each once."""
+        return resolve(typed, self.quote, self.client.markets.values(), self.client.venue.name)
 
     def newest(self, bars: int) -> Span:
         """That many closed bars, or as many as the venue keeps."""
@@ -52,7 +56,7 @@ class Session:
         span = self.newest(min(DAY_MS // self.reader.interval_ms, _VOLUME_BARS))
         found = await self.downloader.fetch(dict.fromkeys(coins, span))
         return {
-            market.symbol: float(found[market.base].volumes @ found[market.base].closes)
+            market.symbol: float(np.nansum(found[market.base].volumes * found[market.base].closes))
             for market in self.trading()
             if market.base in found
         }
@@ -62,7 +66,7 @@ def _choose_quote(source: ExchangeSource, client: Client) -> str:
     markets = client.markets.values()
     counts = Counter(market.quote for market in markets)
     if not counts:
-        raise UserError(f"{client.gate.name} has no spot or perpetual markets to watch.")
+        raise UserError(f"{client.route} has no spot or perpetual markets to watch.")
     wanted = (source.quote or "").strip() or quote_in(source.symbols, markets)
     if not wanted:
         return client.venue.quote if client.venue.quote in counts else counts.most_common(1)[0][0]
@@ -72,23 +76,12 @@ def _choose_quote(source: ExchangeSource, client: Client) -> str:
     raise UserError(f"{client.venue.name} has no markets in {wanted!r}. Its main quotes are {offered}.")
 
 
-def run_until(
-    work: Coroutine[Any, Any, _Result], stop: Event, tick: Callable[[], None] = lambda: None
-) -> _Result | None:
-    """Run `work` in this thread, with `tick` a few times a second. None if it was stopped."""
-    # asyncio.run would wait at its end for a name look-up that hangs.
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-    try:
-        while not loop.run_until_complete(asyncio.wait([task], timeout=_TICK_S))[0]:
-            if stop.is_set():
-                return None
-            tick()
-        return task.result()
-    finally:
-        while tasks := asyncio.all_tasks(loop):
-            for each in [task] if task in tasks else tasks:
-                each.cancel()
-            loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
-        loop.run_until_complete(loop.shutdown_asyncgens())
-        loop.close()
+async def begin_visit(source: ExchangeSource, client: Client, progress: Progress | None = None) -> Visit:
+    """Read the markets and the clock."""
+    reader = CandleReader(client, source.interval)
+    if progress:
+        progress(f"Reading the markets of {client.venue.name}", 0)
+    await client.start()
+    visit = Visit(source, reader)
+    await visit.clock.read()
+    return visit
