@@ -31,7 +31,6 @@ _STREAMS: dict[bytes, Callable[..., Any]] = {
 }
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 _MAX_NESTING = 3
-_BLOCK_BYTES = 1 << 24
 _TRUSTED_BYTES = 100_000_000
 
 
@@ -55,17 +54,21 @@ def list_files(paths: Sequence[str], note: Note) -> list[FoundFile]:
 
 def open_file(entry: FoundFile, note: Note) -> Iterator[tuple[FoundFile, bytes]]:
     """The file itself, or each file packed in it."""
-    path = Path(entry.path)
     try:
-        _check_bytes(path.stat().st_size)
-        with path.open("rb") as file:
-            data = path.read_bytes() if path.is_file() else _read_limited(file)
-    except OSError as error:
-        raise UserError(f"It cannot be read: {error.strerror}.") from error
-    try:
-        yield from _unpack(entry, data, note, _MAX_NESTING)
+        yield from _unpack(entry, read_bytes(entry.path, MAX_FILE_BYTES), note, _MAX_NESTING)
     except _DAMAGE as error:
         raise UserError(f"The archive is damaged, incomplete or locked ({error}).") from error
+
+
+def read_bytes(path: str | PurePath, limit: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            _check_bytes(size := os.fstat(file.fileno()).st_size, limit)
+            data = file.read(size if Path(path).is_file() else limit + 1)
+    except OSError as error:
+        raise UserError(f"It cannot be read: {error.strerror}.") from error
+    _check_bytes(len(data), limit)
+    return data
 
 
 def _matches(text: str) -> list[Path]:
@@ -123,7 +126,7 @@ def _unpack(entry: FoundFile, data: bytes, note: Note, nesting: int) -> Iterator
         yield from _unpack(inner, _inflate(opener(io.BytesIO(data))), note, nesting - 1)
     else:
         archive = zipfile.ZipFile(io.BytesIO(data))
-        _check_bytes(sum(member.file_size for member in archive.infolist()))
+        _check_bytes(sum(member.file_size for member in archive.infolist()), MAX_FILE_BYTES)
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             yield entry, data  # A workbook.
             return
@@ -138,19 +141,11 @@ def _inflate(stream: IO[bytes]) -> bytes:
     start = stream.read(min(_TRUSTED_BYTES, MAX_FILE_BYTES))
     if not stream.read(1):
         return start
-    _check_bytes(stream.seek(MAX_FILE_BYTES + 1))
+    _check_bytes(stream.seek(MAX_FILE_BYTES + 1), MAX_FILE_BYTES)
     stream.seek(0)
     return stream.read()
 
 
-def _read_limited(stream: IO[bytes]) -> bytes:
-    content = io.BytesIO()
-    while block := stream.read(_BLOCK_BYTES):
-        _check_bytes(content.tell() + len(block))
-        content.write(block)
-    return content.getvalue()
-
-
-def _check_bytes(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise UserError(f"It is too large: the limit is {MAX_FILE_BYTES // 10**6:,} MB a file, unpacked.")
+def _check_bytes(size: int, limit: int) -> None:
+    if size > limit:
+        raise UserError(f"It is too large: the limit is {limit // 10**6:,} MB a file, unpacked.")

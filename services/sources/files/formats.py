@@ -5,73 +5,88 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from services.core.errors import UserError
 from services.core.progress import Note
-from services.sources.files.delimited import delimited_grid
-from services.sources.files.grid import SAMPLE_ROWS, Grid, NoPrices, NoTable, check_width, from_rows
+from services.sources.files.delimited import delimited_grid, unwrapped
+from services.sources.files.grid import SAMPLE_ROWS, Grid, NoPrices, NoTable, Rows, check_width, from_rows
 from services.sources.files.json_tables import json_grids
 from services.sources.files.roles import tidy
 
-# What spreadsheets write on English, European and Japanese Windows.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+# Unicode, and what spreadsheets write on Western, Japanese, Chinese and Korean Windows.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp932", "gb18030", "big5hkscs", "cp949")
 _MAX_SHEET_CELLS = 20_000_000
 
 
-def read_grids(data: bytes, note: Note) -> list[Grid]:
+def read_grids(data: bytes, encoding: str | None, note: Note) -> list[Grid]:
     """At least one."""
     if data.startswith(b"PAR1"):
         return [_parquet_grid(data)]
     if data.startswith(b"ARROW1"):
         return [_feather_grid(data)]
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        grids = _workbook_grids(data, note)
-    else:
-        grids = _text_grids(data)
+    grids = _workbook_grids(data, note) if data.startswith(WORKBOOK_STARTS) else _text_grids(data, encoding)
     if not grids:
         raise NoTable
     return grids
 
 
-def _text_grids(data: bytes) -> list[Grid]:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1_024).best()
-    if match is None:
-        raise NoTable("It is not text, Excel, Parquet or Feather.")
-    text = str(match).removeprefix("\ufeff")
-    if re.match(r"\s*(//.*\s*|```.*\s*)?(\{|\[\s*[\[{\]])", text):
-        return json_grids(text)
-    if grid := delimited_grid(text):
-        return [grid]
-    if not text.strip():
-        raise NoPrices("It is empty.")
-    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
-        raise NoTable("It is a web page, not a table. The download may have failed.")
-    if not re.search(r"[\r\n].*\d", text):
-        raise NoPrices("It has no rows of prices.")
-    return []
+def decode(data: bytes, encoding: str | None) -> str:
+    import chardet
+
+    # chardet is shown the distinct words from the first special letter on: digits would drown them.
+    start = max(int(np.argmax(np.frombuffer(data or b" ", np.int8) < 0)) - 32, 0)
+    words = b" ".join(dict.fromkeys(re.findall(rb"[^\x01-\x3f]+", data[start : start + 20_000])))
+    encoding = encoding or chardet.detect(words, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    try:
+        return data.decode(encoding or "ascii").removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise NoTable(
+            f"It is not text in {encoding or 'a usual encoding'}, nor Excel, Parquet or Feather. If it is "
+            "text, name its encoding with --encoding."
+        ) from error
+    except LookupError as error:
+        raise UserError(f"{encoding!r} is not an encoding. --encoding takes a name such as gbk.") from error
 
 
-def _workbook_grids(data: bytes, note: Note) -> list[Grid]:
+def read_sheets(data: bytes) -> Iterator[tuple[str, Rows]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    grids = []
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MAX_SHEET_CELLS:
                 raise UserError(f"Sheet {name!r} has over {_MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-            rows = sheet.to_python(skip_empty_area=False)
-            # A spreadsheet that expected another separator puts each line in one cell.
-            lines = "\n".join(str(row[0]) for row in rows) if sheet.width == 1 else ""
-            if grid := from_rows(rows, name) or delimited_grid(lines):
-                grids.append(grid)
-            elif sheet.height:
-                note(f"left out sheet {name!r}, which has no times and prices.")
+            yield name, sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise UserError(f"The workbook is damaged or locked ({error}).") from error
+
+
+def _text_grids(data: bytes, encoding: str | None) -> list[Grid]:
+    text = decode(data, encoding)
+    if re.match(r"\s*(//.*\s*|```.*\s*)?(\{|\[\s*[\[{\]])", text):
+        return json_grids(text)
+    if grid := delimited_grid(text) or delimited_grid(unwrapped(text)):
+        return [grid]
+    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
+        raise NoTable("It is a web page, not a table. The download may have failed.")
+    if not re.search(r"[\r\n].*\d", text):
+        raise NoPrices("It has no rows of prices." if text.strip() else "It is empty.")
+    return []
+
+
+def _workbook_grids(data: bytes, note: Note) -> list[Grid]:
+    grids = []
+    for name, rows in read_sheets(data):
+        # A spreadsheet that expected another separator puts each line in one cell.
+        if grid := from_rows(rows, name) or delimited_grid("\n".join(str(row[0]) for row in rows)):
+            grids.append(grid)
+        elif rows:
+            note(f"left out sheet {name!r}, which has no times and prices.")
     return grids
 
 

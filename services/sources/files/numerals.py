@@ -14,7 +14,8 @@ from services.core.errors import UserError
 _CODES = "USDT?|EUR|JPY|GBP|CHF"
 # Japanese Windows saves the yen sign as a backslash.
 _SIGN = r"[$\\]|[^\x00-\x7f−–—▲△万千億０-９]"
-_DECOR = f"^(?:{_CODES}|[A-Z]{{1,2}}[$]|{_SIGN})|(?:{_CODES}|{_SIGN})$|['’ ]"
+_NEGATIVE = r"^[−–▲△](.*\d.*)$|^\((.*\d.*)\)$|^(.*\d)-$"
+_DECOR = f"^([+-]?)(?:{_CODES}|[A-Z]{{1,2}}[$]|{_SIGN})|(?:{_CODES}|{_SIGN})$|['’ ]"
 _FORMS = {
     mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
     rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
@@ -33,7 +34,7 @@ def is_missing(cell: str) -> bool:
 
 def readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that it allows."""
-    bare = _DECOR_RE.sub("", cell)
+    bare = _DECOR_RE.sub(r"\1", cell)
     return {
         mark: float(bare.replace(_other(mark), "").replace(mark, "."))
         for mark, form in _FORM_RES.items()
@@ -42,7 +43,7 @@ def readings(cell: str) -> dict[str, float]:
 
 
 def is_number(cell: str) -> bool:
-    bare = _DECOR_RE.sub("", cell)
+    bare = _DECOR_RE.sub(r"\1", cell)
     return any(form.fullmatch(bare) for form in _FORM_RES.values())
 
 
@@ -107,7 +108,9 @@ def tidy_cells(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _bare(column: pa.ChunkedArray) -> pa.Array:
-    return pc.replace_substring(pc.replace_substring_regex(tidy_cells(column), _DECOR, ""), "−", "-")
+    """Without currencies and spaces, and with a plain minus for that of -$5, (5), 5- and ▲5."""
+    cells = pc.replace_substring_regex(tidy_cells(column), _NEGATIVE, r"-\1\2\3")
+    return pc.replace_substring_regex(cells, _DECOR, r"\1")
 
 
 def _plain_commas(column: pa.ChunkedArray) -> pa.ChunkedArray:

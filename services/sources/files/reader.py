@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from pathlib import PurePath
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pyarrow as pa
 
@@ -29,7 +28,6 @@ def read_files(source: FileSource, progress: Progress | None = None, note: Note 
 
     Once all is read, `note` gets a sentence for each thing that was left out.
     """
-    _check_timezone(source.timezone)
     notes: list[str] = []
     entries = list_files(source.paths, notes.append)
     assets: dict[str, list[Piece]] = {}
@@ -50,15 +48,6 @@ def read_files(source: FileSource, progress: Progress | None = None, note: Note 
     if len(notes) > _MAX_NOTES:
         note(f"There are {len(notes) - _MAX_NOTES:,} more notes like these.")
     return prices
-
-
-def _check_timezone(name: str | None) -> None:
-    try:
-        ZoneInfo(name or "UTC")
-    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        raise UserError(
-            f"{name!r} is not a time zone. --timezone takes a name such as Asia/Tokyo."
-        ) from error
 
 
 def _file_pieces(entry: FoundFile, source: FileSource, note: Note) -> Iterator[Piece]:
@@ -84,7 +73,7 @@ def _pieces(path: PurePath, data: bytes, source: FileSource, note: Note) -> Iter
     def note_here(text: str) -> None:
         note(f"{path}: {text}")
 
-    grids = read_grids(data, note_here)
+    grids = read_grids(data, source.encoding, note_here)
     for grid in grids:
         place = path / grid.sheet if len(grids) > 1 else path
         for series in read_series(grid, source, note_here):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +19,7 @@ from services.sources.files.layout import ColumnRoles, find_layouts
 from services.sources.files.numerals import find_mark, is_text, matches, shown_mark, tidy_cells, to_numbers
 from services.sources.files.roles import Role, name_key, tidy
 from services.sources.files.spacing import usual_step
-from services.sources.files.stamps import RoundedTimes, Stamps, read_clock, read_stamps, to_utc
+from services.sources.files.stamps import RoundedTimes, Stamps, in_zone, read_clock, read_stamps
 from services.sources.spec import FileSource
 
 
@@ -68,10 +67,9 @@ class _Table:
     def series(self) -> Iterator[Series]:
         column, stamps = self._stamps()
         rows = self._timed_rows(column, stamps)
-        times: Ints = stamps.ms[rows].astype(np.int64)
-        names, owners = self._owners(rows, times)
-        if self.source.timezone and (local := stamps.local[rows]).any():
-            times[local] = to_utc(times[local], ZoneInfo(self.source.timezone), owners[local])
+        names, owners = self._owners(rows, stamps.ms[rows])
+        stamps = in_zone(Stamps(stamps.ms[rows], stamps.offsets_ms[rows]), self.source.timezone, owners)
+        times: Ints = stamps.ms.astype(np.int64)
         times = _opening_times(times, column.role is Role.CLOSE_TIME)
         if len(names) > 1 or (np.diff(times) < 0).any():
             order = _by_owner_and_time(owners, times)
@@ -113,7 +111,7 @@ class _Table:
             column = spares[0]
             stamps = read_stamps(self.cells[column.index], self.source.day_first)
         if self.layout.clock:
-            stamps = Stamps(stamps.ms + read_clock(self.cells[self.layout.clock.index]), stamps.local)
+            stamps = Stamps(stamps.ms + read_clock(self.cells[self.layout.clock.index]), stamps.offsets_ms)
         return column, stamps
 
     def _timed_rows(self, column: SampledColumn, stamps: Stamps) -> Ints:
@@ -139,7 +137,7 @@ class _Table:
                 )
         return rows
 
-    def _owners(self, rows: Ints, times: Ints) -> tuple[list[str], Ints]:
+    def _owners(self, rows: Ints, times: Floats) -> tuple[list[str], Ints]:
         """The assets of a long table, and which of them each row belongs to."""
         for label in self.layout.labels[:3]:
             names, owners = _distinct(self.cells[label.index], rows)

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from models.arrays import Floats, Ints, Mask
+from models.arrays import Floats, Ints
 from services.core.errors import UserError
 from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime
 from services.sources.files.numerals import is_text, matches, tidy_cells
@@ -58,8 +59,8 @@ class RoundedTimes(UserError):
 class Stamps:
     ms: Floats
     """NaN where the cell is no time."""
-    local: Mask
-    """Where no zone was written."""
+    offsets_ms: Floats
+    """Of each time's own zone from UTC; NaN where none was written."""
 
 
 def is_date(cell: str) -> bool:
@@ -79,10 +80,9 @@ def is_clock(cell: str) -> bool:
 
 
 def read_stamps(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
-    stamps = _read_typed(column) or _read_iso(column) or _read_any(column, day_first)
-    return Stamps(
-        np.where((stamps.ms > _SPAN_MS[0]) & (stamps.ms < _SPAN_MS[1]), stamps.ms, np.nan), stamps.local
-    )
+    stamps = _read_plain(column) or _read_any(column, day_first)
+    plausible = (stamps.ms > _SPAN_MS[0]) & (stamps.ms < _SPAN_MS[1])
+    return Stamps(np.where(plausible, stamps.ms, np.nan), stamps.offsets_ms)
 
 
 def read_clock(column: pa.ChunkedArray) -> Floats:
@@ -100,43 +100,53 @@ def read_clock(column: pa.ChunkedArray) -> Floats:
     return clock[np.asarray(encoded.indices)]
 
 
-def to_utc(wall_ms: Ints, zone: ZoneInfo, assets: Ints) -> Ints:
-    """Where clocks go back, each asset's earlier row is summer time."""
+def in_zone(stamps: Stamps, zone: str | None, assets: Ints) -> Stamps:
+    """Place the times that name no zone. Where clocks go back, each asset's earlier row is summer time."""
+    if not zone:
+        return stamps
     import pandas as pd
 
-    oldest_first = np.sign(np.diff(wall_ms)).sum() >= 0
-    again = pd.DataFrame({"time": wall_ms, "asset": assets}).duplicated(
-        keep="first" if oldest_first else "last"
-    )
-    wall = pd.DatetimeIndex(wall_ms.astype("datetime64[ms]"))
+    local = np.isnan(stamps.offsets_ms) & ~np.isnan(stamps.ms)
+    wall_ms = stamps.ms[local].astype(np.int64)
+    keep = "first" if np.sign(np.diff(wall_ms)).sum() >= 0 else "last"
+    first = ~pd.DataFrame({"time": wall_ms, "asset": assets[local]}).duplicated(keep=keep).to_numpy()
     skipped = "NaT" if (wall_ms % DAY_MS).any() else "shift_forward"
-    placed = wall.tz_localize(zone, ambiguous=~again.to_numpy(), nonexistent=skipped)
+    try:
+        placed = pd.to_datetime(wall_ms, unit="ms").tz_localize(ZoneInfo(zone), first, skipped)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise UserError(f"{zone!r} is not a time zone. --timezone takes one such as Asia/Tokyo.") from error
     if placed.hasnans:
         when = to_datetime(wall_ms[placed.isna().argmax()])
-        raise UserError(f"Clocks in {zone.key} skipped {when:%Y-%m-%d %H:%M}, so --timezone must be another.")
-    return np.asarray(placed.as_unit("ms").asi8)
+        raise UserError(f"Clocks in {zone} skipped {when:%Y-%m-%d %H:%M}, so --timezone must be another.")
+    ms = stamps.ms.copy()
+    ms[local] = placed.as_unit("ms").asi8
+    return Stamps(ms, np.where(local, stamps.ms - ms, stamps.offsets_ms))
 
 
-def _read_typed(column: pa.ChunkedArray) -> Stamps | None:
-    if not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
-        return None
-    zone = getattr(column.type, "tz", None)
-    ms = column.cast(pa.timestamp("ms", zone), safe=False).cast(pa.int64()).to_numpy(zero_copy_only=False)
-    return Stamps(ms.astype(float), np.full(len(ms), zone is None))
-
-
-def _read_iso(column: pa.ChunkedArray) -> Stamps | None:
-    """The two commonest forms, without the cost of patterns."""
-    first = str(column[0].as_py())
-    try:
+def _read_plain(column: pa.ChunkedArray) -> Stamps | None:
+    """Typed times, epochs and ISO dates, without the cost of patterns."""
+    first = "" if pa.types.is_temporal(column.type) else str(column[0].as_py())
+    with suppress(pa.ArrowInvalid):
         if re.fullmatch(r"\d{10}|\d{13}|\d{16}", first):
             return _from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-        if is_text(column) and re.match(r"\d{4}-\d\d-\d\d", first):
-            zone = "UTC" if re.search("[Z+-]", first[10:]) else None
-            return _read_typed(column.cast(pa.timestamp("us", zone)))
-    except pa.ArrowInvalid:
-        pass
+        if zone := getattr(column.type, "tz", None):
+            wall = column if zone == "UTC" else pa.array(column.to_pandas().dt.tz_localize(None))
+        elif re.match(r"\d{4}-\d\d-\d\d.*[Z+-]", first):
+            wall = pc.binary_slice(column.cast(pa.binary()), 0, 19).cast(pa.string())
+            column = column.cast(pa.timestamp("us", "UTC"))
+        elif pa.types.is_temporal(column.type) or re.match(r"\d{4}-\d\d-\d\d", first):
+            return Stamps(_epoch_ms(column), np.full(len(column), np.nan))
+        else:
+            return None
+        ms = _epoch_ms(column)
+        return Stamps(ms, _epoch_ms(wall) // SECOND_MS * SECOND_MS - ms // SECOND_MS * SECOND_MS)
     return None
+
+
+def _epoch_ms(column: pa.ChunkedArray) -> Floats:
+    times = column.cast(pa.timestamp("us")) if is_text(column) else column
+    ms = times.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
+    return ms.to_numpy(zero_copy_only=False).astype(float)
 
 
 def _read_any(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
@@ -152,9 +162,9 @@ def _read_any(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
     else:
         offsets = _lookup(parts, "zone", _offset_ms)
         wall = _days(parts, cells, day_first) * DAY_MS + _clock_ms(parts)
-        stamps = Stamps(wall - np.nan_to_num(offsets), np.isnan(offsets))
+        stamps = Stamps(wall - np.nan_to_num(offsets), offsets)
     rows = np.asarray(encoded.indices)
-    return Stamps(stamps.ms[rows], stamps.local[rows])
+    return Stamps(stamps.ms[rows], stamps.offsets_ms[rows])
 
 
 def _numbers(cells: pa.Array) -> Floats:
@@ -169,7 +179,7 @@ def _from_numbers(values: Floats) -> Stamps:
     values = np.where(np.isfinite(values), values, np.nan)
     if np.nanmedian(values) < _SERIALS[1]:
         ms = np.round((values - _SERIAL_OF_1970) * DAY_MS, -3)
-        return Stamps(np.where(values >= _SERIALS[0], ms, np.nan), np.ones(len(values), bool))
+        return Stamps(np.where(values >= _SERIALS[0], ms, np.nan), np.full(len(values), np.nan))
     size = np.abs(values)
     _refuse_rounded(size[size >= _FIRST_EPOCH_S])
     # Times near 1970 are small in any unit, so they take that of the largest.
@@ -179,7 +189,7 @@ def _from_numbers(values: Floats) -> Stamps:
         [np.round(values * 1e3), np.round(values), values // 1e3],
         np.round(values / 1e3) // 1e3,
     )
-    return Stamps(ms, np.zeros(len(values), bool))
+    return Stamps(ms, np.zeros(len(values)))
 
 
 def _refuse_rounded(epochs: Floats) -> None:

@@ -164,6 +164,9 @@ def test_a_time_zone_moves_only_times_without_one(read):
 @pytest.mark.parametrize(
     ("names", "encoding"),
     [(("日付", "トヨタ", "任天堂"), each) for each in ("cp932", "utf-8", "utf-8-sig", "utf-16", "utf-16-le")]
+    + [(names, "gbk") for names in (("日期", "贵州茅台", "五粮液"), ("date", "黄金", "白银"))]
+    + [(("日期", "台積電", "聯發科"), "cp950")]
+    + [(names, "cp949") for names in (("날짜", "삼성전자", "SK하이닉스"), ("Date", "카카오", "NAVER"))]
     + [(("Datum", "Nestlé", "Münchener Rück"), each) for each in ("cp1252", "utf-8", "utf-16")],
 )
 def test_encodings(read, names, encoding):
@@ -209,3 +212,26 @@ def test_any_table_is_read_or_refused_plainly(read, rows, separator):
 def test_one_accent_in_a_long_windows_file_survives(read, name):
     rows = "".join(f"{1_704_067_200 + 86_400 * day};{100 + day};50\r\n" for day in range(600))
     assert read(f"Date;{name};BMW\r\n{rows}".encode("cp1252")).assets == (name, "BMW")
+
+
+def test_an_accent_far_down_a_long_table_survives(read):
+    rows = [
+        f"{1_704_067_200 + 3_600 * hour};{name};1.5" for name in ("BMW", "Hermès") for hour in range(9_000)
+    ]
+    for encoding in ("cp1252", "utf-8"):
+        assert read("\n".join(["time;name;close", *rows]).encode(encoding)).assets == ("BMW", "Hermès")
+
+
+def test_a_named_encoding_is_obeyed(read):
+    data = "Дата;Сбербанк;Газпром\n2024-01-01;1;2\n2024-01-02;1;2\n".encode("cp1251")
+    assert read(data, encoding="windows-1251").assets == ("Сбербанк", "Газпром")
+    with pytest.raises(UserError, match=r"not text in utf-8.*--encoding"):
+        read(data, encoding="utf-8")
+    with pytest.raises(UserError, match="'klingon' is not an encoding"):
+        read(data, encoding="klingon")
+
+
+def test_line_breaks_in_quoted_cells(read):
+    rows = "".join(f'"\n  Jan {day}, 2024\r\n ","{day}.5","a ""b""\nc"\n' for day in range(1, 29))
+    prices = read(f'My 5" report\n"Date","Adj\nClose","Remark"\n{rows}')
+    assert prices.closes[:, 0].tolist() == [day + 0.5 for day in range(1, 29)]
