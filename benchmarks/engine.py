@@ -23,7 +23,8 @@ from services.commands.scanning import scan
 from services.core.paths import HOME_VARIABLE
 from services.core.prices import Prices
 from services.core.settings import Settings
-from services.engine.engine import WARM_UP_BARS, Engine
+from services.core.warm_up import WARM_UP_BARS
+from services.engine.engine import Engine
 from services.engine.kl_scores import window_correlation
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState

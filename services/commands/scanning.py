@@ -16,7 +16,8 @@ from services.core.prices import Prices
 from services.core.progress import Progress
 from services.core.settings import Settings
 from services.core.times import DAY_MS, interval_name, to_datetime
-from services.engine.engine import Engine, require_scorable
+from services.core.warm_up import require_scorable
+from services.engine.engine import Engine
 from services.engine.history import History, Standing
 from services.wording.alerts import sentence
 

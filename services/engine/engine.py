@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from models.arrays import Floats, Mask
 from models.divergence import follow_usual_scores
 from models.quality import PriceFault
 from services.core.alerts import Alert
-from services.core.errors import UserError
 from services.core.limits import check_size
 from services.core.prices import Prices
 from services.core.progress import Progress
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
+from services.core.warm_up import warm_up_bars
 from services.engine import checkpoint
 from services.engine.alarm import Alarm, line_rates
 from services.engine.coverage import Coverage
@@ -24,36 +23,9 @@ from services.engine.incidents import LOOK_BACK_BARS, BreakTracker
 from services.engine.kl_scores import KlScorer, KlScores
 from services.engine.quality import PriceCleaner, rows_with_a_price
 from services.engine.snapshot import Snapshot
-from services.engine.windows import SHORTEST_REFERENCE, References, last_refit
+from services.engine.windows import References, last_refit
 
 _BATCH_BARS = 8 * REFIT_BARS
-
-
-def warm_up_bars(settings: Settings) -> int:
-    """How many bars come before the first score."""
-    return -(-(SHORTEST_REFERENCE + settings.recent_bars - 1) // REFIT_BARS) * REFIT_BARS
-
-
-WARM_UP_BARS = warm_up_bars(Settings())
-
-
-def require_scorable(prices: Prices, settings: Settings | None = None) -> None:
-    if len(prices.assets) < 2:
-        only = f", and there is only {prices.assets[0]}" if prices.assets else ""
-        raise UserError(f"Relations need at least two assets{only}.")
-    bars, needed = rows_with_a_price(prices.closes).sum(), warm_up_bars(settings or Settings()) + 1
-    if bars < needed:
-        raise UserError(
-            f"The history is too short: scores need at least {needed} bars, and there are {bars}."
-        )
-
-
-class _Block(NamedTuple):
-    """Rows that share one reference."""
-
-    rows: slice
-    members: Mask
-    scorer: KlScorer
 
 
 class Engine:

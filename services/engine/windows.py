@@ -9,10 +9,9 @@ from models.arrays import Floats
 from services.core.alerts import Alert, Severity
 from services.core.events.market import PinTooShort
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
+from services.core.warm_up import SHORTEST_REFERENCE
 from services.engine.history import History, Standing
 from services.engine.snapshot import ReferenceWindow
-
-SHORTEST_REFERENCE = 96
 
 
 @dataclass

@@ -15,7 +15,8 @@ from services.core.logs import explain
 from services.core.prices import Prices
 from services.core.progress import Stopped
 from services.core.settings import Settings
-from services.engine.engine import Engine, require_scorable
+from services.core.warm_up import require_scorable
+from services.engine.engine import Engine
 from services.engine.snapshot import Snapshot
 from services.monitor.backlog import Backlog, bars_to_keep
 from services.monitor.inbox import Inbox

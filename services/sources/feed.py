@@ -68,7 +68,7 @@ class HeldBars:
     first_ms: Mapping[str, int]
     """For each coin, the first bar asked for that this table answers, even if no candle is that old.
 
-    A coin that is still being fetched for the first time is not in it.
+    A coin is left out while its request for `through_ms` is unanswered, unless it is `gone`.
     """
     through_ms: int
     """The newest closed bar that was asked for, whether or not any candle came."""

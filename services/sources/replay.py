@@ -54,7 +54,7 @@ class FileFeed:
     """None makes every bar news, and sends them all at once."""
 
     def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
-        from services.engine.engine import WARM_UP_BARS, require_scorable
+        from services.core.warm_up import WARM_UP_BARS, require_scorable
         from services.sources.files.reader import read_files
 
         notes: list[str] = []

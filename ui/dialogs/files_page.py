@@ -160,7 +160,7 @@ class FilesPage(QWidget):
 
 
 def _try_reading(source: FileSource, job: Job) -> _Reading:
-    from services.engine.engine import require_scorable
+    from services.core.warm_up import require_scorable
     from services.sources.files.reader import read_files
 
     notes: list[str] = []

@@ -191,12 +191,18 @@ class HeldCoins:
     def _table(self) -> HeldBars:
         coins, through_ms = self._coins, self._through_ms
         first_ms = {
-            name: max(coin.needed_ms, coin.asked.first_ms) for name, coin in coins.items() if coin.asked
+            name: max(coin.needed_ms, coin.asked.first_ms)
+            for name, coin in coins.items()
+            if coin.asked and (coin.asked.last_ms == through_ms or coin.failing)
         }
         prices = tabulate(
             {name: coin.candles for name, coin in coins.items()}, tuple(sorted(coins)), self._interval_ms
         )
-        oldest_ms = min([through_ms, *first_ms.values()]) // self._interval_ms * self._interval_ms
+        oldest_ms = (
+            min([through_ms, *(coin.needed_ms for coin in coins.values())])
+            // self._interval_ms
+            * self._interval_ms
+        )
         prices = prices[len(prices.until(oldest_ms - 1)) :].until(through_ms)
         return HeldBars(prices, first_ms, through_ms, self._gone_now())
 

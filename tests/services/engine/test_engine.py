@@ -7,7 +7,8 @@ from sklearn.covariance import graphical_lasso as sklearn_lasso
 
 from models.divergence import conditional_kl
 from services.core.settings import Settings
-from services.engine.engine import WARM_UP_BARS, Engine
+from services.core.warm_up import WARM_UP_BARS
+from services.engine.engine import Engine
 from services.engine.history import Standing
 from services.engine.views import asset_path, latest_network, preview_alerts, view_at
 from services.wording.alerts import reason

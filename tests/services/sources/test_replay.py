@@ -5,7 +5,7 @@ import pytest
 
 from services.core.errors import UserError
 from services.core.progress import Stopped
-from services.engine.engine import WARM_UP_BARS
+from services.core.warm_up import WARM_UP_BARS
 from services.sources.demo import demo_prices
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.opening import open_feed

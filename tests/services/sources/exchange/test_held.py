@@ -100,6 +100,16 @@ def test_a_failing_coin_holds_up_no_other_and_is_picked_up_again(exchange, reply
         assert_same(watch.until_held(whole(219)).prices, PRICES.select(["ADA", "ETH"])[150:220])
 
 
+def test_a_coin_that_has_not_answered_yet_is_told_from_one_without_a_candle(exchange):
+    with watching(exchange, timing=replace(QUICK, timeout_s=3600, probe_s=0.1)) as watch:
+        watch.until_held(whole(199))
+        exchange.hooks.append(failing(faults.HANG, coin="ADA"))
+        exchange.book.closes["ETH"][200] = np.nan
+        exchange.advance()
+        table = watch.until_held(reaches(200))
+    assert list(table.first_ms) == ["ETH"] and not table.gone
+
+
 def test_held_coins_go_on_while_the_watchlist_cannot_load(exchange):
     exchange.hooks.append(failing(faults.HANG, coin="BTC"))
     with watching(exchange, timing=replace(QUICK, timeout_s=3600)) as watch:
