@@ -9,6 +9,7 @@ from msgspec import Struct
 
 class Kind(StrEnum):
     BREAK = "break"
+    RISK = "risk"
     RESOLVED = "resolved"
     MARKET = "market"
     DATA = "data"
