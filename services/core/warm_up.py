@@ -25,11 +25,3 @@ def require_scorable(prices: Prices, settings: Settings | None = None) -> None:
         raise UserError(
             f"The history is too short: scores need at least {needed} bars, and there are {bars}."
         )
-
-
-class _Block(NamedTuple):
-    """Rows that share one reference."""
-
-    rows: slice
-    members: Mask
-    scorer: KlScorer

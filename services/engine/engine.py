@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,14 @@ from services.engine.snapshot import Snapshot
 from services.engine.windows import References, last_refit
 
 _BATCH_BARS = 8 * REFIT_BARS
+
+
+class _Block(NamedTuple):
+    """Rows that share one reference."""
+
+    rows: slice
+    members: Mask
+    scorer: KlScorer
 
 
 class Engine:
