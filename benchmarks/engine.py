@@ -28,7 +28,7 @@ from services.engine.engine import Engine
 from services.engine.kl_scores import window_correlation
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
-from services.sources.feed import FeedState, Sealed, Update
+from services.sources.feed import FeedState, Held, Sealed, Update
 from services.sources.spec import ExchangeSource
 
 LIVE_BARS = 2 * REFIT_BARS
@@ -65,7 +65,7 @@ class _HandFeed:
 
     emitters: SimpleQueue[Callable[[Update], None]]
 
-    def run(self, emit: Callable[[Update], None], stop: Event) -> None:
+    def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
         self.emitters.put(emit)
         stop.wait()
 

@@ -35,7 +35,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.arrived.notify_all()
         if "slow" in self.path:
             server.released.wait(PATIENCE_S)
-        self._answer(status)
+        server.answer(self, status)
 
     def do_GET(self):
         self._answer(200)
@@ -66,6 +66,7 @@ class LocalChat(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.statuses, self.requests = [], []
+        self.answer = _Handler._answer
         self.arrived, self.released = Condition(), Event()
 
     def wait_for(self, count):

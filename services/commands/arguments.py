@@ -64,6 +64,14 @@ def source_from(arguments: argparse.Namespace) -> Source | None:
     return DemoSource() if arguments.demo else None
 
 
+def take_spelling(arguments: argparse.Namespace) -> FileSource:
+    """The options for ambiguous files, for a command that reads a table of its own beside any source."""
+    given = _given(arguments, _FILE_OPTIONS)
+    if not arguments.file:
+        vars(arguments).update(dict.fromkeys(given))
+    return FileSource((), **given)
+
+
 def required_source(arguments: argparse.Namespace) -> Source:
     source = source_from(arguments)
     if source is None:

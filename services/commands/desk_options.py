@@ -17,9 +17,16 @@ from services.desk.defaults import FEWEST_BARS, MOST_BARS, WINDOW_BARS
 def add_shared(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of text")
     parser.add_argument(
-        "--until", type=_time, metavar="TIME", help="ignore bars after this one, such as 2022-11-08T06:00"
+        "--until",
+        type=parse_time,
+        metavar="TIME",
+        help="ignore bars after this one, such as 2022-11-08T06:00",
     )
     add_source(parser)
+    add_costs(parser)
+
+
+def add_costs(parser: argparse.ArgumentParser) -> None:
     group, usual = parser.add_argument_group("costs, in per cent of each leg's value"), Costs()
     for name, share, when in (
         ("fee", usual.fee, "on each fill"),
@@ -71,7 +78,7 @@ def _per_cent(text: str) -> float:
         raise argparse.ArgumentTypeError(f"needs a percentage such as 0.04, not {text!r}") from None
 
 
-def _time(text: str) -> int:
+def parse_time(text: str) -> int:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

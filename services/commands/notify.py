@@ -47,10 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--remind-hours",
         type=between(0, 168),
         metavar="N",
-        help="repeat a break while it is open (default 0: never)",
+        help="repeat an alert while its incident is open (default 0: only a crossed stop, daily)",
     )
     group.add_argument(
         "--enabled", action=argparse.BooleanOptionalAction, help="switch the channel on or off"
+    )
+    group.add_argument(
+        "--held-only", action=argparse.BooleanOptionalAction, help="send only what concerns your positions"
     )
     group.add_argument("--sound", action=argparse.BooleanOptionalAction, help="for the desktop")
     group.add_argument(
@@ -86,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(arguments, name) for name in ("remind_hours", "enabled", "sound")}
+    given = {name: getattr(arguments, name) for name in ("remind_hours", "enabled", "sound", "held_only")}
     given["lowest"] = arguments.lowest and Severity[arguments.lowest.upper()]
     return {name: value for name, value in given.items() if value is not None}
 
@@ -133,5 +136,6 @@ def _describe(channel: Channel) -> str:
     facts = [f"{channel.lowest.name.lower()} and worse" if channel.enabled else "off"]
     facts += [f"chat {channel.chat}"] if channel.chat else []
     facts += [f"reminds every {channel.remind_hours:g} h"] if channel.remind_hours else []
+    facts += ["only what you hold"] if channel.held_only else []
     facts += ["with sound"] if channel.sound else []
     return f"{channel.name:<16} {channel.service:<9} {', '.join(facts)}"

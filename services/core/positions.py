@@ -1,18 +1,33 @@
-"""Starred pairs and recorded positions, as they are stored."""
+"""A position as the user recorded it: its fills, its rules, and the spread that was frozen at entry."""
 
 import math
-from uuid import uuid4
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import groupby, pairwise
+from secrets import token_hex
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from models.arrays import Floats
 from models.pairs.spread import Reference
+from services.core.baskets import Basket
+from services.core.costs import Costs
 from services.core.errors import UserError
+from services.core.times import DAY_MS
+
+MAX_LEGS = 10
+MAX_FILLS = 1_000
+MAX_NOTE_CHARACTERS = 2_000
+
+_LARGEST_NUMBER = 1e18
+_ROUNDING = 1e-9  # 0.1 + 0.2 - 0.3 of a coin is none.
 
 
 def new_id() -> str:
-    return uuid4().hex[:12]
+    """Begins with a letter, so that no spreadsheet takes it for a number."""
+    return f"p{token_hex(4)}"
 
 
 class Levels(Struct, frozen=True):
@@ -28,56 +43,205 @@ class Levels(Struct, frozen=True):
             raise UserError("The exit level must lie below the entry level, and both below the stop.")
 
 
-class Leg(Struct, frozen=True):
-    quantity: float
-    """In units of the asset; negative for a short."""
-    price: float
-    """At entry."""
+class Rules(Struct, frozen=True):
+    """When a position alerts. Amounts are in the quote currency; None turns a rule off."""
+
+    levels: Levels = Levels(entry=None)
+    stop_loss: float | None = None
+    take_profit: float | None = None
+    time_limit_ms: int | None = None
 
     def __post_init__(self) -> None:
-        if not (0 < abs(self.quantity) < math.inf and 0 < self.price < math.inf):
-            raise UserError("Each leg needs a size and an entry price above zero.")
+        limits = {
+            "stop loss": self.stop_loss,
+            "profit target": self.take_profit,
+            "time limit": self.time_limit_ms,
+        }
+        for name, limit in limits.items():
+            if limit is not None and not 0 < limit < _LARGEST_NUMBER:
+                raise UserError(f"The {name} must be a number above zero, not {limit:g}.")
+
+    def with_options(self, options: Mapping[str, Any]) -> "Rules":
+        """With the rules that `options` names set, as the command line and a CSV file name them."""
+        levels = {name: options[f"{name}_z"] for name in ("entry", "exit", "stop") if f"{name}_z" in options}
+        limits = {name: options[name] for name in ("stop_loss", "take_profit") if name in options}
+        limits["time_limit_ms"] = options.get("time_limit", self.time_limit_ms)
+        return replace(self, levels=replace(self.levels, **levels), **limits)
 
 
-class Position(Struct, frozen=True):
-    """A watched pair. Without `legs` it is only starred."""
+class Order(NamedTuple):
+    """A trade as the user gives it."""
+
+    asset: str
+    quantity: float
+    """In units of the asset; negative for a sale."""
+    price: float | None = None
+    """None means the close of its bar."""
+
+
+class Fill(Struct, frozen=True):
+    """A purchase or a sale."""
+
+    time_ms: int
+    """The bar in which it was made."""
+    asset: str
+    quantity: float
+    """In units of the asset; negative for a sale."""
+    price: float
+
+    def __post_init__(self) -> None:
+        if not (0 < abs(self.quantity) < _LARGEST_NUMBER and 0 < self.price < _LARGEST_NUMBER):
+            raise UserError(f"{self.asset} needs a quantity other than zero, and a price above zero.")
+
+
+class Leg(NamedTuple):
+    """What the fills of one asset add up to."""
+
+    asset: str
+    quantity: float = 0.0
+    """Negative for a short, and zero once it is closed."""
+    entry_price: float = 0.0
+    """The average price of what is held."""
+    realised: float = 0.0
+
+    def after(self, fill: Fill) -> "Leg":
+        quantity = self.quantity + fill.quantity
+        if self.quantity * fill.quantity >= 0:
+            cost = self.quantity * self.entry_price + fill.quantity * fill.price
+            return self._replace(
+                quantity=quantity, entry_price=cost / quantity if self.quantity else fill.price
+            )
+        if abs(quantity) <= _ROUNDING * abs(self.quantity):
+            quantity = 0.0
+        if quantity * self.quantity < 0:
+            raise UserError(
+                f"The position holds {self.quantity:g} {self.asset}, so it cannot be reduced by "
+                f"{abs(fill.quantity):g}. To change sides, close it and record another."
+            )
+        gain = (self.quantity - quantity) * (fill.price - self.entry_price)
+        return self._replace(quantity=quantity, realised=self.realised + gain)
+
+    def profit(self, prices: Mapping[str, float]) -> float:
+        """Realised and open, before costs. An asset without a price counts at its entry price."""
+        return self.realised + self.quantity * (prices.get(self.asset, self.entry_price) - self.entry_price)
+
+
+class FrozenSpread(Struct, frozen=True):
+    """What was normal at entry. It never changes, so that a drifting model cannot hide a loss."""
+
+    a: Basket
+    b: Basket
+    reference: Reference
+    opened_z: float
+    losing_side: int
+    """The sign of the z-scores at which the position loses; 0 for a star."""
+
+    @property
+    def assets(self) -> tuple[str, ...]:
+        return self.a.assets + self.b.assets
+
+
+class Position(Struct, frozen=True, dict=True):
+    """A trade of one to ten legs. Without fills, it is a starred pair."""
 
     id: str
-    a: str
-    b: str
+    fills: tuple[Fill, ...]
+    """Oldest first."""
     opened_ms: int
     """The bar at whose close it was entered."""
     recorded_ms: int
-    """The newest bar when the user recorded it. Only later bars raise alerts."""
+    """The newest bar when the user recorded it. What happened up to then is shown, but is not news."""
     interval_ms: int
-    """Of the bars that the reference was fitted on."""
-    reference: Reference
-    """Frozen at entry, so that a drifting model cannot hide a loss."""
-    opened_z: float
-    levels: Levels = Levels()
-    legs: tuple[Leg, Leg] | None = None
-    version: int = 1
+    """Of the bars that it was recorded on."""
+    spread: FrozenSpread | None = None
+    """None where the legs make no spread, or had too little history for one."""
+    rules: Rules = Rules()
+    costs: Costs = Costs()
+    note: str = ""
+    revision: int = 0
+    """Counts the changes of its fills and rules."""
+
+    def __post_init__(self) -> None:
+        if not (self.fills or self.spread):
+            raise UserError("A position needs at least one leg.")
+        if len(self.fills) > MAX_FILLS or len(self.note) > MAX_NOTE_CHARACTERS:
+            raise UserError(
+                f"A position takes at most {MAX_FILLS:,} fills, and a note {MAX_NOTE_CHARACTERS:,} letters."
+            )
+        if any(earlier.time_ms > later.time_ms for earlier, later in pairwise(self.fills)):
+            raise UserError("A fill cannot be earlier than the position's last one.")
+        if len(self.legs) > MAX_LEGS:
+            raise UserError(f"A position takes at most {MAX_LEGS} legs, not {len(self.legs)}.")
+
+    @cached_property
+    def holdings(self) -> tuple[tuple[int, tuple[Leg, ...]], ...]:
+        """Each bar that has a fill, with the legs after it."""
+        legs: dict[str, Leg] = {}
+        steps = []
+        for time_ms, fills in groupby(self.fills, key=lambda fill: fill.time_ms):
+            for fill in fills:
+                legs[fill.asset] = legs.get(fill.asset, Leg(fill.asset)).after(fill)
+            steps.append((time_ms, tuple(legs.values())))
+        return tuple(steps)
+
+    @property
+    def legs(self) -> tuple[Leg, ...]:
+        """After the last fill, with those that have been closed."""
+        return self.holdings[-1][1] if self.fills else ()
+
+    def legs_at(self, time_ms: int) -> tuple[Leg, ...]:
+        """After the fills up to that time, and at least those of the entry."""
+        step = bisect_right(self.holdings, time_ms, key=lambda each: each[0]) - 1
+        return self.holdings[max(step, 0)][1] if self.fills else ()
+
+    @cached_property
+    def held(self) -> tuple[Leg, ...]:
+        return tuple(leg for leg in self.legs if leg.quantity)
+
+    @property
+    def is_star(self) -> bool:
+        return not self.fills
+
+    @property
+    def closed_ms(self) -> int | None:
+        """None while it is open."""
+        return None if self.held or self.is_star else self.fills[-1].time_ms
+
+    @cached_property
+    def assets(self) -> tuple[str, ...]:
+        """Every asset that it has, or has had, a leg in."""
+        return tuple(leg.asset for leg in self.legs) or (self.spread.assets if self.spread else ())
 
     @property
     def name(self) -> str:
-        return f"{self.a}/{self.b}"
+        """Such as ``ETH/BTC``, or ``ARB/OP+LDO``."""
+        if self.spread and set(self.spread.assets) == set(self.assets):
+            return f"{self.spread.a.name}/{self.spread.b.name}"
+        buys = {fill.asset: fill.quantity > 0 for fill in reversed(self.fills)}
+        first = buys[self.assets[0]]
+        sides = ([asset for asset in self.assets if buys[asset] is side] for side in (first, not first))
+        return "/".join("+".join(side) for side in sides if side)
 
     @property
-    def adverse_side(self) -> float:
-        """The sign of the z-scores at which the position loses; for a star, the side that it began on."""
-        return math.copysign(1, -self.legs[0].quantity if self.legs else self.opened_z)
+    def incident_prefix(self) -> str:
+        """How the ids of its incidents begin."""
+        return f"pair:{self.id}:"
 
     @property
-    def notional(self) -> float:
-        """Both legs' value at entry."""
-        return sum(abs(leg.quantity) * leg.price for leg in self.legs or ())
+    def stake(self) -> float:
+        """The most that its legs have cost together, long and short alike."""
+        return max((_cost(legs) for _, legs in self.holdings), default=0.0)
 
-    def revised(self, levels: Levels, legs: tuple[Leg, Leg] | None, newest_ms: int) -> "Position":
-        """The same entry and reference under a new id, so that the watcher follows it afresh."""
-        return replace(self, id=new_id(), levels=levels, legs=legs, recorded_ms=newest_ms)
+    def costs_until(self, time_ms: int) -> float:
+        """Fees and slippage on the fills up to that bar, and carry on what was held between them."""
+        traded = sum(abs(fill.quantity) * fill.price for fill in self.fills if fill.time_ms <= time_ms)
+        ends = [*(start for start, _ in self.holdings[1:]), time_ms]
+        carried = sum(
+            _cost(legs) * max(min(end, time_ms) - start, 0) / DAY_MS
+            for (start, legs), end in zip(self.holdings, ends, strict=False)
+        )
+        return traded * self.costs.per_fill + carried * self.costs.daily_carry
 
-    def profit(self, closes: Floats) -> Floats:
-        """Before costs, in the quote currency, at each row of (bars, 2)."""
-        assert self.legs
-        first, second = self.legs
-        return first.quantity * (closes[:, 0] - first.price) + second.quantity * (closes[:, 1] - second.price)
+
+def _cost(legs: Iterable[Leg]) -> float:
+    return sum(abs(leg.quantity) * leg.entry_price for leg in legs)

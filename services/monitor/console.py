@@ -10,6 +10,7 @@ from services.core.alerts import Alert
 from services.core.errors import UserError
 from services.core.settings import Settings
 from services.monitor.monitor import Monitor
+from services.monitor.printer import Printer
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
 from services.sources.feed import FeedState
@@ -19,20 +20,26 @@ from services.wording.alerts import json_line
 
 _LOOK_EVERY_S = 0.2  # A short wait also lets Windows deliver Ctrl+C.
 _LOADING_EVERY_S = 2.0
-_STOP_WAIT_S = 8.0
+_STOP_WAIT_S, _LAST_WORDS_S, _DRAIN_S = 8.0, 40.0, 2.0
 
 
 class Console:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._notifier = Notifier() if isinstance(source, ExchangeSource) else None
-        self._stopping = False
+        # A replay must not outrun its reader, but an exchange must never wait for one.
+        self._out = Printer(sys.stdout) if self._notifier else None
+        self._err = Printer(sys.stderr) if self._notifier else None
+        self._stopping = self._holds_positions = False
         self._failure = ""
         self._said: dict[str, str] = {}
         self._loading_said_s = time.monotonic()
 
     def watch(self, settings: Settings, refresh_top: bool, problem: str) -> None:
-        """Returns on Ctrl+C or SIGTERM, at a file's end, or when nobody reads stdout. In the main thread."""
+        """Returns on Ctrl+C or SIGTERM, or at a file's end. In the main thread.
+
+        It also returns when stdout's reader has gone, unless there are positions to guard.
+        """
         monitor = Monitor(
             self._source, settings, self._show, self._notifier, announce=self._print, open_feed=open_unpaced
         )
@@ -42,9 +49,12 @@ class Console:
             monitor.start(refresh_top=refresh_top)
             while not (self._stopping or monitor.join(_LOOK_EVERY_S)):
                 self._say("deliveries", self._notifier.problem() if self._notifier else "")
+                self._mind_output()
         finally:
             monitor.stop()
-            monitor.join(_STOP_WAIT_S)
+            monitor.join(_LAST_WORDS_S if self._failure else _STOP_WAIT_S)
+            for printer in filter(None, (self._out, self._err)):
+                printer.close(_DRAIN_S)
             for each, handler in handlers.items():
                 signal.signal(each, handler)
         if self._failure:
@@ -53,7 +63,21 @@ class Console:
     def _stop(self, *_: object) -> None:
         self._stopping = True
 
+    def _mind_output(self) -> None:
+        if self._out and not (self._out.has_reader or self._holds_positions):
+            self._stop()
+        elif self._out:
+            problem = self._out.problem if self._out.has_reader else "nobody reads it"
+            self._say(
+                "output",
+                problem and f"Alerts cannot be written to the output: {problem}. Monitoring goes on.",
+            )
+
     def _print(self, news: Sequence[Alert]) -> None:
+        if self._out:
+            for alert in news:
+                self._out.print(json_line(alert))
+            return
         try:
             print("".join(f"{json_line(alert)}\n" for alert in news), end="", flush=True)
         except OSError as error:
@@ -64,7 +88,7 @@ class Console:
             self._stop()
 
     def _show(self, state: MonitorState) -> None:
-        status = state.status
+        status, self._holds_positions = state.status, bool(state.book.held_assets)
         self._say("monitor", state.problem)
         if status.state is FeedState.FAILED:
             self._failure = status.message
@@ -80,7 +104,10 @@ class Console:
     def _say(self, topic: str, text: str) -> None:
         """Only what has changed, so that a week's output stays readable."""
         if text and text != self._said.get(topic):
-            print(text, file=sys.stderr, flush=True)
+            if self._err:
+                self._err.print(text)
+            else:
+                print(text, file=sys.stderr, flush=True)
         self._said[topic] = text
 
 
@@ -90,4 +117,6 @@ def _describe(state: MonitorState) -> str:
         words.append(f"{state.status.fresh} of {len(state.snapshot.history.assets)} assets are fresh.")
         if state.snapshot.warm_up_left:
             words.append("Too few bars to score yet.")
+        if held := sum(not review.position.is_star for review in state.book.reviews):
+            words.append(f"{held} position{'s' * (held > 1)} in the book.")
     return " ".join([*words, state.status.message]).strip()

@@ -1,10 +1,10 @@
-"""How other threads reach the engine thread."""
+"""How other threads reach the monitor's thread."""
 
 from collections import deque
 from threading import Condition, Event
 from typing import Generic, TypeVar
 
-from services.sources.feed import FeedStatus, Update
+from services.sources.feed import FeedStatus, HeldBars, Update
 
 CAPACITY = 8
 
@@ -12,27 +12,35 @@ _Command = TypeVar("_Command")
 
 
 class Inbox(Generic[_Command]):
-    """Commands never wait. A feed that gets ahead of the engine does, so that none of its bars is lost."""
+    """Commands never wait. A feed that gets ahead of the engine does, so that none of its bars is lost.
+
+    The book's bars have a lane of their own, so that they never wait behind the watchlist's.
+    """
 
     def __init__(self) -> None:
         self.stopped = Event()
         self.feed_stopped = Event()
         self._changed = Condition()
         self._commands: list[_Command] = []
-        self._events: deque[Update] = deque()
+        self._updates: deque[Update] = deque()
+        self._held: HeldBars | None = None
 
     def command(self, command: _Command) -> None:
         with self._changed:
             self._commands.append(command)
             self._changed.notify_all()
 
-    def emit(self, event: Update) -> None:
+    def emit(self, update: Update) -> None:
         with self._changed:
-            if self._events and isinstance(event, FeedStatus) and isinstance(self._events[-1], FeedStatus):
-                self._events.pop()
-            self._changed.wait_for(lambda: len(self._events) < CAPACITY or self.feed_stopped.is_set())
+            if isinstance(update, HeldBars):
+                self._held = update
+                self._changed.notify_all()
+                return
+            if self._updates and isinstance(update, FeedStatus) and isinstance(self._updates[-1], FeedStatus):
+                self._updates.pop()
+            self._changed.wait_for(lambda: len(self._updates) < CAPACITY or self.feed_stopped.is_set())
             if not self.feed_stopped.is_set():
-                self._events.append(event)
+                self._updates.append(update)
                 self._changed.notify_all()
 
     def take_commands(self) -> list[_Command]:
@@ -40,19 +48,32 @@ class Inbox(Generic[_Command]):
             commands, self._commands = self._commands, []
             return commands
 
-    def take_event(self) -> Update | None:
+    def take_update(self) -> Update | None:
         with self._changed:
             self._changed.notify_all()
-            return self._events.popleft() if self._events else None
+            return self._updates.popleft() if self._updates else None
+
+    def take_held(self) -> HeldBars | None:
+        with self._changed:
+            held, self._held = self._held, None
+            return held
 
     def wait(self, timeout_s: float) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._commands or self._events or self.stopped.is_set(), timeout_s)
+            self._changed.wait_for(
+                lambda: self._commands or self._updates or self._held or self.stopped.is_set(), timeout_s
+            )
+
+    def open_to_feed(self) -> None:
+        """For a new feed, once the one before has ended."""
+        with self._changed:
+            if not self.stopped.is_set():
+                self.feed_stopped.clear()
 
     def stop_feed(self) -> None:
         with self._changed:
             self.feed_stopped.set()
-            self._events.clear()
+            self._updates.clear()
             self._changed.notify_all()
 
     def stop(self) -> None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from threading import Thread
-from typing import TYPE_CHECKING
 
 from services.core.alerts import Alert
 from services.core.logs import explain
-from services.core.positions import Position
 from services.core.prices import Prices
 from services.core.settings import Settings
+from services.monitor.commands import Command
 from services.monitor.inbox import Inbox
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
@@ -16,15 +15,13 @@ from services.sources import opening
 from services.sources.feed import Feed, FeedState, FeedStatus
 from services.sources.spec import Source
 
-if TYPE_CHECKING:
-    from services.monitor.worker import Command
-
 
 class Monitor:
     """Runs once. Every method is thread-safe, and only `join` blocks. Failures arrive as a FAILED status.
 
-    `publish` gets each new state and `announce` each batch of news, both in the engine thread. Only an
+    `publish` gets each new state and `announce` each batch of news, both in the monitor's thread. Only an
     exchange's news reaches `notifier`. To watch something else, stop this monitor and start another.
+    With `may_be_guest`, it shows a watchlist that another monitor has, where it would otherwise refuse.
     """
 
     def __init__(
@@ -36,9 +33,11 @@ class Monitor:
         *,
         announce: Callable[[Sequence[Alert]], None] | None = None,
         open_feed: Callable[[Source, Prices | None], Feed] = opening.open_feed,
+        may_be_guest: bool = False,
     ) -> None:
         self._source, self._settings, self._publish = source, settings, publish
         self._notifier, self._announce, self._open_feed = notifier, announce, open_feed
+        self._may_be_guest = may_be_guest
         self._inbox: Inbox[Command] = Inbox()
         self._thread: Thread | None = None
 
@@ -51,22 +50,8 @@ class Monitor:
         self._thread = Thread(target=self._run, args=(earlier, refresh_top), name="engine", daemon=True)
         self._thread.start()
 
-    def apply(self, settings: Settings) -> None:
-        """Rescore for display. Alerts already raised stay on record, and nothing is sent again."""
-        self._inbox.command(lambda worker: worker.apply(settings))
-
-    def acknowledge(self, incident: str) -> None:
-        self._inbox.command(lambda worker: worker.choices.acknowledge(incident))
-
-    def mute(self, asset: str, muted: bool) -> None:
-        self._inbox.command(lambda worker: worker.choices.mute(asset, muted))
-
-    def save_position(self, position: Position) -> None:
-        """Add it, or replace the one with its id."""
-        self._inbox.command(lambda worker: worker.choices.save_position(position))
-
-    def remove_position(self, position_id: str) -> None:
-        self._inbox.command(lambda worker: worker.choices.remove_position(position_id))
+    def send(self, command: Command) -> None:
+        self._inbox.command(command)
 
     def stop(self) -> None:
         """Choices made before it are still saved, once `join` has returned."""
@@ -86,7 +71,13 @@ class Monitor:
             from services.monitor.worker import Wiring, Worker
 
             wiring = Wiring(
-                self._source, self._inbox, self._publish, self._announce, self._notifier, self._open_feed
+                self._source,
+                self._inbox,
+                self._publish,
+                self._announce,
+                self._notifier,
+                self._open_feed,
+                self._may_be_guest,
             )
             Worker(wiring, self._settings).run(refresh_top)
         except Exception as error:

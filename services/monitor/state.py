@@ -1,9 +1,11 @@
 """All that the window draws, as one frozen value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from services.book.review import BookView
 from services.core.alerts import Alert
-from services.core.positions import Position
+from services.core.incidents import Incident
 from services.engine.snapshot import Snapshot
 from services.sources.feed import FeedStatus
 from services.sources.spec import Source
@@ -18,12 +20,27 @@ class MonitorState:
     """The share done while history is being scored or rescored. A rescoring shows when it is done."""
     alerts: tuple[Alert, ...] = ()
     """Oldest first. Those raised under earlier watchlists stay, so an asset may not be in the snapshot."""
+    incidents: tuple[Incident, ...] = ()
+    """The same alerts by incident, in the order of each one's latest."""
     news_from_ms: int | None = None
-    """Alerts of earlier bars were found in history, and were never news."""
-    acknowledged: frozenset[str] = frozenset()
-    """Incident ids."""
+    """The watchlist's alerts of earlier bars were found in history, and were never news."""
     muted: frozenset[str] = frozenset()
     """Assets whose alerts stay on record but notify nobody."""
-    positions: tuple[Position, ...] = ()
+    book: BookView = field(default_factory=BookView)
     problem: str = ""
     """Something that the user must read, such as a full disk. Monitoring goes on."""
+
+    @property
+    def newest_ms(self) -> int:
+        """The bar by which to judge which incidents are open now."""
+        if self.snapshot and len(self.snapshot.history):
+            return int(self.snapshot.history.times[-1])
+        return max((review.bar_ms for review in self.book.reviews), default=0)
+
+    @cached_property
+    def calling(self) -> list[Incident]:
+        """The incidents that ask for attention now, the most urgent first."""
+        now_ms = self.newest_ms
+        return sorted((each for each in self.incidents if each.calls(now_ms)), key=lambda each: each.rank)[
+            ::-1
+        ]

@@ -1,39 +1,36 @@
-"""The engine thread: takes the feed's events and the user's commands in turn, and publishes the result."""
+"""The monitor's thread: takes commands and updates in turn, the book's first, and publishes the result."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, fields
 from threading import Thread
 
-import numpy as np
-
-from services.book.watcher import PositionWatcher
 from services.core.alerts import Alert, Severity
-from services.core.events.feed import MonitoringFailed
+from services.core.deliveries import Delivery
+from services.core.errors import UserError
+from services.core.events.feed import FeedRecovered, MonitoringFailed
+from services.core.incidents import Incident, IncidentMarks, incidents_of
 from services.core.logs import explain
 from services.core.prices import Prices
 from services.core.progress import Stopped
 from services.core.settings import Settings
-from services.core.warm_up import require_scorable
-from services.engine.engine import Engine
-from services.engine.snapshot import Snapshot
-from services.monitor.backlog import Backlog, bars_to_keep
+from services.monitor.bookkeeper import Bookkeeper
+from services.monitor.commands import Acknowledge, ApplySettings, Command, Mute, Settle
 from services.monitor.inbox import Inbox
+from services.monitor.market import MarketWatch
 from services.monitor.messenger import Messenger
-from services.monitor.record import Record
-from services.monitor.scorer import Scorer
 from services.monitor.state import MonitorState
-from services.notify.notifier import Delivery, Notifier
-from services.sources.feed import Caution, Corrected, Feed, FeedState, FeedStatus, Sealed, Update
-from services.sources.spec import ExchangeSource, Source, title
+from services.notify.notifier import Notifier
+from services.sources.feed import Caution, Feed, FeedState, FeedStatus, HeldBars, Quoted, Update
+from services.sources.spec import ExchangeSource, Source, length_ms, title
 from services.store.choices import Choices
-from services.store.schema import Saved, Watch
+from services.store.schema import Saved
 from services.store.store import Store
 
-Command = Callable[["Worker"], None]
-
-_IDLE_S = 30  # Reminders and failed saves are looked at this often.
+_IDLE_S = 1.0  # Changes that other programs make to the book are seen this soon.
+_PARTING_S, _LAST_WORDS_S = 2.0, 30.0
+_GUEST = "Another lassowatch monitors this watchlist and sends its alerts. If it ends, this one takes over."
 _log = logging.getLogger(__name__)
 
 
@@ -45,252 +42,264 @@ class Wiring:
     announce: Callable[[Sequence[Alert]], None] | None
     notifier: Notifier | None
     open_feed: Callable[[Source, Prices | None], Feed]
+    may_be_guest: bool
+    """Whether to show a watchlist that another monitor has, rather than refuse."""
 
 
 class Worker:
-    """Replays have no store and no messenger: their bars are not news of any market."""
-
     def __init__(self, wiring: Wiring, settings: Settings) -> None:
-        self._wiring, self._inbox, self._settings = wiring, wiring.inbox, settings
-        self.choices = Choices(wiring.source)
-        self._scorer = Scorer(wiring.source)
-        self._record = Record(Saved())
-        self._watcher = PositionWatcher()
-        self._store: Store | None = None
-        self._messenger: Messenger | None = None
+        self._wiring, self._source, self._inbox, self._settings = (
+            wiring,
+            wiring.source,
+            wiring.inbox,
+            settings,
+        )
+        self._notifier = wiring.notifier if isinstance(self._source, ExchangeSource) else None
+        self._choices = Choices(self._source)
+        self._book = Bookkeeper(self._source)
+        self._market = MarketWatch(self._source, settings, self._choices, None, Saved())
+        self._book_messenger = self._messenger_for(self._book)
+        self._market_messenger: Messenger | None = None
+        self._awaited: Store | None = None
+        """While this monitor is a guest: the store that another one has."""
         self._status = FeedStatus(FeedState.LOADING, "Starting")
-        self._news_from_ms: int | None = None
-        self._was_live = self._broken = False
+        self._was_live = False
         self._problem = self._caution = ""
+        self._alerts: tuple[Alert, ...] = ()
+        self._incidents: tuple[Incident, ...] = ()
+        self._folded: tuple[object, ...] = ()
+        self._published: MonitorState | None = None
 
     def run(self, afresh: bool) -> None:
-        with ExitStack() as closing:
-            closing.callback(self.choices.close)
+        with closing(self._choices):
+            try:
+                while not self._inbox.stopped.is_set():
+                    self._watch(afresh)
+            finally:
+                self._book.release()
+
+    def _watch(self, afresh: bool) -> None:
+        """Until stopped, or until a guest can take over."""
+        with ExitStack() as ending:
             with self._fatal():
-                self._open(afresh, closing)
-            closing.callback(self._finish)
-            while not self._inbox.stopped.is_set():
+                self._open(afresh, ending)
+            ending.callback(self._finish)
+            while not (self._inbox.stopped.is_set() or (self._awaited and self._awaited.is_free())):
+                self._obey()
+                self._follow_book()
                 with self._fatal():
-                    self._obey()
-                    self._work()
+                    self._follow_market()
+                self._tell()
                 self._publish()
-                if self._broken or not self._scorer.busy:
+                if not (self._book.busy or (self._market.trusted and self._market.engines.busy)):
                     self._inbox.wait(_IDLE_S)
 
-    def apply(self, settings: Settings) -> None:
-        if settings == self._settings or self._broken:
-            return
-        self._settings = settings
-        if not (self._scorer.live and (snapshot := self._scorer.snapshot())):
-            self._scorer.redraft(settings)
-        elif settings == snapshot.settings:
-            self._scorer.drop_draft()
-        else:
-            prices = self._store.candles(snapshot.history) if self._store else snapshot.history.prices
-            self._scorer.draft(prices, settings)
-
-    def _open(self, afresh: bool, closing: ExitStack) -> None:
-        source, saved = self._wiring.source, Saved()
-        if isinstance(source, ExchangeSource):
-            store = Store(source)
+    def _open(self, afresh: bool, ending: ExitStack) -> None:
+        store, saved, self._awaited = None, Saved(), None
+        if isinstance(self._source, ExchangeSource):
+            store = ending.enter_context(closing(Store(self._source)))
+            is_mine = store.claim()
+            if not (is_mine or self._wiring.may_be_guest):
+                raise UserError(
+                    f"Another lassowatch is already monitoring {title(self._source)}. Stop that one, or "
+                    "choose another watchlist."
+                )
             saved = store.open(afresh)
-            closing.callback(store.close)
-            self._store = store
-            if notifier := self._wiring.notifier:
-                self._messenger = Messenger(notifier, store, title(source), saved.owed, self._settled)
-        self._record, self._watcher = Record(saved), PositionWatcher(saved.watcher)
-        self._news_from_ms = saved.news_from_ms
+            store, self._awaited = (store, None) if is_mine else (None, store)
+        self._market = MarketWatch(self._source, self._settings, self._choices, store, saved)
+        self._market_messenger = self._messenger_for(self._market) if store else None
+        self._inbox.open_to_feed()
         feed = Thread(target=self._run_feed, args=(saved.candles,), name="feed", daemon=True)
         feed.start()
-        closing.callback(feed.join)
-        closing.callback(self._inbox.stop_feed)
-        if saved.history and saved.scoring and saved.scoring.settings == self._settings:
-            keep_bars = bars_to_keep(source, len(saved.history.assets))
-            engine = Engine.resume(self._settings, saved.history, saved.engine, keep_bars, self._progress)
-            self._scorer.live = Backlog(engine)
-        elif saved.candles:
-            self._scorer.draft(saved.candles, self._settings)
+        ending.callback(feed.join)
+        ending.callback(self._inbox.stop_feed)
+        self._market.resume(saved, self._progress)
 
     def _run_feed(self, stored: Prices | None) -> None:
         """In the feed thread."""
+        inbox = self._inbox
         try:
-            self._wiring.open_feed(self._wiring.source, stored).run(
-                self._inbox.emit, self._inbox.feed_stopped
+            self._wiring.open_feed(self._source, stored).run(
+                inbox.emit, inbox.feed_stopped, self._book.wanted
             )
         except Stopped:
             pass
         except BaseException as error:  # asyncio's CancelledError is no Exception.
-            self._inbox.emit(FeedStatus(FeedState.FAILED, explain(error)))
+            inbox.emit(FeedStatus(FeedState.FAILED, explain(error)))
+
+    def _messenger_for(self, keeper: Bookkeeper | MarketWatch) -> Messenger | None:
+        notifier = self._notifier
+        return Messenger(notifier, keeper, title(self._source), self._settled) if notifier else None
 
     def _settled(self, deliveries: Sequence[Delivery]) -> None:
         """In any thread."""
-
-        def strike(_: Worker) -> None:
-            if self._store:
-                self._store.settle(deliveries)
-                self._store.commit()
-
-        self._inbox.command(strike)
+        self._inbox.command(Settle(deliveries))
 
     def _progress(self, doing: str, share: float) -> None:
+        """The book does not wait while the engine warms up."""
         if self._inbox.stopped.is_set():
             raise Stopped
         self._status = FeedStatus(FeedState.LOADING, doing, share)
+        self._follow_book()
+        self._tell()
         self._publish()
 
     def _obey(self) -> None:
         for command in self._inbox.take_commands():
+            if not isinstance(command, Settle):
+                self._problem = ""
             with self._survivable():
-                command(self)
+                self._carry_out(command)
 
-    def _work(self) -> None:
-        self.choices.retry()
-        if self._broken:
+    def _carry_out(self, command: Command) -> None:
+        match command:
+            case ApplySettings(settings):
+                self._settings = settings
+                self._market.apply(settings)
+            case Acknowledge(incident):
+                self._choices.acknowledge(incident)
+            case Mute(asset, muted):
+                self._choices.mute(asset, muted)
+            case Settle(deliveries):
+                for messenger in filter(None, (self._book_messenger, self._market_messenger)):
+                    messenger.strike(deliveries)
+            case _:
+                self._book.step(command)
+
+    def _follow_book(self) -> None:
+        with self._survivable():
+            self._choices.refresh()
+        with self._survivable():
+            if held := self._inbox.take_held():
+                self._book.take_held(held)
+            snapshot = self._market.engines.snapshot()
+            self._book.take_history(snapshot.history if snapshot else None)
+            self._book.step()
+            self._market.held = self._book.view.held_assets
+
+    def _follow_market(self) -> None:
+        if not self._market.trusted:
             return
-        if self._scorer.wants_bars and (event := self._inbox.take_event()):
-            self._receive(event)
-        if self._scorer.live and self._scorer.live.busy:
-            self._score_news(self._scorer.live)
-        self._score_history()
-        if self._messenger and self._scorer.wants_bars:
-            with self._survivable():
-                self._messenger.send()
-                unheeded = _open_incidents(self._scorer.snapshot()) - self.choices.acknowledged
-                self._messenger.remind(self._unmuted(self._record.newest_of(unheeded)))
+        if self._market.engines.wants_bars and (update := self._inbox.take_update()):
+            self._receive(update)
+        before = self._market.engines.snapshot()
+        self._market.step()
+        if self._market.engines.snapshot() is not before:
+            self._follow_book()
 
-    def _receive(self, event: Update) -> None:
-        match event:
+    def _receive(self, update: Update) -> None:
+        match update:
             case FeedStatus():
-                self._set_status(event)
+                self._set_status(update)
             case Caution(text):
                 self._caution = text
                 _log.info("%s", text)
-            case Alert():
-                self._tell(self._record.add_notice(event))
-            case Corrected() if self._store:
-                self._store.correct(event.prices)
-                self._save()
-            case Sealed(prices, news) if np.isfinite(prices.closes).any():
-                self._take_bars(prices, news)
-
-    def _take_bars(self, prices: Prices, news: bool) -> None:
-        if not self._scorer.live:
-            if len(prices.assets) < 2:  # Too few bars mend with time, but this would look calm for ever.
-                require_scorable(prices)
-            if self._store:
-                self._store.begin(prices)
-                self._store.commit()
-            if not news:
-                self._scorer.draft(prices, self._settings)
-                return
-            self._news_from_ms = int(prices.times[0])
-            self._scorer.live = self._scorer.fresh(prices, self._settings)
-        self._scorer.live.give(prices)
-
-    def _score_news(self, live: Backlog) -> None:
-        alerts = sorted(live.step() + self._pair_alerts(), key=lambda alert: alert.time_ms)
-        news, found = self._record.add(alerts, _open_incidents(live.snapshot))
-        if self._store:
-            self._store.add_alerts(found, news=False)
-        elif len(history := live.snapshot.history):
-            self._record.forget_before(int(history.times[0]))
-        self._tell(news)
-
-    def _score_history(self) -> None:
-        before = self._scorer.snapshot() if self._scorer.live else None
-        found = self._scorer.step_draft()
-        if found is None or not (snapshot := self._scorer.snapshot()):
-            return
-        last_ms = int(snapshot.history.times[-1])
-        self._news_from_ms = self._news_from_ms or last_ms + 1
-        own = Watch(frozenset(snapshot.history.assets), self._news_from_ms, last_ms)
-        found = self._record.replace_found(found + self._pair_alerts(), _open_incidents(snapshot), own)
-        if before:
-            self._carry_acknowledgements(before, snapshot)
-        if self._store:
-            self._store.rescored(found)
-        self._save()
-
-    def _carry_acknowledgements(self, before: Snapshot, after: Snapshot) -> None:
-        """Other settings can find the same break at another bar, and so under another id."""
-        seen = {each.asset for each in before.open_incidents if each.id in self.choices.acknowledged}
-        for incident in after.open_incidents:
-            if incident.asset in seen:
-                self.choices.acknowledge(incident.id)
-
-    def _pair_alerts(self) -> list[Alert]:
-        with self._survivable():
-            if snapshot := self._scorer.snapshot():
-                return self._watcher.advance(tuple(self.choices.positions.values()), snapshot.history)
-        return []
-
-    def _tell(self, news: Sequence[Alert]) -> None:
-        """Saved first, so that a restart cannot tell it again."""
-        if self._store:
-            self._store.add_alerts(news, news=True)
-        if self._messenger:
-            with self._survivable():
-                self._messenger.plan(self._unmuted(news))
-        self._save()
-        if news and self._wiring.announce:
-            self._wiring.announce(news)
-
-    def _save(self, cache: bool = False) -> None:
-        if not self._store:
-            return
-        if self._scorer.live and not self._broken:
-            self._store.commit_bars(self._scorer.live.engine, self._watcher.save(), self._news_from_ms, cache)
-        else:
-            self._store.commit()
-
-    def _unmuted(self, alerts: Sequence[Alert]) -> list[Alert]:
-        return [alert for alert in alerts if alert.asset not in self.choices.muted]
+            case HeldBars() | Quoted():
+                pass
+            case _:
+                self._market.receive(update)
 
     def _set_status(self, status: FeedStatus) -> None:
+        """Whoever relies on the phone must hear when its silence no longer means calm."""
         if status.state is not self._status.state:
-            _log.info("%s: %s. %s", title(self._wiring.source), status.state, status.message)
-        self._status = status
+            _log.info("%s: %s. %s", title(self._source), status.state, status.message)
+        self._status, newest_ms = status, self._newest_ms()
+        if newest_ms is None or not isinstance(self._source, ExchangeSource):
+            return
+        if status.state is FeedState.FAILED:
+            self._market.receive(Alert(newest_ms, MonitoringFailed(status.message), severity=Severity.MAJOR))
+        elif status.state is FeedState.LIVE and not self._was_live and self._market.record.open_outage:
+            self._market.receive(
+                Alert(newest_ms, FeedRecovered(self._source.exchange), severity=Severity.MAJOR)
+            )
         self._was_live |= status.state is FeedState.LIVE
-        # Whoever relies on the phone must hear that its silence no longer means calm.
-        if status.state is FeedState.FAILED and self._was_live and (snapshot := self._scorer.snapshot()):
-            self._was_live = False
-            event = MonitoringFailed(status.message)
-            with self._survivable():
-                self._receive(Alert(int(snapshot.history.times[-1]), event, None, Severity.MAJOR))
-                if self._messenger:
-                    self._messenger.send()
+
+    def _newest_ms(self) -> int | None:
+        """The newest bar that anything has been watched through."""
+        snapshot = self._market.engines.snapshot()
+        if snapshot:
+            return int(snapshot.history.times[-1])
+        return max((review.bar_ms for review in self._book.view.reviews), default=None)
+
+    def _tell(self) -> None:
+        self._fold_incidents()
+        now_ms, market = self._newest_ms() or 0, self._market
+        calling = [each for each in self._incidents if each.is_open(now_ms) and each.calls(now_ms)]
+        with self._survivable():
+            if self._book_messenger:
+                self._book_messenger.send([each for each in calling if each.id in self._book.followed])
+        with self._survivable():
+            # Not in the middle of catching up, which would ring once for each step.
+            if self._market_messenger and (market.engines.wants_bars or not market.trusted):
+                news = [each for each in calling if market.record.was_news(each.latest)]
+                self._market_messenger.send([each for each in news if each.id not in self._book.followed])
+        news_from_ms = 0 if isinstance(self._source, ExchangeSource) else market.news_from_ms
+        told = [
+            each
+            for each in self._book.take_news()
+            if news_from_ms is not None and each.time_ms >= news_from_ms
+        ]
+        if (told := told + market.take_news()) and self._wiring.announce:
+            self._wiring.announce(sorted(told, key=lambda alert: alert.time_ms))
+
+    def _fold_incidents(self) -> None:
+        market, book, choices = self._market, self._book, self._choices
+        marks = IncidentMarks(
+            market.followed | book.followed, book.stops, choices.acknowledged, choices.muted
+        )
+        snapshot = market.engines.snapshot()
+        interval_ms = length_ms(self._source.interval) if isinstance(self._source, ExchangeSource) else 0
+        inputs = market.alerts, book.alerts, marks, snapshot.history.interval_ms if snapshot else interval_ms
+        if inputs != self._folded:
+            if inputs[:2] != self._folded[:2]:
+                alerts = dict.fromkeys((*market.alerts, *book.alerts))
+                self._alerts = tuple(sorted(alerts, key=lambda alert: alert.time_ms))
+            self._incidents, self._folded = incidents_of(self._alerts, marks, inputs[3]), inputs
 
     def _publish(self) -> None:
-        if self._inbox.stopped.is_set():
-            return
-        status, share = self._status, None if self._broken else self._scorer.share
+        market = self._market
+        status, share = self._status, market.engines.share if market.trusted else None
         if share is not None and status.state is FeedState.LOADING:
             status = FeedStatus(FeedState.LOADING, "Scoring history", share)
-        stored = self._store.problem if self._store else ""
-        problems = (self._problem, self.choices.problem, stored, self._caution)
-        self._wiring.publish(
-            MonitorState(
-                self._wiring.source,
-                status,
-                self._scorer.snapshot(),
-                share,
-                self._record.alerts or self._scorer.found_so_far,
-                self._news_from_ms,
-                self.choices.acknowledged,
-                self.choices.muted,
-                tuple(self.choices.positions.values()),
-                " ".join(filter(None, problems)),
-            )
+        guest = _GUEST if self._awaited else ""
+        problems = (
+            self._book.problem,
+            self._problem,
+            self._choices.problem,
+            market.problem,
+            guest,
+            self._caution,
         )
+        state = MonitorState(
+            self._source,
+            status,
+            market.engines.snapshot(),
+            share,
+            self._alerts,
+            self._incidents,
+            market.news_from_ms,
+            self._choices.muted,
+            self._book.view,
+            " ".join(filter(None, problems)),
+        )
+        if not self._inbox.stopped.is_set() and not (
+            self._published and _parts(state) == _parts(self._published)
+        ):
+            self._published = state
+            self._wiring.publish(state)
 
     def _finish(self) -> None:
-        if self._messenger:
-            self._messenger.recall()
+        if self._notifier:
+            self._notifier.recall(
+                self._settled, _LAST_WORDS_S if self._status.state is FeedState.FAILED else _PARTING_S
+            )
         self._obey()
-        self._save(cache=True)
+        self._book_messenger = self._messenger_for(self._book)
+        self._market.save(cache=True)
 
     @contextmanager
     def _survivable(self) -> Iterator[None]:
+        """The error is shown until the user's next command."""
         try:
             yield
         except Exception as error:
@@ -304,10 +313,11 @@ class Worker:
         except Stopped:
             pass
         except Exception as error:
-            self._broken = True
+            self._market.trusted = False
             self._inbox.stop_feed()
-            self._set_status(FeedStatus(FeedState.FAILED, explain(error)))
+            with self._survivable():
+                self._set_status(FeedStatus(FeedState.FAILED, explain(error)))
 
 
-def _open_incidents(snapshot: Snapshot | None) -> set[str]:
-    return {incident.id for incident in snapshot.open_incidents} if snapshot else set()
+def _parts(state: MonitorState) -> list[object]:
+    return [getattr(state, each.name) for each in fields(state)]

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from services.core.alerts import Severity
+from services.core.alerts import Alert, Severity
 from services.core.errors import UserError
 from services.core.paths import config_dir, write_atomically
 
@@ -37,14 +37,16 @@ class Channel(msgspec.Struct, frozen=True):
     sound: bool = False
     """For the desktop."""
     remind_hours: float = 0
-    """How often to repeat a break that is still open and not acknowledged; 0 for never."""
+    """How often to repeat an incident that is still open and not acknowledged; 0 for never."""
     id: str = msgspec.field(default_factory=lambda: secrets.token_hex(4))
+    held_only: bool = False
+    """Whether it takes only what concerns the user's positions."""
 
     def __repr__(self) -> str:
         return f"<{self.service} channel {self.name!r}>"
 
-    def wants(self, severity: Severity) -> bool:
-        return self.enabled and severity >= self.lowest
+    def wants(self, alert: Alert) -> bool:
+        return self.enabled and alert.severity >= self.lowest and (alert.held or not self.held_only)
 
 
 DESKTOP = Channel("Desktop", Service.DESKTOP, lowest=Severity.MINOR, id="desktop")
@@ -102,7 +104,7 @@ def _web_host(address: str) -> str:
     return (parts.hostname or "") if usable else ""
 
 
-class _Saved(msgspec.Struct):
+class _ChannelFile(msgspec.Struct):
     version: int
     channels: msgspec.Raw
 
@@ -114,7 +116,7 @@ def channels_path() -> Path:
 def load_channels() -> tuple[Channel, ...]:
     path = channels_path()
     try:
-        saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
+        saved = msgspec.json.decode(path.read_bytes(), type=_ChannelFile)
         if saved.version > FORMAT_VERSION:
             raise UserError(f"{path} was written by a newer lassowatch. Update to use its channels.")
         return msgspec.json.decode(saved.channels, type=tuple[Channel, ...])

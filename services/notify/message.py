@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from services.core.alerts import Alert, Severity
+from services.core.alerts import Alert, Kind, Severity
 from services.core.times import to_datetime
-from services.wording.alerts import sentence
+from services.wording.alerts import sentence, subject
 
 # Escaping may double the text, and Discord takes 2,000 characters.
 _BODY_CHARACTERS = 850
@@ -27,8 +27,8 @@ TEST_MESSAGE = Message("lassowatch: test", "Alerts will arrive here.", Severity.
 
 
 def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Message:
-    """One message for any number of alerts, the gravest first."""
-    ranked = sorted(alerts, key=lambda alert: (-alert.severity, -alert.time_ms))
+    """One message for any number of alerts, those on what is held first, and then the gravest."""
+    ranked = sorted(alerts, key=lambda alert: (not alert.held, -alert.severity, -alert.time_ms))
     lines: list[str] = []
     for alert in ranked:
         when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
@@ -38,9 +38,13 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Mes
             break
         lines.append(line)
     first = ranked[0]
-    subject = f"{len(ranked)} alerts" if len(ranked) > 1 else f"{first.asset or ''} {first.kind}"
-    title = f"{_shorten(origin, _ORIGIN_CHARACTERS)}: {'still open, ' * reminder}{_shorten(subject, 40)}"
-    return Message(title, "\n".join(lines), first.severity, tuple(alerts))
+    topic = f"{len(ranked)} alerts" if len(ranked) > 1 else _topic(first)
+    title = f"{_shorten(origin, _ORIGIN_CHARACTERS)}: {'still open, ' * reminder}{_shorten(topic, 40)}"
+    return Message(title, "\n".join(lines), max(alert.severity for alert in alerts), tuple(alerts))
+
+
+def _topic(alert: Alert) -> str:
+    return subject(alert) if alert.kind is Kind.PAIR else f"{alert.asset or ''} {alert.kind}"
 
 
 def _rest(alerts: Sequence[Alert]) -> str:

@@ -1,17 +1,17 @@
 """Routes alerts to the user's channels, without ever making the caller wait."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from threading import RLock
 from time import monotonic
 
-from services.core.alerts import Alert
+from services.core.deliveries import EVERY_CHANNEL, EVERY_WEB_CHANNEL, Delivery
 from services.core.errors import UserError
 from services.notify.channels import DESKTOP, Channel, Service, load_channels, save_channels
 from services.notify.desktop import ShowNotice, has_desktop, show_notice
 from services.notify.failure import DeliveryError
 from services.notify.message import TEST_MESSAGE, Message
-from services.notify.outbox import Delivery, DeliveryState, Outbox, Pace, Parcel, Settled
+from services.notify.outbox import DeliveryState, Outbox, Pace, Parcel, Settled
 
 __all__ = ["Delivery", "DeliveryState", "Notifier"]
 
@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 class Notifier:
     """One for the whole program. Every method is thread-safe, and only `test` and `recall` block.
 
-    A monitor stores ``plan(news)`` together with the alerts, then calls `send`, and deletes what is
-    handed to its `settled`. After a restart it sends what is still stored.
+    A monitor stores each alert as due to all, has `route` name the channels, and calls `send`.
+    It deletes what is handed to its `settled`. After a restart it sends what is still stored.
     """
 
     def __init__(self, desktop: ShowNotice | None = None, pace: Pace | None = None) -> None:
@@ -32,54 +32,43 @@ class Notifier:
         self._lock = RLock()
         self._outboxes: dict[str, Outbox] = {}
         self._file_problem = ""
-        self._reminded_s: dict[Delivery, float] = {}
+        self._knows_channels = False
         self._adopt([DESKTOP])
-        self._reload()
+        self.reload()
 
-    def plan(self, alerts: Sequence[Alert]) -> list[Delivery]:
-        """Which channel is owed which alert. Give it only news, without muted assets."""
-        if alerts:
-            self._reload()
-        return [
-            Delivery(channel.id, alert)
-            for channel in self.reachable()
-            for alert in alerts
-            if channel.wants(alert.severity)
-        ]
+    def route(self, pending: Sequence[Delivery]) -> list[Delivery]:
+        """Name the channels of what is due to all. Until they can be read, only the desktop is named."""
+        routed = []
+        for delivery in pending:
+            alert, to_all = delivery.alert, delivery.channel == EVERY_CHANNEL
+            if not (to_all or delivery.channel == EVERY_WEB_CHANNEL):
+                routed.append(delivery)
+                continue
+            channels = [each for each in self.channels() if to_all or each.service is not Service.DESKTOP]
+            routed += [Delivery(each.id, alert) for each in channels if each.wants(alert)]
+            if not self._knows_channels:
+                routed.append(Delivery(EVERY_WEB_CHANNEL, alert))
+        return routed
 
-    def send(self, deliveries: Sequence[Delivery], origin: str, settled: Settled) -> None:
+    def out_of_reach(self, channels: Set[str]) -> Set[str]:
+        """Those of these ids that are known to be removed, switched off, or a desktop that is not there."""
+        known = self._knows_channels and not self._file_problem
+        return channels - {each.id for each in self.reachable()} if known else set()
+
+    def send(self, deliveries: Sequence[Delivery], origin: str, settled: Settled | None) -> None:
         """Queue them, as one message for each channel. Give all of a bar's deliveries in one call.
 
         `origin` names the source in the title, such as "Binance 5m". `settled` gets each delivery once it
-        has arrived or been given up, from any thread.
+        has arrived or been given up, from any thread. Without it, they are reminders.
         """
         with self._lock:
             channels = {channel.id for channel in self.reachable()}
             for channel in channels:
-                parcels = [
-                    Parcel(each.alert, origin, settled) for each in deliveries if each.channel == channel
-                ]
-                self._outboxes[channel].put(parcels)
-        if unowed := [each for each in deliveries if each.channel not in channels and not self._file_problem]:
-            settled(unowed)
-
-    def remind(self, still_open: Sequence[Alert], origin: str) -> None:
-        """Repeat these where a channel's reminder is due. Call it at least once a minute.
-
-        Give the newest alert of each incident that is open, and neither acknowledged nor muted.
-        """
-        now_s = monotonic()
-        with self._lock:
-            before, self._reminded_s = self._reminded_s, {}
-            for channel in self.reachable():
-                due = []
-                for alert in still_open if channel.remind_hours > 0 else ():
-                    last_s = before.get(Delivery(channel.id, alert), now_s)
-                    if channel.wants(alert.severity) and now_s - last_s >= channel.remind_hours * 3_600:
-                        due.append(Parcel(alert, origin, None))
-                        last_s = now_s
-                    self._reminded_s[Delivery(channel.id, alert)] = last_s
-                self._outboxes[channel.id].put(due)
+                self._outboxes[channel].put(
+                    [Parcel(each.alert, origin, settled) for each in deliveries if each.channel == channel]
+                )
+        if settled and (removed := [each for each in deliveries if each.channel not in channels]):
+            settled(removed)
 
     def recall(self, settled: Settled, wait_s: float = 2.0) -> None:
         """For a monitor that stops: let messages on their way arrive, then drop its queue, unsettled."""
@@ -94,7 +83,7 @@ class Notifier:
     def configure(self, channels: Sequence[Channel]) -> None:
         """Save these and use them from now on. Raises `UserError`."""
         save_channels(channels)
-        self._reload()
+        self.reload()
 
     def states(self) -> dict[str, DeliveryState]:
         """By channel id."""
@@ -126,12 +115,12 @@ class Notifier:
             if channel.enabled and (channel.service is not Service.DESKTOP or self._desktop or has_desktop())
         ]
 
-    def _reload(self) -> None:
-        """The `notify` command may have changed the file while we run."""
+    def reload(self) -> None:
+        """Read the channels again: the `notify` command may have changed them."""
         try:
             with self._lock:
                 self._adopt(load_channels())
-            self._file_problem = ""
+            self._file_problem, self._knows_channels = "", True
         except UserError as error:
             if str(error) != self._file_problem:
                 log.warning("%s", error)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Condition, Thread
 
-from services.core.alerts import Alert
+from services.core.alerts import Alert, Kind
+from services.core.deliveries import Delivery
 from services.core.times import to_datetime
 from services.notify.channels import Channel
 from services.notify.failure import DeliveryError
@@ -25,15 +26,6 @@ class Pace:
     between: float = 3
     """Telegram takes 20 messages a minute in a group. What comes meanwhile joins the next message."""
     give_up: float = 24 * 3_600
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """An alert that one channel is owed."""
-
-    channel: str
-    """The channel's id."""
-    alert: Alert
 
 
 Settled = Callable[[Sequence[Delivery]], None]
@@ -163,7 +155,10 @@ class Outbox:
         return None
 
     def _is_over(self, parcel: Parcel, error: DeliveryError | None) -> bool:
-        return error is None or error.lasting or time.monotonic() - parcel.queued_s > self._pace.give_up
+        stale = time.monotonic() - parcel.queued_s > self._pace.give_up
+        # News of a position is worth having however late it comes.
+        precious = parcel.alert.kind is Kind.PAIR and parcel.alert.held and parcel.settled is not None
+        return error is None or error.lasting or (stale and not precious)
 
     def _record(self, over: list[Parcel], error: DeliveryError | None) -> None:
         with self._changed:

@@ -1,12 +1,9 @@
-"""Positions, mutes and acknowledgements. Nothing can fetch these again, so they have a file of their own."""
+"""Mutes and acknowledgements. Nothing can fetch these again, so they have a file of their own."""
 
 import sqlite3
 
-import msgspec
-
 from services.core.errors import UserError
 from services.core.paths import data_dir
-from services.core.positions import Position
 from services.sources.spec import ExchangeSource, Source
 from services.store.database import Database
 from services.store.names import owner_name
@@ -18,14 +15,19 @@ MIGRATIONS = (
         PRIMARY KEY (owner, kind, name)
     )
     """,
+    # Format 2: `format_1.py` moves each market's positions to its book. Earlier releases would miss them.
+    "SELECT 1",
 )
+
+
+def choices_database() -> Database:
+    return Database(data_dir() / "choices.sqlite", MIGRATIONS)
 
 
 class Choices:
     """Each change is saved at once. Where it cannot be, it holds in memory and `problem` says why."""
 
     def __init__(self, source: Source) -> None:
-        self.positions: dict[str, Position] = {}
         self.muted: frozenset[str] = frozenset()
         self.acknowledged: frozenset[str] = frozenset()
         self._owner = owner_name(source)
@@ -34,23 +36,15 @@ class Choices:
         self._database: Database | None = None
         self._refusal = ""
         try:
-            database = Database(data_dir() / "choices.sqlite", MIGRATIONS)
+            database = choices_database()
             database.open(self._read)
             self._database = database
         except UserError as error:
-            self._refusal = f"{error} Until then, positions and mutes are neither loaded nor saved."
+            self._refusal = f"{error} Until then, mutes and acknowledgements are neither loaded nor saved."
 
     @property
     def problem(self) -> str:
         return (self._database.unsaved or self._database.damage) if self._database else self._refusal
-
-    def save_position(self, position: Position) -> None:
-        self.positions[position.id] = position
-        self._write("position", position.id, msgspec.json.encode(position).decode())
-
-    def remove_position(self, position_id: str) -> None:
-        self.positions.pop(position_id, None)
-        self._write("position", position_id, None)
 
     def mute(self, asset: str, muted: bool) -> None:
         self.muted = self.muted | {asset} if muted else self.muted - {asset}
@@ -61,24 +55,28 @@ class Choices:
         if self._keeps_acknowledged:
             self._write("acknowledged", incident, "")
 
-    def retry(self) -> None:
-        if self._database and self._database.unsaved:
+    def refresh(self) -> None:
+        """Save what could not be saved, or else take in what other programs have changed."""
+        if not self._database:
+            return
+        if self._database.unsaved:
             self._database.commit()
+        elif self._version != self._database.connection.execute("PRAGMA data_version").fetchone():
+            self._read(self._database.connection)
 
     def close(self) -> None:
-        self.retry()
         if self._database:
+            if self._database.unsaved:
+                self._database.commit()
             self._database.close()
 
     def _read(self, connection: sqlite3.Connection) -> None:
-        def of_kind(kind: str) -> dict[str, str]:
-            query = "SELECT name, value FROM choices WHERE owner = ? AND kind = ? ORDER BY rowid"
-            return dict(connection.execute(query, (self._owner, kind)))
+        def of_kind(kind: str) -> frozenset[str]:
+            query = "SELECT name FROM choices WHERE owner = ? AND kind = ?"
+            return frozenset(name for (name,) in connection.execute(query, (self._owner, kind)))
 
-        self.positions = {
-            name: msgspec.json.decode(value, type=Position) for name, value in of_kind("position").items()
-        }
-        self.muted, self.acknowledged = frozenset(of_kind("muted")), frozenset(of_kind("acknowledged"))
+        self._version = connection.execute("PRAGMA data_version").fetchone()
+        self.muted, self.acknowledged = of_kind("muted"), self.acknowledged | of_kind("acknowledged")
 
     def _write(self, kind: str, name: str, value: str | None) -> None:
         if not self._database:

@@ -76,7 +76,8 @@ class Database:
         return True
 
     def close(self) -> None:
-        self.connection.close()
+        if hasattr(self, "connection"):
+            self.connection.close()
 
     def _open(self, read: Callable[[sqlite3.Connection], _Contents]) -> _Contents:
         self.connection = sqlite3.connect(self.path, timeout=_BUSY_WAIT_S, isolation_level=None)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import msgspec
 
 from services.core.alerts import Alert
+from services.core.deliveries import Delivery
 from services.core.prices import Prices
 from services.core.settings import Settings
 from services.engine.history import History
-from services.notify.outbox import Delivery
 from services.store.rows import Layout, read_candles, read_scores
 
 MIGRATIONS = (
@@ -75,7 +75,7 @@ class Scoring(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Watch:
+class Coverage:
     """A stretch of bars in which the alerts of these assets were news."""
 
     assets: frozenset[str]
@@ -89,12 +89,11 @@ class Saved:
     """What was news, under any watchlist of this market."""
     found: list[Alert] = field(default_factory=list)
     """What this watchlist's history holds besides."""
-    owed: list[Delivery] = field(default_factory=list)
-    other_watches: list[Watch] = field(default_factory=list)
+    pending: list[Delivery] = field(default_factory=list)
+    other_coverage: list[Coverage] = field(default_factory=list)
     watchlist_id: int | None = None
     candles: Prices | None = None
     news_from_ms: int | None = None
-    watcher: bytes | None = None
     scoring: Scoring | None = None
     """None, like `history`, until the first scoring has run to its end."""
     history: History | None = None
@@ -104,20 +103,20 @@ class Saved:
 def read_saved(connection: sqlite3.Connection, name: str, history: int, afresh: bool) -> Saved:
     """A watchlist begins afresh on request, or when a longer history is asked for."""
     saved = Saved()
-    for id_, found_name, about, news_from_ms, last_ms, watcher in connection.execute(
-        "SELECT id, name, about, news_from_ms, last_ms, watcher FROM watchlists"
+    for id_, found_name, about, news_from_ms, last_ms in connection.execute(
+        "SELECT id, name, about, news_from_ms, last_ms FROM watchlists"
     ).fetchall():
         watchlist = msgspec.json.decode(about, type=Watchlist)
         if found_name == name and not afresh and history <= watchlist.history:
-            saved.watchlist_id, saved.news_from_ms, saved.watcher = id_, news_from_ms, watcher
+            saved.watchlist_id, saved.news_from_ms = id_, news_from_ms
             _read_bars(connection, id_, watchlist, saved)
         elif news_from_ms is not None:
-            saved.other_watches.append(Watch(frozenset(watchlist.assets), news_from_ms, last_ms))
+            saved.other_coverage.append(Coverage(frozenset(watchlist.assets), news_from_ms, last_ms))
     query = "SELECT news, alert FROM alerts WHERE news OR watchlist = ? ORDER BY id"
     for news, alert in connection.execute(query, (saved.watchlist_id,)):
         (saved.raised if news else saved.found).append(msgspec.json.decode(alert, type=Alert))
     owed = connection.execute("SELECT delivery FROM owed WHERE watchlist_name = ? ORDER BY rowid", (name,))
-    saved.owed = [msgspec.json.decode(delivery, type=Delivery) for (delivery,) in owed]
+    saved.pending = [msgspec.json.decode(delivery, type=Delivery) for (delivery,) in owed]
     return saved
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from services.core.alerts import Alert
+from services.core.deliveries import Delivery
 from services.core.errors import UserError
 from services.core.paths import data_dir
 from services.core.prices import Prices
 from services.engine.engine import Engine
 from services.engine.history import History
-from services.notify.outbox import Delivery
-from services.sources.spec import ExchangeSource, title
+from services.sources.spec import ExchangeSource
 from services.store.database import Database
 from services.store.names import market_name, watchlist_name
 from services.store.rows import CLOSE, candle_rows, layout_of, score_rows
@@ -43,24 +43,27 @@ class Store:
         self._scored_ms = self._cached_ms = 0
         self._bars_unsaved = False
 
-    def open(self, afresh: bool = False) -> Saved:
-        """`afresh` leaves the stored coins and bars behind, as soon as new ones arrive."""
+    def claim(self) -> bool:
+        """Try to become the watchlist's one monitor. Only that one may commit."""
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
-            raise UserError(
-                f"Another lassowatch is already monitoring {title(self._source)}. Stop that one, or choose "
-                "another watchlist."
-            ) from None
+            return False
         except OSError as error:
             raise UserError(
                 f"The store {self._database.path} cannot be opened ({error.strerror})."
             ) from error
-        try:
-            saved = self._database.open(lambda db: read_saved(db, self._name, self._source.history, afresh))
-        except BaseException:
-            self._lock.release()
-            raise
+        return True
+
+    def is_free(self) -> bool:
+        """Whether the monitor that had the watchlist has ended."""
+        free = self.claim()
+        self._lock.release()
+        return free
+
+    def open(self, afresh: bool = False) -> Saved:
+        """`afresh` leaves the stored coins and bars behind, as soon as new ones arrive."""
+        saved = self._database.open(lambda db: read_saved(db, self._name, self._source.history, afresh))
         if saved.watchlist_id is not None:
             self._id = saved.watchlist_id
         self._retire("used_s < ? AND id != ?", int(time.time()) - UNUSED_DAYS * 86_400, self._id)
@@ -119,21 +122,29 @@ class Store:
         self._database.queue_sql("DELETE FROM alerts WHERE watchlist = ? AND NOT news", (self._id,))
         self.add_alerts(found, news=False)
 
-    def owe(self, deliveries: Sequence[Delivery]) -> None:
-        self._database.queue_sql("INSERT INTO owed VALUES (?, ?)", *self._owed_rows(deliveries))
+    def add_pending(self, deliveries: Sequence[Delivery]) -> None:
+        self._database.queue_sql("INSERT INTO owed VALUES (?, ?)", *self._pending_rows(deliveries))
 
     def settle(self, deliveries: Sequence[Delivery]) -> None:
-        delete = "DELETE FROM owed WHERE watchlist_name = ? AND delivery = ?"
-        self._database.queue_sql(delete, *self._owed_rows(deliveries))
+        def write(connection: sqlite3.Connection) -> None:
+            # By value: a migrated row is not spelled as this release would write it.
+            rows = connection.execute(
+                "SELECT rowid, delivery FROM owed WHERE watchlist_name = ?", (self._name,)
+            )
+            settled = [
+                (id_,) for id_, text in rows.fetchall() if msgspec.json.decode(text, type=Delivery) in done
+            ]
+            connection.executemany("DELETE FROM owed WHERE rowid = ?", settled)
+
+        if done := set(deliveries):
+            self._database.queue(write)
 
     def commit(self) -> None:
         """Without new bars."""
         if not self._bars_unsaved:  # Alerts must not get ahead of the bars that raised them.
             self._database.commit()
 
-    def commit_bars(
-        self, engine: Engine, watcher: bytes, news_from_ms: int | None, cache: bool = False
-    ) -> None:
+    def commit_bars(self, engine: Engine, news_from_ms: int | None, cache: bool = False) -> None:
         """With every bar that the engine has scored since the last success. `cache` saves its state too."""
         snapshot = engine.snapshot()
         history, last_ms = snapshot.history, int(snapshot.history.times[-1])
@@ -154,8 +165,8 @@ class Store:
 
         def write_marks(connection: sqlite3.Connection) -> None:
             connection.execute(
-                "UPDATE watchlists SET news_from_ms = ?, last_ms = ?, used_s = ?, watcher = ? WHERE id = ?",
-                (news_from_ms, last_ms, int(time.time()), watcher, self._id),
+                "UPDATE watchlists SET news_from_ms = ?, last_ms = ?, used_s = ? WHERE id = ?",
+                (news_from_ms, last_ms, int(time.time()), self._id),
             )
             for table in ("candles", "scores"):
                 expired = f"DELETE FROM {table} WHERE watchlist = ? AND time_ms < ?"
@@ -175,7 +186,7 @@ class Store:
             queue(f"DELETE FROM {table} WHERE {retired}", ())
         queue(f"DELETE FROM alerts WHERE NOT news AND {retired}", ())
 
-    def _owed_rows(self, deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
+    def _pending_rows(self, deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
         return [(self._name, _json(delivery)) for delivery in deliveries]
 
     def _insert_candles(self, connection: sqlite3.Connection, prices: Prices) -> None:

@@ -7,8 +7,10 @@ import msgspec
 
 from services.core.alerts import Alert, Kind
 from services.core.events.base import StoredSentence
+from services.core.events.book import BookEvent, BookRestored, BookUnreadable, PositionEvent
 from services.core.events.feed import FeedEvent
 from services.core.times import iso, to_datetime
+from services.wording.book import book_words
 from services.wording.feed import feed_words
 from services.wording.market import market_words
 from services.wording.words import Words
@@ -20,11 +22,13 @@ def words(alert: Alert) -> Words:
         return Words("", event.text)
     if isinstance(event, FeedEvent):
         return feed_words(alert, event)
+    if isinstance(event, BookEvent):
+        return book_words(alert, event)
     return market_words(alert, event)
 
 
 def reason(alert: Alert) -> str:
-    return "".join(words(alert))
+    return _with_holding(alert, "".join(words(alert)))
 
 
 def sentence(alert: Alert) -> str:
@@ -33,11 +37,15 @@ def sentence(alert: Alert) -> str:
         return reason(alert)
     onset = to_datetime(alert.since_ms)
     day = "" if onset.date() == to_datetime(alert.time_ms).date() else f"{onset:%Y-%m-%d} "
-    return f"{reason(alert)}, since about {day}{onset:%H:%M} UTC"
+    return _with_holding(alert, f"{''.join(words(alert))}, since about {day}{onset:%H:%M} UTC")
 
 
 def subject(alert: Alert) -> str:
     """What an alert is about, in a word or two."""
+    if isinstance(alert.event, PositionEvent):
+        return alert.event.position.name
+    if isinstance(alert.event, BookRestored | BookUnreadable):
+        return "Your book"
     if alert.kind == Kind.PAIR and alert.related:
         return "/".join(alert.related)
     if alert.asset:
@@ -65,3 +73,9 @@ def plain_data(alert: Alert) -> dict[str, Any]:
 
 def json_line(alert: Alert) -> str:
     return json.dumps(plain_data(alert))
+
+
+def _with_holding(alert: Alert, text: str) -> str:
+    if not (alert.held and alert.assets) or alert.kind is Kind.PAIR:
+        return text
+    return f"{text.rstrip('.')}. You hold {alert.asset or 'one or more of these'}."

@@ -31,11 +31,11 @@ def assert_same(prices, expected):
     np.testing.assert_array_equal(prices.closes, expected.closes)
 
 
-def wait_for(condition, timeout_s=60):
+def wait_for(condition, timeout_s=60, every_s=0.002):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.002)
+        time.sleep(every_s)
     return result
 
 

@@ -8,9 +8,10 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from services.core.alerts import Kind, Severity
+from services.core.events.book import StopCrossed
+from services.core.incidents import Incident, Subject
 from services.monitor.state import MonitorState
 from services.wording.alerts import reason, subject, words
-from ui.alerts.incidents import Entry
 from ui.base.appearance import colour, font, time_text
 from ui.base.theme import SEVERITY_ROLES, Role
 from ui.base.widgets import tip
@@ -41,11 +42,11 @@ class EntryList(QAbstractListModel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[Incident] = []
         self.state: MonitorState | None = None
         self.cursor_ms: int | None = None
 
-    def set_entries(self, entries: list[Entry]) -> None:
+    def set_entries(self, entries: list[Incident]) -> None:
         self.beginResetModel()
         self.entries = entries
         self.endResetModel()
@@ -62,18 +63,20 @@ class EntryList(QAbstractListModel):
         text = "\n".join(filter(None, [*lines, reason(entry.resolution) if entry.resolution else ""]))
         return tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
-    def card(self, entry: Entry) -> Card:
+    def card(self, entry: Incident) -> Card:
         assert self.state and self.state.snapshot
-        alert, interval_ms = entry.alert, self.state.snapshot.history.interval_ms
+        alert, interval_ms = entry.latest, self.state.snapshot.history.interval_ms
         status = self.status(entry)
         footer = [status.capitalize()] if status else []
+        if entry.subject is Subject.ASSET and alert.asset in self.state.book.held_assets:
+            footer.append("You hold it")
         if alert.since_ms is not None:
             footer.append(f"since about {time_text(alert.since_ms, interval_ms, year=False)}")
         said = words(alert)
-        graded = alert.kind in (Kind.BREAK, Kind.PAIR)
+        graded = entry.subject in (Subject.ASSET, Subject.POSITION) or alert.held
         return Card(
             title=subject(alert),
-            tag=(alert.severity.name if alert.kind == Kind.BREAK else alert.kind.value).upper(),
+            tag=_tag(entry).upper(),
             time=time_text(alert.time_ms, interval_ms),
             reason=said.lead + said.rest,
             footer=" · ".join(footer),
@@ -81,16 +84,15 @@ class EntryList(QAbstractListModel):
             calls=status == "open",
         )
 
-    def status(self, entry: Entry) -> str:
-        assert self.state and self.state.snapshot
-        alert = entry.alert
+    def status(self, entry: Incident) -> str:
+        assert self.state
+        if entry.calls(self.state.newest_ms):
+            return "open"
         if entry.resolution:
             return "resolved"
-        if alert.incident and alert.asset in self.state.muted:
+        if entry.id and entry.muted:
             return "muted"
-        if alert.incident in self.state.acknowledged:
-            return "acknowledged"
-        return "open" if any(each.id == alert.incident for each in self.state.snapshot.open_incidents) else ""
+        return "acknowledged" if entry.acknowledged else ""
 
 
 class CardPainter(QStyledItemDelegate):
@@ -120,8 +122,14 @@ class CardPainter(QStyledItemDelegate):
         painter.drawRoundedRect(box.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
         stripe = QRect(box.left() + 5, box.top() + 8, 3, box.height() - 16)
         painter.fillRect(stripe, colour(card.tone, 1 if card.calls else 0.5))
-        _paint_words(painter, card, box.marginsRemoved(_PADDING), entry.alert.severity == Severity.CRITICAL)
+        _paint_words(painter, card, box.marginsRemoved(_PADDING), entry.latest.severity == Severity.CRITICAL)
         painter.restore()
+
+
+def _tag(entry: Incident) -> str:
+    if isinstance(entry.latest.event, StopCrossed):
+        return "stop"
+    return entry.severity.name if entry.latest.kind == Kind.BREAK else entry.latest.kind.value
 
 
 def _heading_lines(card: Card, width: int) -> int:

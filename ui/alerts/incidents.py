@@ -1,39 +1,11 @@
-"""Alerts as users meet them: one entry for each incident, however often it escalated."""
-
-from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+"""The monitor's incidents, as the panels ask for them."""
 
 from services.core.alerts import Alert, Kind
+from services.core.incidents import Incident, Subject
+from services.monitor.commands import Acknowledge, Mute
 from services.wording.alerts import subject
 from ui.base.appearance import zoned
 from ui.base.session import Session
-
-
-@dataclass(frozen=True)
-class Entry:
-    alert: Alert
-    """The newest that is no resolution."""
-    opened_ms: int
-    resolution: Alert | None = None
-
-
-def entries(alerts: Sequence[Alert]) -> list[Entry]:
-    """Newest first, from alerts that are oldest first."""
-    found: dict[object, Entry] = {}
-    for alert in alerts:
-        key = alert.incident or alert
-        earlier = found.get(key)
-        if earlier and alert.kind == Kind.RESOLVED:
-            found[key] = replace(earlier, resolution=alert)
-        else:
-            found.pop(key, None)
-            found[key] = Entry(alert, earlier.opened_ms if earlier else alert.time_ms)
-    return list(reversed(found.values()))
-
-
-def until(alerts: Sequence[Alert], time_ms: int) -> Sequence[Alert]:
-    return alerts[: bisect_right(alerts, time_ms, key=lambda alert: alert.time_ms)]
 
 
 def matches(alert: Alert, typed: str, interval_ms: int) -> bool:
@@ -53,46 +25,34 @@ def matches(alert: Alert, typed: str, interval_ms: int) -> bool:
 
 
 def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:
-    """By asset, gravest first: the incidents open at the bar on show, or else at the newest bar."""
-    state, snapshot, history = session.state, session.snapshot, session.history
-    if not state or not snapshot or not history:
+    """By asset, gravest first: the latest alert of each incident open at the bar on show, or the newest."""
+    state, history = session.state, session.history
+    if not state or not history:
         return {}
-    live = newest or session.cursor_ms is None
-    still_open = {incident.id for incident in snapshot.open_incidents}
-    if live:
-        alerts = [alert for alert in state.alerts if alert.incident in still_open]
-    else:
-        time_ms = int(history.times[-1])
-        # An incident raised under other settings stays on record, but nothing will ever resolve it.
-        followed = still_open | {alert.incident for alert in state.alerts if alert.kind == Kind.RESOLVED}
-        followed -= {alert.incident for alert in until(state.alerts, time_ms) if alert.kind == Kind.RESOLVED}
-        alerts = [a for a in until(state.alerts, time_ms) if a.incident in followed or a.time_ms == time_ms]
-    latest = {alert.asset: alert for alert in alerts if alert.kind == Kind.BREAK and alert.asset}
-    ranked = sorted(latest.items(), key=lambda item: (item[1].severity, item[1].time_ms), reverse=True)
-    return {asset: alert for asset, alert in ranked if asset in history.assets}
+    time_ms = state.newest_ms if newest else int(history.times[-1])
+    still_open = (each for each in state.incidents if each.subject is Subject.ASSET and each.is_open(time_ms))
+    known = sorted(filter(None, (each.as_of(time_ms) for each in still_open)), key=lambda each: each.rank)
+    latest = {each.latest.asset: each.latest for each in known if each.latest.asset in history.assets}
+    return {asset: alert for asset, alert in reversed(latest.items()) if asset}
+
+
+def incident_of(session: Session, alert: Alert | None) -> Incident | None:
+    incidents = session.state.incidents if session.state and alert else ()
+    return next((each for each in reversed(incidents) if alert in (*each.alerts, each.resolution)), None)
 
 
 def resolution(session: Session, alert: Alert) -> Alert | None:
     """What had closed the alert's incident by the bar on show."""
-    if not session.state or not session.history or not alert.incident:
-        return None
-    known = until(session.state.alerts, int(session.history.times[-1]))
-    return next(
-        (a for a in reversed(known) if a.kind == Kind.RESOLVED and a.incident == alert.incident), None
-    )
-
-
-def is_silenced(session: Session, alert: Alert) -> bool:
-    state = session.state
-    return state is not None and (alert.incident in state.acknowledged or alert.asset in state.muted)
+    incident = incident_of(session, alert)
+    then = incident.as_of(int(session.history.times[-1])) if incident and session.history else None
+    return then.resolution if then else None
 
 
 def acknowledge(session: Session, alert: Alert) -> None:
-    if incident := alert.incident:
-        session.send(lambda monitor: monitor.acknowledge(incident))
+    if alert.incident:
+        session.send(Acknowledge(alert.incident))
 
 
 def toggle_mute(session: Session, asset: str | None) -> None:
     if asset and session.state:
-        muted = asset in session.state.muted
-        session.send(lambda monitor: monitor.mute(asset, not muted))
+        session.send(Mute(asset, asset not in session.state.muted))

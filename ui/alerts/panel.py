@@ -7,21 +7,23 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QTreeView
 
 from services.core.alerts import Alert, Kind, Severity
+from services.core.incidents import Incident
 from services.core.times import iso
 from services.wording.alerts import reason, subject
 from ui.alerts.cards import CardPainter, EntryList
-from ui.alerts.incidents import Entry, acknowledge, entries, matches, toggle_mute
+from ui.alerts.incidents import acknowledge, incident_of, matches, toggle_mute
 from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.widgets import Choice, Label, button, column, row
 
-_FILTERS: dict[str, Callable[[Entry], bool]] = {
+_FILTERS: dict[str, Callable[[Incident], bool]] = {
     "All": lambda entry: True,
-    "Breaks": lambda entry: entry.alert.kind == Kind.BREAK,
-    "Major": lambda entry: entry.alert.severity >= Severity.MAJOR,
-    "Critical": lambda entry: entry.alert.severity >= Severity.CRITICAL,
-    "Pairs": lambda entry: entry.alert.kind == Kind.PAIR,
-    "Notices": lambda entry: entry.alert.kind in (Kind.DATA, Kind.MARKET),
+    "Breaks": lambda entry: entry.latest.kind == Kind.BREAK,
+    "Major": lambda entry: entry.latest.severity >= Severity.MAJOR,
+    "Critical": lambda entry: entry.latest.severity >= Severity.CRITICAL,
+    "Held": lambda entry: entry.latest.held,
+    "Pairs": lambda entry: entry.latest.kind == Kind.PAIR,
+    "Notices": lambda entry: entry.latest.kind in (Kind.DATA, Kind.MARKET),
 }
 _HINT = "Newest first. Click one to see why."
 _STEP_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -74,15 +76,15 @@ class AlertsPanel(Panel):
     def inputs(self) -> tuple[object, ...]:
         state, snapshot = self.session.state, self.session.snapshot
         assert state and snapshot
-        marks = state.acknowledged, state.muted, snapshot.open_incidents
-        return state.alerts, marks, self.session.selection.alert, self.session.cursor_ms
+        marks = state.incidents, state.calling, state.book.held_assets
+        return marks, self.session.selection.alert, self.session.cursor_ms
 
     def draw(self) -> None:
         state = self.model.state = self.session.state
         assert state
-        listed = (state.alerts, self.kinds.currentText(), self.search.text())
+        listed = (state.incidents, self.kinds.currentText(), self.search.text())
         if listed != self._listed:
-            everything = entries(state.alerts)
+            everything = list(reversed(state.incidents))
             found = self._matching(everything)
             self._list(found, keep_place=listed[1:] == self._listed[1:])
             self._listed = listed
@@ -106,14 +108,14 @@ class AlertsPanel(Panel):
     def listed_alerts(self) -> list[Alert]:
         """Oldest first: those that pass the filters, whether or not the panel is visible."""
         state = self.session.state
-        return [entry.alert for entry in reversed(self._matching(entries(state.alerts if state else ())))]
+        return [entry.latest for entry in self._matching(list(state.incidents if state else ()))]
 
     def add_exports(self, menu: QMenu) -> None:
         self.add_table_export(menu, "Alerts", self.cells)
 
     def cells(self) -> list[list[object]]:
-        def cells_of(entry: Entry) -> list[object]:
-            alert = entry.alert
+        def cells_of(entry: Incident) -> list[object]:
+            alert = entry.latest
             since = "" if alert.since_ms is None else iso(alert.since_ms)
             grade = [alert.kind.value, subject(alert), alert.severity.name.lower(), self.model.status(entry)]
             return [iso(alert.time_ms), *grade, since, reason(alert)]
@@ -121,14 +123,14 @@ class AlertsPanel(Panel):
         titles: list[object] = ["time", "kind", "about", "severity", "status", "since", "reason"]
         return [titles, *map(cells_of, self.model.entries)]
 
-    def _matching(self, found: list[Entry]) -> list[Entry]:
+    def _matching(self, found: list[Incident]) -> list[Incident]:
         found = list(filter(self.kinds.value(), found))
         typed, snapshot = self.search.text(), self.session.snapshot
         if not typed or not snapshot:
             return found
-        return [entry for entry in found if matches(entry.alert, typed, snapshot.history.interval_ms)]
+        return [entry for entry in found if matches(entry.latest, typed, snapshot.history.interval_ms)]
 
-    def _list(self, found: list[Entry], keep_place: bool) -> None:
+    def _list(self, found: list[Incident], keep_place: bool) -> None:
         """New alerts do not push away the rows that the user has scrolled to."""
         bar = self.cards.verticalScrollBar()
         from_end = len(self.model.entries) - bar.value() if keep_place and bar.value() else None
@@ -144,7 +146,7 @@ class AlertsPanel(Panel):
         cursor_ms, alert = self.session.cursor_ms, self.session.selection.alert
         if cursor_ms != self.model.cursor_ms and not (alert and alert.time_ms == cursor_ms):
             later = sum(
-                cursor_ms is not None and each.alert.time_ms > cursor_ms for each in self.model.entries
+                cursor_ms is not None and each.latest.time_ms > cursor_ms for each in self.model.entries
             )
             self.cards.scrollTo(
                 self.model.index(min(later, len(self.model.entries) - 1)),
@@ -155,19 +157,17 @@ class AlertsPanel(Panel):
     def _mark_selected(self) -> None:
         alert, state = self.session.selection.alert, self.session.state
         assert state
-        wanted = alert and (alert.incident or alert)
-        keys = (entry.alert.incident or entry.alert for entry in self.model.entries)
-        index = self.model.index(next((place for place, key in enumerate(keys) if key == wanted), -1))
+        wanted = incident_of(self.session, alert)
+        index = self.model.index(next((n for n, each in enumerate(self.model.entries) if each == wanted), -1))
         self.cards.setAutoScroll(alert != self._alert)
         self.cards.setCurrentIndex(index)
         self._alert = alert
-        waiting = index.isValid() and self.model.status(self.model.entries[index.row()]) in ("open", "")
-        self.acknowledge.setVisible(bool(waiting and alert and alert.incident))
+        self.acknowledge.setVisible(wanted is not None and wanted.calls(state.newest_ms))
         self.mute.setVisible(bool(alert and alert.asset))
         self.mute.setText("Unmute" if alert and alert.asset in state.muted else "Mute asset")
 
     def _choose(self, index: QModelIndex) -> None:
-        self.session.select_alert(self.model.entries[index.row()].alert)
+        self.session.select_alert(self.model.entries[index.row()].latest)
 
     def _acknowledge(self) -> None:
         if self._alert:

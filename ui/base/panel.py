@@ -21,7 +21,7 @@ Showing = Literal["content", "empty", "loading", "failed"]
 _PROGRESS_STEPS = 1_000
 
 
-class Notice(QWidget):
+class Placeholder(QWidget):
     """What stands in a panel's place when it has nothing to draw."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Panel(QFrame):
         self.hint = Line(hint, "small", "muted")
         self.tools = row()
         self.body = QWidget()
-        self.notice = Notice()
+        self.notice = Placeholder()
         self.showing: Showing = "content"
         self.header = QFrame()
         self.header.setProperty("look", "panel")

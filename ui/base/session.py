@@ -1,15 +1,17 @@
 """What all panels share: the monitor's newest state, one selection and one time cursor. GUI thread only."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from services.book.review import BookView
 from services.core.alerts import Alert, Kind
+from services.core.events.book import PositionEvent
 from services.engine.history import History
 from services.engine.snapshot import BarView, Snapshot
+from services.monitor.commands import Command
 from services.monitor.state import MonitorState
 from services.store.preferences import PreferenceFile
 from ui.base.tasks import Task
@@ -17,7 +19,9 @@ from ui.base.tasks import Task
 if TYPE_CHECKING:
     from services.monitor.monitor import Monitor
 
-Page = Literal["asset", "pair", "scanner", "positions", "backtest"]
+Page = Literal["asset", "pair", "scanner", "backtest", "positions", "journal", "profit", "rules"]
+
+_NO_BOOK = BookView()
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Session(QObject):
 
     changed = Signal()
     page_wanted = Signal(str)
-    """Emit it with a `Page` to bring that page of the inspector to the front."""
+    """Emit it with a `Page` to bring that page to the front."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -52,6 +56,7 @@ class Session(QObject):
         """Names only assets of `history`."""
         self.cursor_ms: int | None = None
         """None follows the newest bar. After a jump, `history` and `view` catch up together."""
+        self.wanted_position: str | None = None
         self._refit = Task(self)
 
     @property
@@ -60,10 +65,19 @@ class Session(QObject):
         snapshot = self.state.snapshot if self.state else None
         return snapshot if snapshot and len(snapshot.history) else None
 
-    def send(self, command: Callable[["Monitor"], object]) -> None:
-        """Such as ``session.send(lambda monitor: monitor.mute("SOL", True))``."""
+    @property
+    def book(self) -> BookView:
+        return self.state.book if self.state else _NO_BOOK
+
+    def send(self, command: Command) -> None:
         if self.monitor:
-            command(self.monitor)
+            self.monitor.send(command)
+
+    def show_position(self, position_id: str) -> None:
+        """Bring up the book with this position selected, as soon as the book has it."""
+        self.wanted_position = position_id
+        self.page_wanted.emit("positions")
+        self.changed.emit()
 
     def show_state(self, state: MonitorState | None) -> None:
         earlier = self.snapshot
@@ -103,6 +117,8 @@ class Session(QObject):
     def select_alert(self, alert: Alert) -> None:
         """Travels to the alert's bar, and shows its cause."""
         self.travel(alert.time_ms)
+        if isinstance(alert.event, PositionEvent):
+            self.show_position(alert.event.position.id)
         if alert.kind == Kind.PAIR and len(alert.related) == 2:
             self._select(Selection(alert.related[0], alert.related[1], alert), "pair")
             return

@@ -9,7 +9,8 @@ import numpy as np
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QStackedWidget
 
-from services.core.positions import Position
+from services.book.changes import Remove
+from services.core.positions import Order, Position
 from services.core.prices import Prices
 from services.desk.defaults import NOTIONAL
 from ui.base.appearance import font
@@ -19,10 +20,10 @@ from ui.base.tasks import Job, Task
 from ui.base.theme import Role
 from ui.base.widgets import Label, Line, Segments, button, column, icon_button, row, scrolling
 from ui.base.words import short
+from ui.book.dialogs import PositionDialog, star_pair
 from ui.desk.base import Asker, DeskPanel, Number, saved_plan
 from ui.desk.cloud import Cloud, Scale, plain_cloud
 from ui.desk.pages import CopulaPage, FamiliesPage, MarginsPage, SpreadPage
-from ui.desk.recording import PositionDialog, Recorder
 
 if TYPE_CHECKING:
     from services.desk.figures import Ticket
@@ -70,7 +71,7 @@ class PairPanel(DeskPanel):
         self.pictures: Pictures | None = None
         self._family: str | None = None
         self._fit_task, self._spread_task = Asker(self), Asker(self)
-        self._recorder = Recorder(session, self)
+        self._star_task = Task(self)
         self._build_summary()
         self._build_pages()
         top = row(self.names, self._swap, None, self.star, self.record, spacing=2)
@@ -247,8 +248,10 @@ class PairPanel(DeskPanel):
         self._show_ticket()
 
     def _stars(self) -> list[Position]:
-        state, legs = self.session.state, set(self.session.selection.pair or ())
-        return [p for p in state.positions if not p.legs and {p.a, p.b} == legs] if state else []
+        legs = set(self.session.selection.pair or ())
+        return [
+            each for each in self.session.book.book.positions if each.is_star and set(each.assets) == legs
+        ]
 
     def _show_star(self) -> None:
         starred = bool(self._stars())
@@ -260,14 +263,16 @@ class PairPanel(DeskPanel):
     def _toggle_star(self) -> None:
         stars, history = self._stars(), self.session.history
         for star in stars:
-            self._recorder.remove(star)
+            self.session.send(Remove(star.id))
         if not stars and self.glance and history:
-            self._recorder.record(_legs(self.glance.window), int(history.times[-1]))
+            star_pair(self.session, self._star_task, self, _legs(self.glance.window), int(history.times[-1]))
         self._show_star()
 
     def _record(self) -> None:
         if self.glance and (ticket := self._ticket()):
-            PositionDialog.for_ticket(self._recorder, ticket, int(self.glance.window.times[-1])).open()
+            legs = zip((ticket.a, ticket.b), ticket.quantities, ticket.prices, strict=True)
+            orders = [Order(asset, float(f"{size:.4g}"), price) for asset, size, price in legs]
+            PositionDialog(self.session, self, orders, int(self.glance.window.times[-1])).open()
 
     def _swap_legs(self) -> None:
         if pair := self.session.selection.pair:

@@ -39,6 +39,7 @@ class NotificationsDialog(Dialog):
         self._shown: list[tuple[Channel, DeliveryState]] = []
         self.table = Table("Channels", _columns(), identity=lambda each: each[0].id)
         self.enabled, self.sound = QCheckBox("On"), QCheckBox("With sound")
+        self.held_only = QCheckBox("Only what I hold")
         self.lowest = Choice(_LEVELS)
         self.remind = whole_number(0, 168, "hours")
         self.remind.setSpecialValueText("Never")
@@ -63,10 +64,14 @@ class NotificationsDialog(Dialog):
                 "Send": explained(
                     self.lowest,
                     self.enabled,
+                    self.held_only,
                     self.sound,
                     text="Major alerts come a few times a day, at any bar length.",
                 ),
-                "Remind after": explained(self.remind, text="While a break is open and not acknowledged."),
+                "Remind after": explained(
+                    self.remind,
+                    text="Until it is over or acknowledged. A crossed stop reminds daily in any case.",
+                ),
             }
         )
         adding = form(
@@ -93,6 +98,7 @@ class NotificationsDialog(Dialog):
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.enabled.clicked.connect(lambda on: self._change(enabled=on))
         self.sound.clicked.connect(lambda on: self._change(sound=on))
+        self.held_only.clicked.connect(lambda on: self._change(held_only=on))
         self.lowest.activated.connect(lambda _: self._change(lowest=self.lowest.value()))
         self.remind.valueChanged.connect(lambda hours: self._change(remind_hours=hours))
         self.address.textChanged.connect(self._follow_address)
@@ -116,12 +122,13 @@ class NotificationsDialog(Dialog):
 
     def _show_selected(self) -> None:
         channel = self._selected()
-        for control in (self.enabled, self.lowest, self.remind, self.test_button):
+        for control in (self.enabled, self.held_only, self.lowest, self.remind, self.test_button):
             control.setEnabled(channel is not None)
         self.sound.setVisible(channel is not None and channel.service is Service.DESKTOP)
         self.remove_button.setEnabled(channel is not None and channel.service is not Service.DESKTOP)
         if channel:
             self.enabled.setChecked(channel.enabled)
+            self.held_only.setChecked(channel.held_only)
             self.sound.setChecked(channel.sound)
             self.lowest.choose(channel.lowest)
             self.remind.blockSignals(True)

@@ -14,7 +14,6 @@ from ui.base.widgets import Label, Line, column, icon_button, literal, row, tip,
 from ui.base.words import condition, short
 from ui.desk.backtest import BacktestPanel
 from ui.desk.pair import PairPanel
-from ui.desk.positions import PositionsPanel
 from ui.desk.scanner import ScannerPanel
 from ui.inspector.asset import AssetPanel
 
@@ -83,7 +82,6 @@ class Inspector(QFrame):
             "asset": AssetPanel(session),
             "pair": PairPanel(session),
             "scanner": ScannerPanel(session),
-            "positions": PositionsPanel(session),
             "backtest": BacktestPanel(session),
         }
         for page in self.pages.values():
@@ -96,7 +94,8 @@ class Inspector(QFrame):
         self._show_selection()
 
     def show_page(self, page: Page) -> None:
-        self.tabs.setCurrentWidget(self.pages[page])
+        if page in self.pages:
+            self.tabs.setCurrentWidget(self.pages[page])
 
     def _show_selection(self) -> None:
         session = self._session

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRect, Qt
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QStaticText
 
 from models.arrays import Floats, Ints, Mask
@@ -94,6 +94,8 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
         painter.setBrush(colour("danger", fill))
         painter.drawEllipse(points[node], radii[node] + _RING - 1, radii[node] + _RING - 1)
 
+    for node in np.flatnonzero(scene.held).tolist():
+        _paint_held_mark(painter, points[node], radii[node] + _RING - 1)
     for node in np.flatnonzero(scene.broken).tolist():
         ring(node, QPen(colour("danger"), 2.2), 0.15)
     for node, outline in zip(
@@ -114,7 +116,7 @@ def node_radii(scene: Scene, radius: float) -> Floats:
 def fit_labels(
     scene: Scene, centres: Floats, radius: float, font_px: int, area: tuple[int, int]
 ) -> dict[int, tuple[float, float]]:
-    ringed = scene.broken.copy()
+    ringed = scene.broken | scene.held
     ringed[list(scene.chosen)] = True
     radii = node_radii(scene, radius) + _RING * ringed
     on_screen = in_sight(centres, area)
@@ -153,6 +155,15 @@ def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
         if present and (swatch := legend.entry(word, 10)):
             painter.setPen(outline)
             painter.drawEllipse(swatch.center(), 4, 4)
+    if scene.held.any() and (swatch := legend.entry("held", 10)):
+        _paint_held_mark(painter, swatch.center(), 4)
+
+
+def _paint_held_mark(painter: QPainter, centre: QPointF, reach: float) -> None:
+    """A square, so that it still shows around a ring."""
+    painter.setPen(QPen(colour("good"), 1.6))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(QRectF(centre.x() - reach, centre.y() - reach, 2 * reach, 2 * reach), 2, 2)
 
 
 def _link_pen(stroke: Stroke, width: float, opacity: float) -> QPen:

@@ -43,7 +43,7 @@ class NetworkPanel(Panel):
         self.canvas.clicked.connect(self._select)
 
     def inputs(self) -> tuple[object, ...]:
-        return *super().inputs(), self._arranger.layout
+        return *super().inputs(), self._arranger.layout, self.session.book.held_assets
 
     def draw(self) -> None:
         history, view, layout = self.session.history, self.session.view, self._arranger.layout
@@ -65,6 +65,7 @@ class NetworkPanel(Panel):
             self.cut.value(),
             chosen,
             open_breaks(self.session),
+            self.session.book.held_assets,
         )
         self.canvas.show_scene(scene, None if layout is self._placed else layout.places)
         self._placed = layout

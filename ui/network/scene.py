@@ -49,6 +49,7 @@ class Scene:
     bright: Mask
     """The links that the selection does not dim."""
     label_order: Ints
+    held: Mask
 
 
 def make_scene(
@@ -59,10 +60,12 @@ def make_scene(
     per_node: int = 3,
     chosen: Sequence[int] = (),
     broken: Collection[str] = (),
+    held: Collection[str] = (),
 ) -> Scene:
     """`networks` are the reference and the recent partial correlations."""
     before, after = networks
     is_broken = np.array([name in broken for name in names])
+    is_held = np.array([name in held for name in names])
     weights: Floats
     if mode == Mode.CHANGE:
         # Few bars give larger links, so new ones would crowd out the lost ones in a common ranking.
@@ -83,7 +86,7 @@ def make_scene(
     strokes = np.where(changes, np.where(weaker, Stroke.LOST, Stroke.GAINED), weights[at] < 0)
 
     bright, lit = np.ones(len(ends), bool), np.ones(len(names), bool)
-    urgency = np.where(np.nan_to_num(alarm) >= 1, 1, 0) + 2.0 * is_broken - np.isnan(alarm)
+    urgency = np.where(np.nan_to_num(alarm) >= 1, 1, 0) + 2.0 * is_broken + 1.5 * is_held - np.isnan(alarm)
     if chosen:
         bright = (ends == chosen[0]).any(axis=1)
         lit = np.isin(np.arange(len(names)), [*ends[bright].ravel(), *chosen]) | is_broken
@@ -92,7 +95,9 @@ def make_scene(
     strengths = np.searchsorted(STRENGTH_STEPS, sizes)
     order = np.argsort(-urgency, kind="stable")
     heat = heat_levels(alarm / 2)
-    return Scene(names, mode, heat, is_broken, tuple(chosen), lit, ends, strokes, strengths, bright, order)
+    return Scene(
+        names, mode, heat, is_broken, tuple(chosen), lit, ends, strokes, strengths, bright, order, is_held
+    )
 
 
 def _mark_changes(before: Floats, after: Floats, broken: Mask) -> Mask:

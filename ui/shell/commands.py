@@ -76,8 +76,8 @@ class Commands(QObject):
             acknowledge(self._session, alert)
 
     def acknowledge_all(self) -> None:
-        for alert in open_breaks(self._session, newest=True).values():
-            acknowledge(self._session, alert)
+        for incident in self._session.state.calling if self._session.state else ():
+            acknowledge(self._session, incident.latest)
 
     def escape(self) -> None:
         selection = self._session.selection

@@ -32,11 +32,16 @@ class Docks:
         window.splitDockWidget(alerts, network, _ACROSS)
         window.splitDockWidget(network, inspector, _ACROSS)
         window.splitDockWidget(network, heatmap, _DOWN)
+        window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self.by_name["Book"])
         for dock in self.by_name.values():
             dock.show()
         self.share_out()
 
+    def make_room_for_book(self) -> None:
+        self._window.resizeDocks([self.by_name["Book"]], [int(80 + 0.19 * self._window.height())], _DOWN)
+
     def share_out(self) -> None:
+        self.make_room_for_book()
         docks, width, height = self.by_name, self._window.width(), self._window.height()
         alerts, inspector = int(150 + 0.09 * width), int(170 + 0.235 * width)
         columns = [docks["Alerts"], docks["Network"], docks["Inspector"]]

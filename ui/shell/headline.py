@@ -5,21 +5,22 @@ from enum import Enum
 
 import numpy as np
 
-from services.core.alerts import Alert, Kind, Severity
+from services.book.review import BookView, Condition
+from services.core.alerts import Alert, Severity
+from services.core.events.book import TargetReached, WatchMet
+from services.core.incidents import Incident, Subject
 from services.core.names import listed
 from services.core.times import HOUR_MS
-from services.engine.history import History
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import title
-from services.wording.alerts import subject, words
-from ui.alerts.incidents import is_silenced, open_breaks, until
+from services.wording.alerts import reason, subject, words
+from services.wording.book import money, status, totals_text
+from ui.alerts.incidents import open_breaks
 from ui.base.appearance import time_text
 from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES, Role
 
-_NEWS_BARS = {Kind.PAIR: 24, Kind.MARKET: 6}
-"""How long an alert that never resolves holds the headline, unless it is acknowledged."""
 _FRESH_MS = 3 * HOUR_MS
 """How long a major alert is shown at its loudest. A banner that is always red says nothing."""
 _FEED_TROUBLE: dict[FeedState, tuple[str, Role]] = {
@@ -32,10 +33,14 @@ _FEED_TROUBLE: dict[FeedState, tuple[str, Role]] = {
 class Offer(Enum):
     WHY = "Show why"
     ACKNOWLEDGE = "Acknowledge"
+    BOOK = "Show the book"
     NOW = "Back to now"
     CANCEL = "Cancel"
     RETRY = "Try again"
     SOURCE = "Choose a source…"
+
+
+_ON_INCIDENT = (Offer.WHY, Offer.ACKNOWLEDGE)
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,8 @@ def headline(session: Session) -> Headline:
         return Headline(
             "muted", "Nothing is being watched", "Loading was cancelled.", (Offer.RETRY, Offer.SOURCE)
         )
-    now = _feed_trouble(state) or _preparing(session, state) or _market(session, state)
+    now = _stop(state) or _feed_trouble(state) or _book_trouble(state)
+    now = now or _preparing(session, state) or _market(session, state)
     if session.cursor_ms is None or not session.history:
         return now
     then = list(open_breaks(session))
@@ -65,6 +71,37 @@ def headline(session: Session) -> Headline:
     return Headline(
         "past", f"Looking back at {moment}", f"{detail}   Now: {now.title}.", (Offer.NOW,), loud=True
     )
+
+
+def _stop(state: MonitorState) -> Headline | None:
+    """A crossed stop comes before all else, even a dead feed, until the user acts."""
+    if not (stops := [each for each in state.calling if each.is_stop and each.latest.held]):
+        return None
+    names = list(dict.fromkeys(subject(each.latest) for each in stops))
+    title = f"{listed(names, 3)} crossed {'its stop' if len(names) == 1 else 'their stops'}"
+    if feed := _feed_trouble(state):
+        title += f". {feed.title}"
+    return Headline("danger", title, reason(stops[0].latest), _ON_INCIDENT, True, stops[0].latest)
+
+
+def _book_trouble(state: MonitorState) -> Headline | None:
+    mine = [each for each in state.calling if each.latest.held and each.subject >= Subject.FEED]
+    # Good news does not stand in front of a stop that has only been acknowledged.
+    if _book_caution(state.book):
+        mine = [each for each in mine if not isinstance(each.latest.event, TargetReached)]
+    return _trouble(mine, state) if mine else None
+
+
+def _book_caution(view: BookView) -> Headline | None:
+    """What has been acknowledged no longer rings, but must not look safe."""
+    held = [review for review in view.reviews if not review.position.is_star]
+    worst = max(held, key=lambda review: review.condition, default=None)
+    if worst is None or not (
+        worst.condition >= Condition.HEDGE_BROKEN or worst.condition is Condition.WAITING
+    ):
+        return None
+    names = [review.position.name for review in held if review.condition is worst.condition]
+    return Headline("warning", f"{listed(names, 3)}: {status(worst)}", totals_text(view), (Offer.BOOK,))
 
 
 def _feed_trouble(state: MonitorState) -> Headline | None:
@@ -89,7 +126,7 @@ def _preparing(session: Session, state: MonitorState) -> Headline | None:
         )
     if snapshot.warm_up_left:
         detail = f"Scores and alerts begin in {snapshot.warm_up_left:,} more bars."
-        return Headline("accent", "Warming up", detail)
+        return _book_caution(state.book) or Headline("accent", "Warming up", detail)
     return None
 
 
@@ -97,13 +134,10 @@ def _market(session: Session, state: MonitorState) -> Headline:
     assert session.snapshot
     history = session.snapshot.history
     breaks = open_breaks(session, newest=True)
-    calling = [
-        alert
-        for alert in [*_recent_news(session, state), *breaks.values()]
-        if not is_silenced(session, alert)
-    ]
-    if calling:
-        return _trouble(calling, history)
+    if calling := [each for each in state.calling if each.severity > Severity.INFO]:
+        return _trouble(calling, state)
+    if caution := _book_caution(state.book):
+        return caution
     if state.status.state == FeedState.ENDED:
         return Headline("muted", "Played to the last bar", "No more prices will come. Rewind to look back.")
     scored = int(np.isfinite(history.alarm[-1]).sum())
@@ -117,43 +151,38 @@ def _market(session: Session, state: MonitorState) -> Headline:
         )
     idle = len(history.assets) - scored
     detail = f"{scored:,} assets are being watched, and none has an open break."
+    if held := sum(not review.position.is_star for review in state.book.reviews):
+        profit = money(state.book.totals.open_profit, signed=True)
+        detail = f"{held:,} position{'s' * (held > 1)} watched, open profit {profit}. {detail}"
     return Headline("good", "All quiet", detail + (f" {idle:,} more cannot be scored now." if idle else ""))
 
 
-def _trouble(calling: list[Alert], history: History) -> Headline:
-    def is_loud(alert: Alert) -> bool:
-        fresh = history.times[-1] - alert.time_ms < _FRESH_MS
-        return bool(alert.severity >= (Severity.MAJOR if fresh else Severity.CRITICAL))
+def _trouble(calling: list[Incident], state: MonitorState) -> Headline:
+    def is_loud(incident: Incident) -> bool:
+        fresh = state.newest_ms - incident.latest.time_ms < _FRESH_MS
+        return incident.severity >= (Severity.MAJOR if fresh else Severity.CRITICAL)
 
-    ranked = sorted(calling, key=lambda a: (is_loud(a), a.severity, a.kind == Kind.PAIR, a.time_ms))[::-1]
-    gravest = ranked[0]
+    ranked = sorted(calling, key=lambda each: (is_loud(each), each.latest.held, each.rank))[::-1]
+    gravest = ranked[0].latest
     # A break's further symptoms would not fit the line, and are one click away.
     said = words(gravest)
     detail = said.subject + said.lead.rstrip(".")
     if gravest.since_ms is not None:
-        detail += f", since about {time_text(gravest.since_ms, history.interval_ms, year=False)}"
-    offers = (Offer.WHY, Offer.ACKNOWLEDGE) if gravest.incident else (Offer.WHY,)
+        interval_ms = state.snapshot.history.interval_ms if state.snapshot else 0
+        detail += f", since about {time_text(gravest.since_ms, interval_ms, year=False)}"
+    if gravest.asset in state.book.held_assets:
+        detail += f". You hold {gravest.asset}"
     tone = SEVERITY_ROLES[max(gravest.severity, Severity.MINOR)]
-    return Headline(tone, _name(ranked), detail, offers, is_loud(gravest), gravest)
+    # Reaching a target asks for action, but is no trouble.
+    tone = "accent" if isinstance(gravest.event, TargetReached | WatchMet) else tone
+    return Headline(tone, _name(ranked), detail, _ON_INCIDENT, is_loud(ranked[0]), gravest)
 
 
-def _recent_news(session: Session, state: MonitorState) -> list[Alert]:
-    assert session.snapshot
-    times = session.snapshot.history.times
-    before = until(state.alerts, int(times[-max(_NEWS_BARS.values()) :][0]) - 1)
-    return [
-        alert
-        for alert in state.alerts[len(before) :]
-        if alert.kind in _NEWS_BARS
-        and alert.severity > Severity.INFO
-        and alert.time_ms >= times[-_NEWS_BARS[alert.kind] :][0]
-    ]
-
-
-def _name(ranked: list[Alert]) -> str:
-    gravest = ranked[0]
-    if gravest.kind == Kind.MARKET:
+def _name(ranked: list[Incident]) -> str:
+    first = ranked[0].subject
+    if first is Subject.MARKET:
         return "Market-wide shock"
-    if gravest.kind == Kind.PAIR:
-        return f"{subject(gravest)} needs a look"
-    return f"{listed([subject(alert) for alert in ranked if alert.kind == Kind.BREAK], 3)} broke away"
+    names = list(dict.fromkeys(subject(each.latest) for each in ranked if each.subject is first))
+    if first is Subject.ASSET:
+        return f"{listed(names, 3)} broke away"
+    return f"{listed(names, 3)} {'needs' if len(names) == 1 else 'need'} a look"

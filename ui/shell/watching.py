@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 
 from services.core.prices import Prices
 from services.core.settings import Settings
+from services.monitor.commands import ApplySettings
 from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
@@ -40,7 +41,12 @@ class Watching(QObject):
             self._unpin()
         self.source = source
         monitor = Monitor(
-            source, self.settings, self._bridge.open(), self._notifier, open_feed=self._open_feed
+            source,
+            self.settings,
+            self._bridge.open(),
+            self._notifier,
+            open_feed=self._open_feed,
+            may_be_guest=True,
         )
         monitor.start(after=self._last, refresh_top=refresh_top)
         self._session.monitor = self._last = monitor
@@ -49,11 +55,12 @@ class Watching(QObject):
     def apply(self, settings: Settings) -> None:
         self.settings = settings
         self._session.preferences.update(settings=settings)
-        self._session.send(lambda monitor: monitor.apply(settings))
+        self._session.send(ApplySettings(settings))
 
     def stop(self) -> None:
         self._bridge.close()
-        self._session.send(Monitor.stop)
+        if self._session.monitor:
+            self._session.monitor.stop()
         self._session.monitor = None
         self._session.show_state(None)
 

@@ -19,6 +19,7 @@ from ui.base.icons import logo
 from ui.base.session import Session
 from ui.base.tasks import Task, finish_tasks
 from ui.base.widgets import column
+from ui.book.dock import BookDock
 from ui.heatmap.panel import HeatmapPanel
 from ui.inspector.inspector import Inspector
 from ui.network.arranger import Arranger
@@ -28,7 +29,7 @@ from ui.shell.commands import Commands
 from ui.shell.docks import Docks
 from ui.shell.header import Header
 from ui.shell.headline import Offer, headline
-from ui.shell.menus import Menus
+from ui.shell.menus import Menus, ViewActions
 from ui.shell.timebar import TimeBar
 from ui.shell.travel import Traveller
 from ui.shell.watching import OpenFeed, Watching
@@ -99,12 +100,24 @@ class Window(QMainWindow):
         self.heatmap = HeatmapPanel(session, self.arranger)
         self.alerts = AlertsPanel(session)
         self.inspector = Inspector(session)
-        panels = (self.alerts, self.network, self.heatmap, self.inspector)
+        self.book = BookDock(session)
+        panels = (self.alerts, self.network, self.heatmap, self.inspector, self.book)
         self.docks = Docks(self, {panel.accessibleName(): (panel, panel.header) for panel in panels})
 
     def _build_frame(self) -> None:
         self.traveller = Traveller(self.session, self.alerts.listed_alerts, self)
-        self.menus = Menus(self)
+        self.menus = Menus(
+            self,
+            self.session,
+            self.commands,
+            self.watching,
+            self.traveller,
+            self.docks,
+            self.inspector.pages | self.book.pages,
+            ViewActions(
+                lambda: self.header.search.setFocus(), self.arranger.rearrange, self.heatmap.canvas.toggle_all
+            ),
+        )
         self.header = Header(self.session, self.menus.actions)
         self.banner = Banner()
         self.problems = Problems()
@@ -128,7 +141,10 @@ class Window(QMainWindow):
         for changed in (self._clock.timeout, self.session.changed, appearance().changed):
             changed.connect(self._refresh)
         self._clock.start()
-        self.session.page_wanted.connect(lambda: self.docks.bring_up("Inspector"))
+        self.session.page_wanted.connect(
+            lambda page: self.docks.bring_up("Book" if page in self.book.pages else "Inspector")
+        )
+        self.book.unfolded.connect(self.docks.make_room_for_book, Qt.ConnectionType.QueuedConnection)
         self.banner.accepted.connect(self._take_offer)
         self.tray.open_requested.connect(self._come_forward)
         self.tray.quit_requested.connect(self.close)
@@ -166,6 +182,7 @@ class Window(QMainWindow):
         offers: dict[Offer, Callable[[], object]] = {
             Offer.WHY: lambda: session.select_alert(alert) if alert else None,
             Offer.ACKNOWLEDGE: lambda: acknowledge(session, alert) if alert else None,
+            Offer.BOOK: lambda: session.page_wanted.emit("positions"),
             Offer.NOW: lambda: session.travel(None),
             Offer.CANCEL: self.watching.stop,
             Offer.RETRY: self.commands.retry,

@@ -26,11 +26,14 @@ class Event(Struct, frozen=True, tag=_snake_case):
     kind: ClassVar[Kind] = Kind.DATA
     resolves: ClassVar[bool] = False
     """Whether it ends its incident."""
+    lapses_after_bars: ClassVar[int | None] = None
+    """For an event that nothing resolves: how long its incident stays open."""
 
 
 class StoredSentence(Struct, frozen=True, tag="stored_sentence"):
     """An alert that was stored in format 1, which kept its words and not its numbers."""
 
+    lapses_after_bars: ClassVar[int | None] = None
     kind: Kind
     text: str
 

@@ -37,6 +37,7 @@ class BreakEnded(Event, frozen=True):
 
 class MarketShock(Event, frozen=True):
     kind: ClassVar[Kind] = Kind.MARKET
+    lapses_after_bars: ClassVar[int | None] = 6
     log_return: float
     """The median across assets, in one bar."""
     times_usual: float
@@ -46,6 +47,7 @@ class ManyBreaks(Event, frozen=True):
     """Many assets broke together. The latest are the alert's `related`."""
 
     kind: ClassVar[Kind] = Kind.MARKET
+    lapses_after_bars: ClassVar[int | None] = 6
 
 
 class PricePause(Event, frozen=True):

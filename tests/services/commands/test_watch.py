@@ -81,7 +81,7 @@ def test_it_ends_quietly_when_nobody_reads_on(tmp_path):
 
 
 @posix_only
-def test_an_exchange_prints_only_news_and_refuses_a_second_watcher(capsys):
+def test_an_exchange_prints_only_news_and_refuses_a_second_watcher(capfd):
     prices = market(470)
     news = [json_line(each) for each in unbroken(prices, Settings())[1] if each.time_ms >= prices.times[PAST]]
     with LocalExchange(prices, closed_bars=PAST) as exchange:
@@ -98,7 +98,7 @@ def test_an_exchange_prints_only_news_and_refuses_a_second_watcher(capsys):
         with watching(*arguments) as process:
             assert any(line.startswith("Live. 8 of 8") for line in process.stderr)
             assert main.main(["watch", *arguments]) == 1
-            assert "already monitoring" in capsys.readouterr().err
+            assert "already monitoring" in capfd.readouterr().err
             exchange.advance(470 - PAST)
             assert [process.stdout.readline().strip() for _ in news] == news
             process.terminate()

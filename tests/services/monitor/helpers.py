@@ -10,8 +10,9 @@ from services.core.prices import Prices
 from services.core.settings import Settings
 from services.core.times import HOUR_MS, iso
 from services.engine.engine import Engine
+from services.monitor.commands import ApplySettings
 from services.monitor.monitor import Monitor
-from services.sources.feed import FeedState, FeedStatus, Sealed
+from services.sources.feed import FeedState, FeedStatus, HeldBars, Sealed
 from services.sources.spec import ExchangeSource, FileSource
 
 ASSETS = ("SOL", "BTC", "ETH", "ADA", "XRP", "DOT", "LTC", "AVAX")
@@ -55,6 +56,10 @@ def unbroken(prices, settings=SETTINGS):
     return engine.snapshot().history, alerts
 
 
+def all_held(prices, gone=()):
+    return HeldBars(prices, dict.fromkeys(prices.assets, 0), int(prices.times[-1]), frozenset(gone))
+
+
 def assert_same_history(actual, expected):
     assert actual.assets == expected.assets
     for name, table in expected.tables().items():
@@ -62,7 +67,9 @@ def assert_same_history(actual, expected):
 
 
 class Rig:
-    def __init__(self, source=SOURCE, settings=SETTINGS, notifier=None, open_feed=None, **start):
+    def __init__(
+        self, source=SOURCE, settings=SETTINGS, notifier=None, open_feed=None, may_be_guest=False, **start
+    ):
         self.states, self.news = [], []
         self.stored = None
         self._events, self._changed, self._marks = SimpleQueue(), Condition(), 0
@@ -73,6 +80,7 @@ class Rig:
             notifier,
             announce=self.news.extend,
             open_feed=open_feed or self._open,
+            may_be_guest=may_be_guest,
         )
         self.monitor.start(**start)
 
@@ -97,6 +105,10 @@ class Rig:
     def play(self, prices, past=PAST):
         return self.feed(Sealed(prices[:past], news=False), Sealed(prices[past:], news=True))
 
+    def hold(self, prices):
+        """Serve the book all of these bars."""
+        return self.feed(all_held(prices))
+
     def until(self, condition):
         with self._changed:
             assert self._changed.wait_for(lambda: self.states and condition(self.states[-1]), WAIT_S)
@@ -106,14 +118,14 @@ class Rig:
         return self.until(lambda state: state.status.state is FeedState.FAILED).status.message
 
     def apply(self, settings):
-        self.monitor.apply(settings)
+        self.monitor.send(ApplySettings(settings))
         return self.until(lambda state: state.snapshot.settings == settings and state.scoring is None)
 
     def close(self):
         self.monitor.stop()
         assert self.monitor.join(WAIT_S)
 
-    def run(self, emit, stop):
+    def run(self, emit, stop, _held):
         while not stop.is_set():
             try:
                 event = self._events.get(timeout=0.01)

@@ -1,4 +1,3 @@
-import multiprocessing
 import random
 import shutil
 import sqlite3
@@ -13,19 +12,11 @@ from services.wording.alerts import json_line
 from tests.local_exchange import LocalExchange
 from tests.local_exchange.watching import wait_for
 from tests.services.monitor import victim
+from tests.services.monitor.guarding import processes
 from tests.services.monitor.helpers import ASSETS, PAST, WAIT_S, assert_same_history, market, only, unbroken
 
 KILLS = 50
 BARS = 1_200
-
-
-def processes():
-    """Where it can, forks from a process that has loaded everything: fifty cold starts take minutes."""
-    if "forkserver" not in multiprocessing.get_all_start_methods():
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([victim.__name__])
-    return context
 
 
 def bars_in_copy(store, scratch):

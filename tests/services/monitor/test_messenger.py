@@ -1,10 +1,15 @@
+import time
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
-from services.core.alerts import Kind, Severity
+from services.core.alerts import Severity
+from services.core.deliveries import EVERY_CHANNEL
+from services.monitor import messenger
+from services.monitor.commands import Acknowledge, Mute
 from services.notify.channels import DESKTOP, save_channels
 from services.notify.failure import DeliveryError
 from services.notify.notifier import Notifier
@@ -25,8 +30,13 @@ class Desktop:
         save_channels([msgspec.structs.replace(DESKTOP, lowest=Severity.INFO, **channel)])
         self.shown, self.tries, self.planned, self._working = [], 0, [], working
         self.notifier = Notifier(self._show, Pace(retries=(600,), between=0))
-        plan = self.notifier.plan
-        self.notifier.plan = lambda alerts: self.planned.extend(alerts) or plan(alerts)
+        route = self.notifier.route
+
+        def note_and_route(pending):
+            self.planned += [each.alert for each in pending if each.channel == EVERY_CHANNEL]
+            return route(pending)
+
+        self.notifier.route = note_and_route
 
     def _show(self, message, _sound):
         self.tries += 1
@@ -71,24 +81,31 @@ def test_what_could_not_be_delivered_is_sent_after_a_restart(rig):
 def test_a_muted_asset_is_on_record_but_notifies_nobody(rig):
     desktop = Desktop()
     live = rig(notifier=desktop.notifier)
-    live.monitor.mute("SOL", True)
+    live.monitor.send(Mute("SOL"))
     state = live.play(PRICES)
     assert "SOL" in {alert.asset for alert in state.alerts if alert.time_ms >= state.news_from_ms}
     assert {"SOL", "XRP"} & {alert.asset for alert in desktop.planned} == {"XRP"}
 
 
-def test_reminders_are_of_open_incidents_until_they_are_acknowledged(rig):
-    desktop, reminders = Desktop(), []
-    desktop.notifier.remind = lambda alerts, _origin: reminders.append({alert.incident for alert in alerts})
+def test_reminders_are_of_open_incidents_until_they_are_acknowledged(rig, monkeypatch):
+    desktop, now_s = Desktop(remind_hours=1), [time.time()]
+    monkeypatch.setattr(messenger, "time", SimpleNamespace(time=lambda: now_s[0]))
     live = rig(notifier=desktop.notifier)
-    live.play(PRICES[:462])
-    incident = [alert.incident for alert in live.news if alert.asset == "SOL" and alert.kind is Kind.BREAK][
-        -1
-    ]
-    assert incident in reminders[-1]
-    live.monitor.acknowledge(incident)
-    live.until(lambda state: state.acknowledged)
-    assert incident not in reminders[-1]
+    (incident,) = [each for each in live.play(PRICES[:462]).calling if each.latest.asset == "SOL"]
+
+    def reminded():
+        live.feed()
+        desktop.notifier.recall(None)
+        return sum(incident.latest in each.alerts for each in desktop.shown if "still open" in each.title)
+
+    now_s[0] += 3_500
+    assert reminded() == 0
+    now_s[0] += 200
+    assert reminded() == 1
+    live.monitor.send(Acknowledge(incident.id))
+    live.until(lambda state: incident.id not in {each.id for each in state.calling})
+    now_s[0] += 7_200
+    assert reminded() == 1
 
 
 @pytest.mark.parametrize("replayed", ["demo", "file"])

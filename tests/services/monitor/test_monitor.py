@@ -8,14 +8,17 @@ from threading import Event, Thread
 
 import pytest
 
-from services.book.watcher import PositionWatcher, new_position
+from services.book.changes import Add, Remove
+from services.book.recording import open_position
 from services.core import logs
 from services.core.alerts import Alert, Kind
 from services.core.errors import UserError
 from services.core.events.base import StoredSentence
-from services.core.positions import Leg, Levels
+from services.core.positions import Order
 from services.engine.engine import Engine
 from services.monitor import backlog
+from services.monitor.bookkeeper import Bookkeeper
+from services.monitor.commands import Acknowledge, ApplySettings, Mute
 from services.monitor.inbox import CAPACITY, Inbox
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.opening import open_feed
@@ -85,7 +88,7 @@ def test_bars_that_close_during_a_rescoring_are_neither_lost_nor_late(rig, monke
     monkeypatch.setattr(backlog, "_STEP_BARS", (2, 2))
     prices, live = market(470), rig()
     live.play(prices[:449])
-    live.monitor.apply(OTHER)
+    live.monitor.send(ApplySettings(OTHER))
     state = live.feed(*bar_by_bar(prices[449:]))
     assert state.snapshot.settings == OTHER
     assert_same_history(state.snapshot.history, unbroken(prices, OTHER)[0])
@@ -97,8 +100,8 @@ def test_the_last_of_several_settings_wins_even_during_the_first_scoring(rig, mo
     live = rig()
     live.put(Sealed(market(500), news=False))
     live.until(lambda state: state.snapshot)
-    live.monitor.apply(replace(SETTINGS, penalty=0.5))
-    live.monitor.apply(OTHER)
+    live.monitor.send(ApplySettings(replace(SETTINGS, penalty=0.5)))
+    live.monitor.send(ApplySettings(OTHER))
     assert_same_history(live.feed().snapshot.history, unbroken(market(500), OTHER)[0])
     assert live.news == []
 
@@ -106,24 +109,22 @@ def test_the_last_of_several_settings_wins_even_during_the_first_scoring(rig, mo
 def test_an_acknowledged_incident_stays_so_through_a_rescoring(rig):
     live = rig()
     (incident,) = [each for each in live.play(market(462)).snapshot.open_incidents if each.asset == "SOL"]
-    live.monitor.acknowledge(incident.id)
+    live.monitor.send(Acknowledge(incident.id))
     state = live.apply(OTHER)
     (incident,) = [each for each in state.snapshot.open_incidents if each.asset == "SOL"]
-    assert incident.id in state.acknowledged
-    assert incident.id in {alert.incident for alert in state.alerts}
+    assert [each.acknowledged for each in state.incidents if each.id == incident.id] == [True]
 
 
 def test_a_position_alerts_when_a_leg_breaks(rig):
     prices, live = market(500), rig()
     live.play(prices[:430])
-    legs = (Leg(1, 100), Leg(-1, 100))
-    position = new_position(prices[:430], "SOL", "AVAX", int(prices.times[429]), Levels(), legs)
-    live.monitor.save_position(position)
-    live.until(lambda state: state.positions == (position,))
-    live.feed(Sealed(prices[430:], news=True))
+    position = open_position(prices[:430], [Order("SOL", 1), Order("AVAX", -1)])
+    live.monitor.send(Add((position,)))
+    live.until(lambda state: state.book.book.positions == (position,))
+    live.hold(prices)
     assert any(alert.kind is Kind.PAIR and alert.time_ms >= prices.times[450] for alert in live.news)
-    live.monitor.remove_position(position.id)
-    live.until(lambda state: not state.positions)
+    live.monitor.send(Remove(position.id))
+    live.until(lambda state: not state.book.book.positions)
 
 
 def test_a_file_stays_whole_while_an_endless_feed_is_bounded(rig, tmp_path, monkeypatch):
@@ -174,17 +175,22 @@ def test_an_engine_that_breaks_shows_the_log_and_still_takes_choices(rig, home, 
     monkeypatch.setattr(Engine, "advance", lambda *_: 1 / 0)
     live.put(Sealed(market(421)[420:], news=True), FeedStatus(FeedState.LIVE))
     assert str(home / "lassowatch.log") in live.failure()
-    live.monitor.mute("SOL", True)
+    live.monitor.send(Mute("SOL"))
     assert live.until(lambda state: state.muted).status.state is FeedState.FAILED
     logs.stop_logging()
     assert "ZeroDivisionError" in (home / "lassowatch.log").read_text()
 
 
 def test_a_fault_beside_the_engine_is_shown_and_monitoring_goes_on(rig, monkeypatch):
-    monkeypatch.setattr(PositionWatcher, "advance", lambda *_: 1 / 0)
-    state = rig().play(market(420))
+    live = rig()
+    live.feed()
+    with monkeypatch.context() as patch:
+        patch.setattr(Bookkeeper, "step", lambda *_: 1 / 0)
+        state = live.play(market(420))
     assert "ZeroDivisionError" in state.problem
     assert len(state.snapshot.history) == 420
+    live.monitor.send(Mute("SOL"))
+    assert live.until(lambda state: state.muted).problem == ""
 
 
 def test_it_stops_in_the_middle_of_scoring(rig, monkeypatch):
@@ -200,7 +206,7 @@ def test_a_feed_waits_for_a_busy_engine_but_statuses_do_not_pile_up():
     inbox, done = Inbox(), Event()
     for share in range(100):
         inbox.emit(FeedStatus(FeedState.LOADING, progress=share))
-    assert inbox.take_event().progress == 99
+    assert inbox.take_update().progress == 99
     bars = bar_by_bar(market(CAPACITY + 1))
     feed = Thread(target=lambda: ([inbox.emit(bar) for bar in bars], done.set()))
     feed.start()
@@ -208,7 +214,7 @@ def test_a_feed_waits_for_a_busy_engine_but_statuses_do_not_pile_up():
     taken = []
     while len(taken) < len(bars):
         inbox.wait(WAIT_S)
-        taken.append(inbox.take_event())
+        taken.append(inbox.take_update())
     feed.join()
     assert taken == bars
 

@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from services.book.watcher import new_position
+from services.book.changes import Add
+from services.book.recording import star
 from services.core.alerts import Kind
-from services.core.positions import Levels
 from services.monitor import backlog
+from services.monitor.commands import Acknowledge, Mute
 from services.sources.feed import Corrected, Sealed
 from services.store import store as store_module
 from services.store.database import Database
@@ -99,16 +100,20 @@ def test_a_correction_changes_the_stored_price_but_no_sealed_score(rig):
 def test_choices_and_incidents_outlast_an_edit_of_the_watchlist(rig):
     first = rig()
     first.play(PRICES[:500])
-    position = new_position(PRICES[:500], "SOL", "ETH", int(PRICES.times[499]), Levels())
-    first.monitor.save_position(position)
-    first.monitor.mute("ADA", True)
-    first.monitor.acknowledge(first.news[0].incident)
+    position = star(PRICES[:500], "SOL", "ETH", int(PRICES.times[499]))
+    first.monitor.send(Add((position,)))
+    first.monitor.send(Mute("ADA"))
+    first.monitor.send(Acknowledge(first.news[0].incident))
     first.monitor.stop()
 
     fewer = ASSETS[1:]
     edited = rig(changed(symbols=fewer), after=first.monitor)
     state = edited.feed(Sealed(only(PRICES[:500], fewer), news=False))
-    assert (state.positions, state.muted, state.acknowledged) == (
+    assert (
+        state.book.book.positions,
+        state.muted,
+        {each.id for each in state.incidents if each.acknowledged},
+    ) == (
         (position,),
         {"ADA"},
         {first.news[0].incident},
@@ -116,7 +121,7 @@ def test_choices_and_incidents_outlast_an_edit_of_the_watchlist(rig):
     assert "SOL" in {alert.asset for alert in first.news}
     assert set(first.news) <= set(state.alerts)
     assert edited.news == []
-    assert rig(changed(interval="4h")).feed().positions == (position,)
+    assert rig(changed(interval="4h")).feed().book.book.positions == (position,)
 
 
 def test_going_back_to_a_watchlist_does_not_repeat_what_another_has_told(rig, earlier):
@@ -202,7 +207,7 @@ def test_a_newer_store_is_refused_and_left_as_it_is(rig, earlier, path):
         lambda content: b"not a database" * 100,
         lambda content: content[: len(content) // 2],
         lambda content: content[:8_192] + bytes(len(content) - 8_192),
-        lambda content: content.replace(b'"kind"', b'"k\xffnd"'),
+        lambda content: content.replace(b'"event"', b'"ev\xffnt"'),
     ],
 )
 def test_a_damaged_store_is_kept_aside_and_monitoring_goes_on(rig, earlier, path, damage):
@@ -242,6 +247,6 @@ def test_a_full_disk_is_shown_and_loses_nothing_once_there_is_room(rig, monkeypa
 def test_a_newer_file_of_choices_is_left_alone(rig, earlier, home):
     sql(home / "choices.sqlite", "PRAGMA user_version = 99")
     again = rig()
-    again.monitor.mute("SOL", True)
+    again.monitor.send(Mute("SOL"))
     assert "newer lassowatch" in again.until(lambda state: state.muted).problem
     assert sql(home / "choices.sqlite", "SELECT * FROM choices") == []

@@ -7,6 +7,7 @@ import pytest
 from msgspec import structs
 
 from services.core.alerts import Alert, Kind, Severity
+from services.core.deliveries import EVERY_CHANNEL, Delivery
 from services.core.events.base import StoredSentence
 from services.notify import web
 from services.notify.channels import DESKTOP, new_channel, save_channels
@@ -32,7 +33,8 @@ class Sender:
         self.settle = self._settled.put
 
     def send(self, *alerts):
-        owed = self.notifier.plan(alerts)
+        self.notifier.reload()
+        owed = self.notifier.route([Delivery(EVERY_CHANNEL, each) for each in alerts])
         self.notifier.send(owed, "binance 5m", self.settle)
         return owed
 
@@ -73,7 +75,9 @@ def test_each_channel_has_its_lowest_severity(server, hook):
 
 
 def test_a_server_owes_nothing_to_a_desktop():
-    assert Sender(DESKTOP).send(alert()) == []
+    sender = Sender(DESKTOP)
+    assert sender.send(alert()) == sender.settled()
+    assert sender.notifier.problem() == ""
 
 
 def test_a_slow_service_delays_neither_the_caller_nor_other_channels(server, hook):
@@ -165,13 +169,26 @@ def test_a_channel_added_meanwhile_is_used(server, hook):
     assert sender.send(alert()) == sender.settled() != []
 
 
-def test_an_escalation_notifies_again_and_reminders_go_by_the_clock(server, hook, monkeypatch):
-    sender = Sender(hook(remind_hours=2))
+def test_an_escalation_notifies_again_and_a_reminder_says_that_it_is_one(server, hook):
+    sender = Sender(hook())
     for each in (alert(), alert(severity=Severity.CRITICAL, time_ms=1)):
-        assert sender.send(each) == sender.settled()
-    for minute in range(3 * 60):
-        monkeypatch.setattr("services.notify.notifier.monotonic", lambda minute=minute: minute * 60)
-        sender.notifier.remind([each], "binance 5m")
+        owed = sender.send(each)
+        assert owed == sender.settled()
+    sender.notifier.send(owed, "binance 5m", None)
     assert server.wait_for(3).body["title"] == "binance 5m: still open, SOL break"
     sender.finish()
+
+
+def test_a_channel_can_take_only_what_is_held(server, hook):
+    sender = Sender(hook(held_only=True))
+    assert sender.send(alert("ADA"), replace(alert("SOL"), held=True)) == sender.settled()
+    assert server.wait_for(1).body["message"].endswith("SOL broke. You hold SOL.")
+    assert len(server.requests[0].body["alerts"]) == 1
+
+
+def test_news_of_a_position_is_never_given_up_for_its_age(server, hook):
+    server.statuses += [500, 500]
+    sender = Sender(hook(), pace=replace(QUICK, give_up=-1))
+    stop = Alert(0, StoredSentence(Kind.PAIR, "Crossed"), severity=Severity.CRITICAL, held=True)
+    assert sender.send(stop) == sender.settled()
     assert len(server.requests) == 3

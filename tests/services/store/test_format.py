@@ -11,6 +11,7 @@ from services.core.alerts import Kind, Severity
 from services.core.errors import UserError
 from services.core.positions import Leg
 from services.engine.engine import Engine
+from services.monitor.bookkeeper import Bookkeeper
 from services.sources.spec import ExchangeSource
 from services.store.choices import Choices
 from services.store.database import Database
@@ -34,7 +35,7 @@ def test_a_store_of_format_1_opens_and_resumes(format_1):
     np.testing.assert_array_equal(saved.candles.closes, [[42_000, 2_300], [42_100, 2_310], [42_050, 2_305]])
     np.testing.assert_array_equal(saved.history.closes[-1], [42_050, np.nan])
     assert saved.history.returns[1, 0] == pytest.approx(np.log(42_100 / 42_000))
-    (raised,), (found,), (owed,) = saved.raised, saved.found, saved.owed
+    (raised,), (found,), (owed,) = saved.raised, saved.found, saved.pending
     assert (raised.kind, raised.severity, raised.incident) == (Kind.BREAK, Severity.MAJOR, INCIDENT)
     assert (found.kind, owed.channel, owed.alert) == (Kind.MARKET, "desktop", raised)
     engine = Engine.resume(saved.scoring.settings, saved.history, saved.engine, 100, lambda *_: None)
@@ -44,7 +45,8 @@ def test_a_store_of_format_1_opens_and_resumes(format_1):
 def test_choices_of_format_1_open(format_1):
     with closing(Choices(SOURCE)) as choices:
         assert (choices.problem, choices.muted, choices.acknowledged) == ("", {"BTC"}, {INCIDENT})
-        assert choices.positions["p1"].legs == (Leg(0.5, 42_000), Leg(-9, 2_300))
+    (position,) = Bookkeeper(SOURCE).view.book.positions
+    assert position.legs == (Leg("BTC", 0.5, 42_000), Leg("ETH", -9, 2_300))
 
 
 def test_a_migration_runs_once_on_what_is_there(tmp_path):

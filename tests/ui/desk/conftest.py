@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from services.book.changes import changed
+from services.book.review import BookView
 from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.monitor.state import MonitorState
@@ -24,14 +26,9 @@ class Book:
     def __init__(self, session):
         self._session = session
 
-    def save_position(self, position):
-        self._show(*self._session.state.positions, position)
-
-    def remove_position(self, position_id):
-        self._show(*(each for each in self._session.state.positions if each.id != position_id))
-
-    def _show(self, *positions):
-        self._session.show_state(replace(self._session.state, positions=positions))
+    def send(self, change):
+        state = self._session.state
+        self._session.show_state(replace(state, book=BookView(changed(state.book.book, change))))
 
 
 @pytest.fixture

@@ -1,29 +1,20 @@
-import queue
 import threading
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QScrollArea
+from PySide6.QtWidgets import QScrollArea
 
-from services.core.alerts import Kind
-from services.core.settings import Settings
 from services.desk.verdict import judge
 from services.desk.windows import pair_window
-from services.monitor.monitor import Monitor
-from services.sources.feed import Sealed
-from services.sources.spec import DemoSource
 from services.wording import verdicts
-from services.wording.alerts import reason
-from tests.pair_markets import decoupled, market_with_pair, prices_of, with_closes
-from ui.base.bridge import Bridge
+from tests.pair_markets import market_with_pair, with_closes
 from ui.base.tasks import Task
+from ui.book.dialogs import PositionDialog
 from ui.desk import pair as pair_module
 from ui.desk.backtest import BacktestPanel, PlanDialog
 from ui.desk.base import saved_plan
 from ui.desk.pair import PairPanel
-from ui.desk.positions import PositionsPanel
-from ui.desk.recording import PositionDialog
 from ui.desk.scanner import ScannerPanel
 
 LEFT = Qt.MouseButton.LeftButton
@@ -129,7 +120,7 @@ def test_a_leg_with_too_little_data_is_said_so_on_every_page(show, session, wait
 
 @pytest.mark.parametrize(
     ("kind", "state"),
-    [(PairPanel, "empty"), (PositionsPanel, "empty"), (ScannerPanel, "failed"), (BacktestPanel, "failed")],
+    [(PairPanel, "empty"), (ScannerPanel, "failed"), (BacktestPanel, "failed")],
 )
 def test_a_short_history_no_prices_and_being_hidden(show, session, wait, qtbot, kind, state):
     session.show_prices(market_with_pair(0)[:50])
@@ -159,68 +150,25 @@ def test_the_scanner_filters_sorts_and_opens_a_pair(show, session, qtbot, wait):
     assert "No pair fits" in panel.notes.text()
 
 
-def test_starring_editing_and_removing(pair, show, session, qtbot, wait):
+def test_starring_and_unstarring(pair, session, qtbot, wait):
     qtbot.mouseClick(pair.star, LEFT)
     wait(pair.star.isChecked)
-    (star,) = session.state.positions
-    panel = show(PositionsPanel)
-    wait(lambda: len(panel.table.rows))
-    qtbot.mouseClick(panel.edit, LEFT)
-    dialog = panel.findChild(PositionDialog)
-    type_into(qtbot, dialog.levels["stop"][1], "1")
+    assert [(each.name, each.is_star) for each in session.book.book.positions] == [("AAA/BBB", True)]
+    qtbot.mouseClick(pair.star, LEFT)
+    assert not (pair.star.isChecked() or session.book.book.positions)
+
+
+def test_a_pair_is_recorded_at_the_sizes_that_the_user_settles_on(pair, session, qtbot, wait):
+    qtbot.mouseClick(pair.record, LEFT)
+    dialog = pair.findChild(PositionDialog)
+    type_into(qtbot, dialog.legs[0].quantity, "25")
     qtbot.mouseClick(dialog.save_button, LEFT)
-    assert "below the stop" in dialog.problem.text()
-    type_into(qtbot, dialog.levels["stop"][1], "5")
-    qtbot.mouseClick(dialog.save_button, LEFT)
-    (edited,) = session.state.positions
-    assert (edited.levels.stop, edited.reference) == (5, star.reference)
-    wait(lambda: panel.table.current_row().position == edited)
-    qtbot.mouseClick(panel.remove, LEFT)
-    qtbot.mouseClick(panel.findChild(QMessageBox).button(QMessageBox.StandardButton.Yes), LEFT)
-    wait(lambda: panel.showing == "empty")
-    assert not pair.star.isChecked()
-
-
-def test_a_recorded_position_alerts_through_the_monitor_when_a_leg_breaks(show, session, qtbot, wait):
-    calm = market_with_pair(0)
-    prices = prices_of(decoupled(np.log(calm.closes / 100), 1450, np.random.default_rng(0)), calm.assets)
-    batches = queue.SimpleQueue()
-
-    class Feed:
-        def run(self, emit, stop):
-            for batch in iter(batches.get, None):
-                emit(batch)
-
-    bridge = Bridge(session)
-    bridge.arrived.connect(session.show_state)
-    session.show_state(None)
-    session.monitor = Monitor(DemoSource(), Settings(), bridge.open(), open_feed=lambda *_: Feed())
-    session.monitor.start()
-    try:
-        batches.put(Sealed(prices[:1440], news=False))
-        wait(lambda: session.history and len(session.history) == 1440)
-        session.select_pair("AAA", "BBB")
-        pair, positions = show(PairPanel), show(PositionsPanel)
-        wait(lambda: pair.glance)
-        qtbot.mouseClick(pair.record, LEFT)
-        dialog = pair.findChild(PositionDialog)
-        type_into(qtbot, dialog.legs[0].quantity, "25")
-        qtbot.mouseClick(dialog.save_button, LEFT)
-        wait(lambda: len(positions.table.rows))
-        assert abs(session.state.positions[0].legs[0].quantity) == 25
-        batches.put(Sealed(prices[1440:], news=True))
-        wait(
-            lambda: (
-                positions.table.rows[0].status == "Hedge broken"
-                and session.history.times[-1] == prices.times[-1]
-            )
-        )
-        breaks = [a for a in session.state.alerts if a.kind is Kind.PAIR and "hedge has broken" in reason(a)]
-        assert [alert.time_ms >= prices.times[1450] for alert in breaks] == [True]
-    finally:
-        session.monitor.stop()
-        batches.put(None)
-        session.monitor.join()
+    wait(lambda: session.book.book.positions)
+    (position,) = session.book.book.positions
+    assert (abs(position.legs[0].quantity), position.spread.opened_z) == (
+        25,
+        pytest.approx(pair.glance.judgement.spread.z),
+    )
 
 
 def test_higher_costs_lower_the_backtest_and_are_remembered(show, session, qtbot, wait):

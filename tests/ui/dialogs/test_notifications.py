@@ -6,6 +6,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from services.core.alerts import Alert, Kind, Severity
+from services.core.deliveries import EVERY_CHANNEL, Delivery
 from services.core.events.base import StoredSentence
 from services.notify.channels import load_channels
 from services.notify.message import Message
@@ -63,7 +64,11 @@ def test_a_failing_delivery_shows(dialog, notifier, server, enter, click, wait):
     server.statuses += [500] * 9
     settled = [].append
     notifier.send(
-        notifier.plan([Alert(0, StoredSentence(Kind.BREAK, ""), "SOL", Severity.MAJOR)]), "binance", settled
+        notifier.route(
+            [Delivery(EVERY_CHANNEL, Alert(0, StoredSentence(Kind.BREAK, ""), "SOL", Severity.MAJOR))]
+        ),
+        "binance",
+        settled,
     )
     wait(lambda: list(dialog.table.cells())[2][2].startswith("Retrying"))
     notifier.recall(settled)

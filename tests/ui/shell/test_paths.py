@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from services.core.alerts import Alert, Kind, Severity
 from services.core.events.base import StoredSentence
+from services.core.incidents import IncidentMarks, incidents_of
 from services.engine.engine import Engine
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import DemoSource
@@ -46,9 +47,9 @@ def click_node(app, name, modifier=Qt.KeyboardModifier.NoModifier):
 
 def click_card(app, asset):
     panel = app.window.alerts
-    row = [(each.alert.asset, each.alert.kind) for each in panel.model.entries].index((asset, Kind.BREAK))
+    row = [(each.latest.asset, each.latest.kind) for each in panel.model.entries].index((asset, Kind.BREAK))
     click(app, panel.cards.viewport(), panel.cards.visualRect(panel.model.index(row)).center())
-    return panel.model.entries[row].alert
+    return panel.model.entries[row].latest
 
 
 def test_from_the_demo_to_live_prices(app):
@@ -225,12 +226,12 @@ def test_find_and_the_alert_filter(broken):
     panel = broken.window.alerts
     broken.qtbot.keyClicks(panel.search, "dot jan 2024")
     broken.settle()
-    assert {entry.alert.asset for entry in panel.model.entries} == {"DOT"}
+    assert {entry.latest.asset for entry in panel.model.entries} == {"DOT"}
     assert panel.hint.text().startswith("Filtered")
     broken.watch_by_hand()
     broken.settle()
     broken.play_to(470)
-    assert "SOL" in {entry.alert.asset for entry in panel.model.entries}
+    assert "SOL" in {entry.latest.asset for entry in panel.model.entries}
 
 
 @pytest.mark.parametrize(
@@ -248,18 +249,26 @@ def test_the_banner_is_solid_only_for_fresh_or_critical_trouble(quiet, severity,
         StoredSentence(Kind.PAIR, "Gone"),
         None,
         severity,
+        incident="gone",
         related=("SOL", "AVAX"),
     )
-    quiet.session.show_state(replace(quiet.session.state, alerts=(alert,)))
+    show_alerts(quiet, (alert,))
     assert quiet.headline == "SOL/AVAX needs a look"
     assert (count_pixels(quiet.window.banner.grab().toImage(), LIGHT.colour("danger")) > 30_000) == solid
+
+
+def show_alerts(app, alerts):
+    incidents = incidents_of(
+        alerts, IncidentMarks({alert.incident for alert in alerts}), app.prices.interval_ms
+    )
+    app.session.show_state(replace(app.session.state, alerts=alerts, incidents=incidents))
 
 
 def test_a_card_grows_to_hold_its_reason(quiet):
     alerts = tuple(
         Alert(int(quiet.newest_ms), StoredSentence(Kind.DATA, "word " * words), "SOL") for words in (60, 3)
     )
-    quiet.session.show_state(replace(quiet.session.state, alerts=alerts))
+    show_alerts(quiet, alerts)
     quiet.settle()
     panel = quiet.window.alerts
     brief, long = (panel.cards.visualRect(panel.model.index(row)).height() for row in (0, 1))
@@ -269,7 +278,7 @@ def test_a_card_grows_to_hold_its_reason(quiet):
 def test_clearing_the_filter_keeps_the_list_at_the_cursor(quiet):
     times, panel = quiet.prices.times[:330].tolist(), quiet.window.alerts
     alerts = tuple(Alert(time_ms, StoredSentence(Kind.DATA, "Frozen"), "SOL") for time_ms in times)
-    quiet.session.show_state(replace(quiet.session.state, alerts=alerts))
+    show_alerts(quiet, alerts)
     quiet.session.travel(times[200])
     for typed in ("eth", ""):
         panel.search.setText(typed)

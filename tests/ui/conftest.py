@@ -75,7 +75,7 @@ class Driver:
 
         self.wait(lambda: idle() and idle())
 
-    def run(self, emit, stop):
+    def run(self, emit, stop, _held):
         events = self._events
         while not stop.is_set():
             try:

@@ -18,7 +18,7 @@ class _Draft:
     found: tuple[Alert, ...] = ()
 
 
-class Scorer:
+class Engines:
     """History is scored by a second engine, which takes over once it has caught up.
 
     Until then the live one goes on, so a change of settings delays no alert.

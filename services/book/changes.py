@@ -1,0 +1,89 @@
+"""The changes that a user can make to a book. Each is applied to the book as it stands at that moment."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from services.core.book import MAX_OPEN, MAX_POSITIONS, Book, Watch
+from services.core.errors import UserError
+from services.core.positions import Fill, Position, Rules
+
+
+@dataclass(frozen=True)
+class Add:
+    """Record these. One whose id is in the book already is left as it is there."""
+
+    positions: tuple[Position, ...] = ()
+    watches: tuple[Watch, ...] = ()
+
+
+@dataclass(frozen=True)
+class AddFills:
+    """Add to a position, reduce it, or close it."""
+
+    position_id: str
+    fills: tuple[Fill, ...]
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Amend:
+    """None leaves that part as it is."""
+
+    position_id: str
+    rules: Rules | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Remove:
+    """Forget a position or a watch, without a trace in the journal."""
+
+    id: str
+
+
+BookChange = Add | AddFills | Amend | Remove
+
+
+def changed(book: Book, change: BookChange) -> Book:
+    """Raises `UserError` where the change does not fit the book."""
+    match change:
+        case Add():
+            known = {each.id for each in book.positions} | {each.id for each in book.watches}
+            positions = tuple(each for each in change.positions if each.id not in known)
+            watches = tuple(each for each in change.watches if each.id not in known)
+            return _within_limits(Book(book.positions + positions, book.watches + watches))
+        case AddFills():
+            old = book.find(change.position_id)
+            if not old.held:
+                raise UserError(
+                    f"{old.name} is {'only starred' if old.is_star else 'closed'}. Record a new position."
+                )
+            return _with(
+                book, replace(old, fills=old.fills + change.fills, revision=old.revision + 1), change.note
+            )
+        case Amend():
+            old = book.find(change.position_id)
+            if change.rules not in (None, old.rules):
+                old = replace(old, rules=change.rules, revision=old.revision + 1)
+            return _with(book, old, change.note)
+        case Remove():
+            watches = tuple(each for each in book.watches if each.id != change.id)
+            if len(watches) == len(book.watches):
+                book.find(change.id)
+            return Book(tuple(each for each in book.positions if each.id != change.id), watches)
+
+
+def _with(book: Book, position: Position, note: str | None) -> Book:
+    position = position if note is None else replace(position, note=note.strip())
+    return replace(
+        book, positions=tuple(position if each.id == position.id else each for each in book.positions)
+    )
+
+
+def _within_limits(book: Book) -> Book:
+    if len(book.open_positions) + len(book.watches) > MAX_OPEN:
+        raise UserError(f"A book takes at most {MAX_OPEN:,} open positions, stars and rules.")
+    if len(book.positions) > MAX_POSITIONS:
+        raise UserError(f"A book takes at most {MAX_POSITIONS:,} positions. Export it, and remove old ones.")
+    return book

@@ -1,0 +1,97 @@
+"""A position's, and the book's, figures over time, for charts. Statuses and alerts never come from here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from models.pairs.trading import last_prices
+from services.core.positions import Position
+from services.core.prices import Prices
+from services.engine.quality import series_starts
+
+
+class PositionPath(NamedTuple):
+    """From the bar of entry on. NaN where a price is missing or on another scale."""
+
+    times: Ints
+    z_scores: Floats
+    profit: Floats
+
+
+class ProfitPath(NamedTuple):
+    times: Ints
+    realised: Floats
+    """After all costs so far."""
+    total: Floats
+    """With the open profit. NaN where an open position lacks prices."""
+
+
+def position_path(position: Position, prices: Prices) -> PositionPath:
+    prices = prices.select(position.assets)
+    prices = prices[int(np.searchsorted(prices.times, position.opened_ms)) :]
+    closes, z_scores = _believed(prices), np.full(len(prices), np.nan)
+    if spread := position.spread:
+        columns = dict(zip(prices.assets, np.log(closes).T, strict=True))
+        sides = [
+            np.exp(np.column_stack([columns[asset] for asset in side.assets]) @ side.weights)
+            for side in (spread.a, spread.b)
+        ]
+        z_scores = spread.reference.z_scores(np.column_stack(sides))
+    realised, unrealised = _profits(position, prices.times + prices.interval_ms - 1, closes)
+    return PositionPath(prices.times, z_scores, realised + unrealised)
+
+
+def profit_path(positions: Sequence[Position], tables: Sequence[Prices]) -> ProfitPath:
+    """On the tables' bars, and at each fill before them. The first table that has a price counts."""
+    trades = [position for position in positions if position.fills]
+    fills = np.array([fill.time_ms for position in trades for fill in position.fills], np.int64)
+    times = np.unique(np.concatenate([fills, *(table.times for table in tables)]))
+    times = times[times >= fills.min()]
+    assets = sorted({asset for position in trades for asset in position.assets})
+    closes = np.full((len(times), len(assets)), np.nan)
+    for table in reversed(tables):
+        table = table[table.times >= times[0]].select(assets)
+        rows, believed = np.searchsorted(times, table.times), _believed(table)
+        closes[rows] = np.where(np.isnan(believed), closes[rows], believed)
+    closes = last_prices(closes)
+    realised, unrealised = np.zeros((2, len(times)))
+    for position in trades:
+        first = int(np.searchsorted(times, position.opened_ms))
+        end = (
+            len(times) if position.closed_ms is None else int(np.searchsorted(times, position.closed_ms)) + 1
+        )
+        own = closes[first:end, [assets.index(asset) for asset in position.assets]]
+        gains, still_open = _profits(position, times[first:end], own)
+        # Costs grow in straight lines between fills.
+        turns = np.unique([*(each + step for each, _ in position.holdings for step in (-1, 0)), times[-1]])
+        gains -= np.interp(times[first:end], turns, [position.costs_until(int(each)) for each in turns])
+        realised[first:end] += gains
+        realised[end:] += gains[-1]
+        unrealised[first:end] += still_open
+    return ProfitPath(times, realised, realised + unrealised)
+
+
+def _believed(prices: Prices) -> Floats:
+    """The closes, less those that lie between a jump to another scale and the way back from it."""
+    if not len(prices):
+        return prices.closes
+    jumps, filled = series_starts(prices), last_prices(prices.closes)
+    steps = np.where(jumps, np.log(filled / np.roll(filled, 1, axis=0)), 0.0)
+    off_scale = np.abs(np.cumsum(steps, axis=0)) > np.log(2)
+    return np.where(off_scale, np.nan, prices.closes)
+
+
+def _profits(position: Position, times: Ints, closes: Floats) -> tuple[Floats, Floats]:
+    """Realised and open, after the fills up to each time. The columns are the position's assets."""
+    realised, unrealised = np.zeros((2, len(times)))
+    for time_ms, legs in position.holdings:
+        rows = slice(int(np.searchsorted(times, time_ms)), None)
+        realised[rows] = sum(leg.realised for leg in legs)
+        unrealised[rows] = sum(
+            leg.quantity * (closes[rows, column] - leg.entry_price)
+            for column, leg in enumerate(legs)
+            if leg.quantity
+        )
+    return realised, unrealised

@@ -1,0 +1,187 @@
+"""Holds a position's state against its rules, and raises its alerts."""
+
+from typing import Literal
+
+import numpy as np
+
+from models.pairs.levels import Level, overshoot
+from models.pairs.relation import relation_change
+from services.book.latches import is_newly_reached, release
+from services.book.review import valuation
+from services.core.alerts import Alert, Severity
+from services.core.book import HedgeTest, Latch, PositionState
+from services.core.events.book import (
+    BookEvent,
+    HedgeBroken,
+    StopCrossed,
+    TargetReached,
+    TroubleOver,
+    Unwatched,
+    Valuation,
+)
+from services.core.positions import FrozenSpread, Position
+
+_Z_MARGIN = 1.0
+"""How far the spread must move away from a level before that can alert again."""
+_MONEY_MARGIN = 0.25
+"""The same for an amount, as a share of it."""
+_STOPS = ("stop", "stop_loss")
+
+_Target = Literal["entry", "exit", "take_profit", "time_limit"]
+
+
+class RuleCheck:
+    """Checking the same state twice raises nothing new."""
+
+    def __init__(self, position: Position, state: PositionState) -> None:
+        self._position, self._state = position, state
+        self.alerts: list[Alert] = []
+
+    def revise(self) -> None:
+        """Take in a new or changed position. A rule that was changed starts afresh."""
+        position, state, rules = self._position, self._state, self._position.rules
+        levels = {
+            "entry": rules.levels.entry,
+            "exit": rules.levels.exit,
+            "stop": rules.levels.stop,
+            "stop_loss": rules.stop_loss,
+            "take_profit": rules.take_profit,
+            "time_limit": rules.time_limit_ms,
+        }
+        state.latches = {
+            rule: latch
+            for rule, latch in state.latches.items()
+            if levels.get(rule, latch.level) == latch.level
+        }
+        state.name, state.revision, state.stop_incident = position.name, position.revision, self._open_stop()
+        self.rules(newly_set=True)
+
+    def rules(self, newly_set: bool = False) -> None:
+        """A stop that is already passed when it is set alerts. An entry or an exit waits to be crossed."""
+        position, state, rules = self._position, self._state, self._position.rules
+        profit = self._profit() if rules.stop_loss or rules.take_profit else 0.0
+        self._check_stops(profit)
+        if state.z is not None:
+            self._check_entry_and_exit(state.z, newly_set)
+        if target := rules.take_profit:
+            self._check_target("take_profit", target, profit - target, _MONEY_MARGIN * target)
+        if limit_ms := rules.time_limit_ms:
+            held_ms = state.closed_ms - position.opened_ms - position.interval_ms
+            self._check_target("time_limit", limit_ms, held_ms - limit_ms, 0)
+
+    def prices(self, time_ms: int) -> None:
+        """Report that the position can no longer be watched, or can be again."""
+        problem, latch = self._state.problem, self._state.latches.get("unwatched")
+        if problem and not latch:
+            incident = self._latch("unwatched", time_ms)
+            self._raise(Unwatched(self._valuation(), problem), Severity.MAJOR, incident, time_ms)
+        elif latch and not problem:
+            self._resolve("unwatched", self._state.latches.pop("unwatched"), Severity.MAJOR)
+
+    def hedge(self, spread: FrozenSpread, test: HedgeTest) -> None:
+        latch, relation = self._state.latches.get("hedge"), spread.reference.relation
+        if test.broken and not latch:
+            slope, noise = relation_change(np.array(test.returns), relation)
+            event = HedgeBroken(
+                self._valuation(), (spread.a.name, spread.b.name), relation.slope, slope, noise
+            )
+            self._raise(event, Severity.CRITICAL, self._latch("hedge", self._state.bar_ms))
+        elif latch and not test.broken:
+            self._resolve("hedge", self._state.latches.pop("hedge"), Severity.INFO)
+
+    def _check_stops(self, profit: float) -> None:
+        """Both stops share one incident: the second to be crossed escalates it."""
+        state, rules, spread = self._state, self._position.rules, self._position.spread
+        stops: dict[str, tuple[float, float, float]] = {}
+        if spread and state.z is not None and (level := rules.levels.stop) is not None:
+            stops["stop"] = level, overshoot("stop", level, state.z, spread.losing_side), _Z_MARGIN
+        if limit := rules.stop_loss:
+            stops["stop_loss"] = limit, -profit - limit, _MONEY_MARGIN * limit
+        incident = self._open_stop() or self._incident("stop", state.bar_ms)
+        crossed = {
+            rule: level
+            for rule, (level, past, _) in stops.items()
+            if is_newly_reached(state, rule, level, past, incident)
+        }
+        if crossed:
+            state.stop_incident = incident
+            event = StopCrossed(self._valuation(), crossed.get("stop"), crossed.get("stop_loss"))
+            self._raise(event, Severity.CRITICAL, incident)
+        for rule, (_, past, margin) in stops.items():
+            if (latch := release(state, rule, past, margin)) and not self._open_stop():
+                self._resolve("stop", latch, Severity.INFO)
+
+    def _check_entry_and_exit(self, z: float, newly_set: bool) -> None:
+        position, state, levels = self._position, self._state, self._position.rules.levels
+        side = position.spread.losing_side if position.spread else 0
+        if levels.entry is not None:
+            self._check_level("entry", levels.entry, z, side, newly_set)
+        if levels.exit is None:
+            return
+        if not position.is_star or levels.entry is None:
+            self._check_level("exit", levels.exit, z, side, newly_set)
+            return
+        # A star has nothing to exit until it has reached its entry.
+        if state.side and overshoot("exit", levels.exit, z, state.side) >= 0:
+            state.side = 0
+            state.latches.pop("exit", None)
+            self._check_target("exit", levels.exit, 0.0, _Z_MARGIN)
+        if overshoot("entry", levels.entry, z, 0) >= 0:
+            state.side = 1 if z > 0 else -1
+
+    def _check_level(self, rule: Level, level: float, z: float, side: int, newly_set: bool) -> None:
+        assert rule != "stop"
+        self._check_target(rule, level, overshoot(rule, level, z, side), _Z_MARGIN, silent=newly_set)
+
+    def _check_target(
+        self, rule: _Target, level: float, past: float, margin: float, silent: bool = False
+    ) -> None:
+        state = self._state
+        incident = None if silent else self._incident(rule, state.bar_ms)
+        if is_newly_reached(state, rule, level, past, incident):
+            self._raise(TargetReached(self._valuation(), rule, level), Severity.MAJOR, incident)
+        release(state, rule, past, margin)
+
+    def _open_stop(self) -> str | None:
+        latches = self._state.latches
+        return next((latches[rule].incident for rule in _STOPS if rule in latches), None)
+
+    def _profit(self) -> float:
+        state = self._state
+        return sum(leg.profit(state.prices) for leg in self._position.legs_at(self._fills_until_ms()))
+
+    def _valuation(self) -> Valuation:
+        return valuation(self._position, self._state, self._fills_until_ms())
+
+    def _fills_until_ms(self) -> int:
+        return self._state.closed_ms - 1
+
+    def _incident(self, rule: str, time_ms: int) -> str:
+        """With the revision, since a changed rule can be reached again in the same bar."""
+        return f"{self._position.incident_prefix}{rule}:{time_ms}:{self._position.revision}"
+
+    def _latch(self, rule: str, time_ms: int) -> str:
+        incident = self._incident(rule, time_ms)
+        self._state.latches[rule] = Latch(incident, 0.0, self._state.bars)
+        return incident
+
+    def _resolve(
+        self, trouble: Literal["stop", "hedge", "unwatched"], latch: Latch, severity: Severity
+    ) -> None:
+        self._raise(TroubleOver(self._valuation(), trouble), severity, latch.incident)
+
+    def _raise(
+        self, event: BookEvent, severity: Severity, incident: str | None, time_ms: int | None = None
+    ) -> None:
+        position = self._position
+        held = not position.is_star
+        self.alerts.append(
+            Alert(
+                self._state.bar_ms if time_ms is None else time_ms,
+                event,
+                severity=severity if held else min(severity, Severity.MINOR),
+                incident=incident,
+                related=position.assets,
+                held=held,
+            )
+        )

@@ -1,0 +1,181 @@
+"""From what the user orders to the fills and the frozen spread of a position."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from models.arrays import Floats
+from models.pairs.spread import Reference, complete_rows
+from services.core.baskets import Basket
+from services.core.book import Measure, Watch
+from services.core.costs import Costs
+from services.core.errors import UserError
+from services.core.positions import Fill, FrozenSpread, Leg, Levels, Order, Position, Rules, new_id
+from services.core.prices import Prices
+from services.core.progress import Progress
+from services.core.times import iso
+from services.desk.defaults import MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
+from services.desk.verdict import judge
+from services.desk.windows import pair_window
+from services.sources.opening import load_named
+from services.sources.spec import ExchangeSource, Source, length_ms
+
+_STOP_BEYOND_ENTRY = 2.0
+_FITTED_BARS = WINDOW_BARS + RECENT_BARS
+
+
+def open_position(
+    prices: Prices,
+    orders: Sequence[Order],
+    opened_ms: int | None = None,
+    rules: Rules | None = None,
+    costs: Costs | None = None,
+    note: str = "",
+) -> Position:
+    """`prices` end at the newest bar, which is also the default bar of entry. Without `rules`, the usual."""
+    if len({order.asset for order in orders}) < len(orders):
+        raise UserError("Each asset can be only one leg of a position.")
+    position = position_from(prices, fills_of(prices, orders, opened_ms), costs or Costs(), note)
+    return position if rules is None else msgspec.structs.replace(position, rules=rules)
+
+
+def position_from(prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: str) -> Position:
+    """With the usual rules, and the spread of the legs that its first bar opened."""
+    if not fills:
+        raise UserError("A position needs at least one leg.")
+    opened_ms = fills[0].time_ms
+    bare = Position(
+        new_id(), fills, opened_ms, int(prices.times[-1]), prices.interval_ms, costs=costs, note=note.strip()
+    )
+    spread = freeze_spread(prices.until(opened_ms), [leg for leg in bare.legs_at(opened_ms) if leg.quantity])
+    return msgspec.structs.replace(bare, spread=spread, rules=Rules(usual_levels(spread)))
+
+
+def with_own_rules(position: Position, options: Mapping[str, Any]) -> Position:
+    """A new position under the trader's options. A stop loss takes the place of the usual stop."""
+    instead = {"stop_z": None} if options.get("stop_loss") else {}
+    return msgspec.structs.replace(position, rules=amended_rules(position, {**instead, **options}))
+
+
+def amended_rules(position: Position, options: Mapping[str, Any]) -> Rules:
+    if position.spread is None and any(
+        options.get(f"{name}_z") is not None for name in ("entry", "exit", "stop")
+    ):
+        raise UserError(f"{position.name} has no spread, and so no z-score. Give it a stop loss instead.")
+    return position.rules.with_options(options)
+
+
+def star(prices: Prices, a: str, b: str, opened_ms: int, levels: Levels | None = None) -> Position:
+    """A pair that is watched as a position would be, but not held."""
+    window = pair_window(prices.until(opened_ms), a, b)
+    if (judged := judge(window).spread) is None:
+        raise UserError(
+            f"{window.a}/{window.b} has too few good prices up to that bar to be watched from it."
+        )
+    spread = FrozenSpread(Basket((window.a,)), Basket((window.b,)), judged.reference, judged.z, 0)
+    newest_ms, rules = int(prices.times[-1]), Rules(levels or Levels())
+    return Position(new_id(), (), int(window.times[-1]), newest_ms, prices.interval_ms, spread, rules)
+
+
+def new_watch(prices: Prices, measure: Measure, assets: Sequence[str], level: float, above: bool) -> Watch:
+    """A rule that counts from the bar after the newest of `prices`."""
+    if not len(prices):
+        raise UserError("There are no prices for these assets.")
+    since_ms = int(prices.times[-1]) + prices.interval_ms
+    return Watch(new_id(), measure, tuple(assets), since_ms, level if measure.has_level else 1.0, above)
+
+
+def load_for_entry(
+    source: Source, typed: Sequence[str], opened_ms: int | None, progress: Progress
+) -> tuple[dict[str, str], Prices]:
+    """The asset that each typed name means, and enough of their bars to enter at that time, or now."""
+    bar_ms = length_ms(source.interval) if isinstance(source, ExchangeSource) else None
+    first = (
+        -_FITTED_BARS
+        if opened_ms is None
+        else 0
+        if bar_ms is None
+        else max(opened_ms - _FITTED_BARS * bar_ms, 0)
+    )
+    assets, held = load_named(source, dict.fromkeys(typed, first), progress)
+    return assets, held.prices
+
+
+def usual_levels(spread: FrozenSpread | None) -> Levels:
+    """The usual exit and stop. A position entered far out gets a stop that is further out still."""
+    usual = Levels(entry=None)
+    if spread is None or usual.stop is None:
+        return usual
+    beyond = math.ceil(10 * (spread.losing_side * spread.opened_z + _STOP_BEYOND_ENTRY)) / 10
+    return msgspec.structs.replace(usual, stop=max(usual.stop, beyond))
+
+
+def fills_of(prices: Prices, orders: Sequence[Order], time_ms: int | None = None) -> tuple[Fill, ...]:
+    """In the bar that holds `time_ms`, or the newest. An order without a price takes that bar's close."""
+    if not len(prices):
+        raise UserError("There are no prices for these assets.")
+    if time_ms is None or time_ms >= prices.times[0]:
+        prices = prices if time_ms is None else prices.until(time_ms)
+        time_ms = int(prices.times[-1])
+    else:
+        prices = prices[:0]
+    return tuple(
+        Fill(
+            time_ms,
+            order.asset,
+            order.quantity,
+            _last_close(prices, order.asset, time_ms) if order.price is None else order.price,
+        )
+        for order in orders
+    )
+
+
+def freeze_spread(prices: Prices, legs: Sequence[Leg]) -> FrozenSpread | None:
+    """The spread of the first leg's side against the other side, as the Pair page shows it at the last bar.
+
+    None for legs that are all on one side, unless they are two, and where there are too few bars.
+    """
+    a = [leg for leg in legs if leg.quantity * legs[0].quantity > 0] if len(legs) > 2 else list(legs[:1])
+    b = [leg for leg in legs if leg not in a]
+    if not b or not len(prices):
+        return None
+    baskets = _basket(a), _basket(b)
+    closes = [np.exp(np.log(prices.select(each.assets).closes) @ each.weights) for each in baskets]
+    window = pair_window(
+        Prices(prices.times, ("a", "b"), np.column_stack(closes), prices.interval_ms), "a", "b"
+    )
+    if (judged := judge(window).spread) is None:
+        return None
+    reference, held_ratio = judged.reference, -_value(b) / _value(a)
+    if reference.hedge_ratio * held_ratio <= 0:
+        reference = _at_ratio(reference, window.closes[:-RECENT_BARS], held_ratio)
+    z = float(reference.z_scores(window.closes)[-1])
+    return FrozenSpread(*baskets, reference, z, -1 if a[0].quantity > 0 else 1)
+
+
+def _at_ratio(reference: Reference, closes: Floats, hedge_ratio: float) -> Reference:
+    """Where the fitted ratio has the wrong sign, a loss on the second side would read as a gain."""
+    spread = replace(reference, hedge_ratio=hedge_ratio, intercept=0.0).spread(closes[complete_rows(closes)])
+    return replace(
+        reference, hedge_ratio=hedge_ratio, intercept=float(spread.mean()), spread_sd=float(spread.std())
+    )
+
+
+def _basket(legs: Sequence[Leg]) -> Basket:
+    weights = (leg.quantity * leg.entry_price / _value(legs) for leg in legs)
+    return Basket(tuple(leg.asset for leg in legs), tuple(weights))
+
+
+def _value(legs: Sequence[Leg]) -> float:
+    return sum(leg.quantity * leg.entry_price for leg in legs)
+
+
+def _last_close(prices: Prices, asset: str, time_ms: int) -> float:
+    closes = prices[-MOST_BARS_BEHIND:].select([asset]).closes[:, 0]
+    if not len(known := closes[np.isfinite(closes)]):
+        raise UserError(f"{asset} has no price at {iso(time_ms)}, so give the price that you traded at.")
+    return float(known[-1])

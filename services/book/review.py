@@ -1,0 +1,194 @@
+"""How each position stands, and the book as a whole. Imports nothing heavy."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+from services.book.bars import BookBars
+from services.core.book import Book, PositionState, PriceProblem
+from services.core.events.book import PricedLeg, Valuation
+from services.core.positions import Position
+from services.core.prices import Prices
+
+WIDEST_HEDGE = 2.0
+"""A position is hedged while neither side usually moves this many times as much money as the other."""
+
+
+class Condition(IntEnum):
+    """The gravest that applies is a position's status."""
+
+    STARRED = 0
+    HEDGED = 1
+    OUTRIGHT = 2
+    """All of its legs are on one side."""
+    AT_ENTRY = 3
+    AT_EXIT = 4
+    AT_TARGET = 5
+    WAITING = 6
+    """Its bar of entry has not come, or its prices are still loading."""
+    UNBALANCED = 7
+    OVERDUE = 8
+    PRICE_LATE = 9
+    BACK_FROM_STOP = 10
+    HEDGE_BROKEN = 11
+    UNWATCHED = 12
+    PAST_STOP = 13
+
+
+_REACHED = {
+    "entry": Condition.AT_ENTRY,
+    "exit": Condition.AT_EXIT,
+    "take_profit": Condition.AT_TARGET,
+    "time_limit": Condition.OVERDUE,
+    "hedge": Condition.HEDGE_BROKEN,
+    "unwatched": Condition.UNWATCHED,
+    "stop": Condition.PAST_STOP,
+    "stop_loss": Condition.PAST_STOP,
+}
+
+
+@dataclass(frozen=True)
+class Review:
+    """An open position at the newest bar that it has been followed through."""
+
+    position: Position
+    valuation: Valuation
+    condition: Condition
+    bar_ms: int
+    problem: PriceProblem | None = None
+    hedge_tested: bool = True
+    """False while the bars on show are longer than those that the position was recorded on."""
+
+    @property
+    def costs(self) -> float:
+        """Paid so far."""
+        return self.position.costs_until(
+            max(self.bar_ms, *(fill.time_ms for fill in self.position.fills[-1:]), 0)
+        )
+
+    @property
+    def realised(self) -> float:
+        return sum(leg.realised for leg in self.position.legs)
+
+    @property
+    def values(self) -> dict[str, float]:
+        """What each leg is worth; negative for a short."""
+        return {leg.asset: leg.quantity * leg.price for leg in self.valuation.legs}
+
+
+@dataclass(frozen=True)
+class Totals:
+    """In the quote currency. Profits are before costs."""
+
+    open_profit: float
+    realised: float
+    """By closed positions, and by the reductions of open ones."""
+    costs: float
+    long: float
+    short: float
+    """As a positive amount."""
+
+    @property
+    def net_profit(self) -> float:
+        return self.open_profit + self.realised - self.costs
+
+
+@dataclass(frozen=True, eq=False)
+class BookView:
+    """All that is shown of the book, as one frozen value."""
+
+    book: Book = field(default_factory=Book)
+    reviews: tuple[Review, ...] = ()
+    """Of the open positions and the stars."""
+    watch_readings: Mapping[str, tuple[float | None, PriceProblem | None]] = field(default_factory=dict)
+    """By id: each watch's newest value, and why it cannot be checked."""
+    prices: Prices | None = None
+    """Of the book's assets, as far back as they are loaded."""
+
+    @cached_property
+    def held_assets(self) -> frozenset[str]:
+        return self.book.held_assets
+
+    @cached_property
+    def journal(self) -> list[Position]:
+        """The closed positions, in the order in which they were closed."""
+        closed = [position for position in self.book.positions if position.closed_ms is not None]
+        return sorted(closed, key=lambda position: position.closed_ms or 0)
+
+    @cached_property
+    def exposure(self) -> dict[str, float]:
+        """The net value held of each asset, the largest first."""
+        net: dict[str, float] = defaultdict(float)
+        for review in self.reviews:
+            for asset, value in review.values.items():
+                net[asset] += value
+        return dict(sorted(net.items(), key=lambda item: -abs(item[1])))
+
+    @cached_property
+    def totals(self) -> Totals:
+        values = [value for review in self.reviews for value in review.values.values()]
+        results = [result(position) for position in self.journal]
+        return Totals(
+            open_profit=sum(review.valuation.profit - review.realised for review in self.reviews),
+            realised=sum(review.realised for review in self.reviews) + sum(profit for profit, _ in results),
+            costs=sum(review.costs for review in self.reviews) + sum(costs for _, costs in results),
+            long=sum(value for value in values if value > 0),
+            short=-sum(value for value in values if value < 0),
+        )
+
+
+def result(closed: Position) -> tuple[float, float]:
+    """A closed position's profit before costs, and its costs."""
+    return sum(leg.realised for leg in closed.legs), closed.costs_until(closed.fills[-1].time_ms)
+
+
+def valuation(position: Position, state: PositionState, until_ms: int | None = None) -> Valuation:
+    """At the state's prices, after all fills or those up to `until_ms`."""
+    legs = position.legs if until_ms is None else position.legs_at(until_ms)
+    priced = tuple(
+        PricedLeg(leg.asset, leg.quantity, leg.entry_price, state.prices.get(leg.asset, leg.entry_price))
+        for leg in legs
+        if leg.quantity
+    )
+    return Valuation(
+        position.id, position.name, priced, sum(leg.profit(state.prices) for leg in legs), state.z
+    )
+
+
+def review(position: Position, state: PositionState, bars: BookBars | None) -> Review:
+    """`bars` are those that it is followed on; None until they have loaded."""
+    valued = valuation(position, state)
+    conditions = [_REACHED[rule] for rule, latch in state.latches.items() if latch.reached and latch.incident]
+    conditions.append(Condition.STARRED if position.is_star else _balance(position, valued))
+    if state.stop_incident:
+        conditions.append(Condition.BACK_FROM_STOP)
+    if bars is None or bars.through_ms + bars.prices.interval_ms <= position.opened_ms:
+        conditions.append(Condition.WAITING)
+    elif state.silent_bars or bars.through_ms + bars.prices.interval_ms > state.closed_ms:
+        conditions.append(Condition.PRICE_LATE)
+    tested = bars is None or bars.prices.interval_ms <= position.interval_ms or position.spread is None
+    return Review(position, valued, max(conditions), state.bar_ms, state.problem, tested)
+
+
+def _balance(position: Position, valued: Valuation) -> Condition:
+    """Whether the sizes really held offset each other."""
+    values = {leg.asset: leg.quantity * leg.price for leg in valued.legs}
+    spread = position.spread
+    if spread and set(values) == set(spread.assets):
+        relation = spread.reference.relation
+        a = relation.size_a * sum(values[asset] for asset in spread.a.assets)
+        b = (
+            relation.size_b
+            * sum(values[asset] for asset in spread.b.assets)
+            * (1 if relation.slope > 0 else -1)
+        )
+    else:
+        a, b = (
+            sum(max(value, 0) for value in values.values()),
+            sum(min(value, 0) for value in values.values()),
+        )
+    if a * b >= 0:
+        return Condition.OUTRIGHT
+    return Condition.HEDGED if 1 / WIDEST_HEDGE <= -a / b <= WIDEST_HEDGE else Condition.UNBALANCED

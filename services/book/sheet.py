@@ -1,0 +1,213 @@
+"""The book as a table with one row for each fill, to export and to import."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from services.book.recording import fills_of, load_for_entry, position_from, with_own_rules
+from services.core.book import MAX_POSITIONS
+from services.core.costs import Costs
+from services.core.errors import UserError
+from services.core.positions import Fill, FrozenSpread, Levels, Order, Position, Rules
+from services.core.prices import Prices
+from services.core.progress import Progress
+from services.core.times import HOUR_MS, iso
+from services.sources.files.tables import TextTable, read_table
+from services.sources.opening import load_held
+from services.sources.spec import FileSource, Source
+
+_NAMES = {
+    "position": ("position", "id", "trade"),
+    "time": ("time", "date", "datetime", "opened"),
+    "asset": ("asset", "symbol", "coin", "ticker"),
+    "side": ("side", "direction"),
+    "quantity": ("quantity", "qty", "size", "amount"),
+    "price": ("price", "entry_price", "entry"),
+    "note": ("note", "notes", "comment"),
+    "frozen": ("frozen",),
+}
+_RULES = ("stop_loss", "take_profit", "time_limit_hours", "entry_z", "exit_z", "stop_z")
+_SIDES = {"buy": 1, "long": 1, "b": 1, "sell": -1, "short": -1, "s": -1}
+
+
+class _Frozen(msgspec.Struct):
+    """What was fixed when the position was recorded, and cannot be worked out again from other bars."""
+
+    opened_ms: int
+    recorded_ms: int
+    interval_ms: int
+    spread: FrozenSpread | None
+    costs: Costs
+
+
+@dataclass(frozen=True)
+class _Row:
+    number: int
+    time_ms: int | None
+    order: Order | None
+    """None for a star."""
+    note: str
+    frozen: str
+    rules: dict[str, float]
+
+
+def book_rows(positions: Sequence[Position]) -> Iterator[list[object]]:
+    """A header, then the fills. A position's first row also has its note and its rules."""
+    yield ["position", "time", "asset", "quantity", "price", "note", *_RULES, "frozen"]
+    for each in positions:
+        rules, levels = each.rules, each.rules.levels
+        frozen = _Frozen(each.opened_ms, each.recorded_ms, each.interval_ms, each.spread, each.costs)
+        hours = rules.time_limit_ms and rules.time_limit_ms / HOUR_MS
+        limits = rules.stop_loss, rules.take_profit, hours, levels.entry, levels.exit, levels.stop
+        about: list[object] = [each.note, *limits, msgspec.json.encode(frozen).decode()]
+        fills = [[iso(fill.time_ms), fill.asset, fill.quantity, fill.price] for fill in each.fills]
+        for cells in fills or [[iso(each.opened_ms), each.name, None, None]]:
+            yield [each.id, *cells, *about]
+            about = [None] * len(about)
+
+
+def import_sheet(
+    path: Path, spelling: FileSource, source: Source, costs: Costs, progress: Progress
+) -> list[Position]:
+    """All of a file's positions, or a `UserError`. Reading the same file again gives the same ids.
+
+    `spelling` settles what the file leaves ambiguous.
+    """
+    names = [name for each in _NAMES.values() for name in each]
+    try:
+        groups = _read_groups(read_table(path, names, spelling.encoding), spelling)
+        if not 0 < len(groups) <= MAX_POSITIONS:
+            raise UserError(f"It has {len(groups):,} positions, and must have 1 to {MAX_POSITIONS:,}.")
+        assets, prices = _load_prices(groups, source, progress)
+        positions = [_position(label, rows, assets, prices, costs) for label, rows in groups.items()]
+    except UserError as error:
+        raise UserError(f"{path.name}: {error}") from error
+    # Recorded now, so that the alerts of their past are not sent again.
+    held = {asset: -1 for each in positions if each.closed_ms is None for asset in each.assets}
+    newest_ms = (
+        int(prices.times[-1]) if prices else load_held(source, held, progress).through_ms if held else 0
+    )
+    return [replace(each, recorded_ms=max(each.recorded_ms, newest_ms)) for each in positions]
+
+
+def _read_groups(table: TextTable, spelling: FileSource) -> dict[str, list[_Row]]:
+    """By position. A row without one belongs to the position above it."""
+    columns = {name: table.column(*names) for name, names in _NAMES.items()} | {
+        name: table.column(name) for name in _RULES
+    }
+    for needed in ("asset", "quantity"):
+        if columns[needed] is None:
+            raise UserError(f"It has no column named {needed}.")
+    count = len(table.rows)
+
+    def texts(name: str) -> list[str]:
+        return [""] * count if (column := columns[name]) is None else table.texts(column)
+
+    def numbers(name: str) -> list[float]:
+        return (
+            [math.nan] * count
+            if (column := columns[name]) is None
+            else table.numbers(column, spelling.decimal).tolist()
+        )
+
+    times = [math.nan] * count
+    if columns["time"] is not None:
+        times = table.times(columns["time"], spelling.day_first, spelling.timezone).tolist()
+    labels, assets, sides, notes, frozen = map(texts, ("position", "asset", "side", "note", "frozen"))
+    quantities, prices, rules = (
+        numbers("quantity"),
+        numbers("price"),
+        {name: numbers(name) for name in _RULES},
+    )
+    groups, label = defaultdict(list), ""
+    for row, number in enumerate(table.row_numbers):
+        label, is_star = labels[row] or label, frozen[row] and math.isnan(quantities[row])
+        order = None if is_star else _order(number, assets[row], sides[row], quantities[row], prices[row])
+        given = {name: values[row] for name, values in rules.items() if not math.isnan(values[row])}
+        time_ms = None if math.isnan(times[row]) else round(times[row])
+        groups[label].append(_Row(number, time_ms, order, notes[row], frozen[row], given))
+    return groups
+
+
+def _order(number: int, asset: str, side: str, quantity: float, price: float) -> Order:
+    if not asset or math.isnan(quantity):
+        raise UserError(f"Row {number} lacks its {'quantity' if asset else 'asset'}.")
+    if side and (side.lower() not in _SIDES or (quantity < 0 < _SIDES[side.lower()])):
+        raise UserError(
+            f"Row {number} has the side {side!r} with the quantity {quantity:g}. Use buy or sell."
+        )
+    signed = abs(quantity) * _SIDES[side.lower()] if side else quantity
+    return Order(asset, signed, None if math.isnan(price) else price)
+
+
+def _load_prices(
+    groups: dict[str, list[_Row]], source: Source, progress: Progress
+) -> tuple[dict[str, str], Prices | None]:
+    """For the rows that were not exported from a book, which need their spread fitted."""
+    rows = [row for group in groups.values() if not any(each.frozen for each in group) for row in group]
+    if not rows:
+        return {}, None
+    first_ms = min((row.time_ms for row in rows if row.time_ms is not None), default=None)
+    return load_for_entry(source, sorted({row.order.asset for row in rows if row.order}), first_ms, progress)
+
+
+def _position(
+    label: str, rows: list[_Row], assets: dict[str, str], prices: Prices | None, costs: Costs
+) -> Position:
+    note = "; ".join(dict.fromkeys(row.note for row in rows if row.note))
+    given = {name: value for row in reversed(rows) for name, value in row.rules.items()}
+    hours = given.pop("time_limit_hours", None)
+    rules: dict[str, float | None] = {
+        **given,
+        **({} if hours is None else {"time_limit": round(hours * HOUR_MS)}),
+    }
+    try:
+        if frozen := next((row.frozen for row in rows if row.frozen), ""):
+            return _restored(label, rows, frozen, rules, note)
+        assert prices is not None
+        fills, time_ms = list[Fill](), None
+        for row in rows:
+            assert row.order
+            time_ms = time_ms if row.time_ms is None else row.time_ms
+            fills += fills_of(prices, [row.order._replace(asset=assets[row.order.asset])], time_ms)
+        position = with_own_rules(position_from(prices, _by_time(fills), costs, note), rules)
+    except UserError as error:
+        raise UserError(f"The position that begins in row {rows[0].number}: {error}") from error
+    typed = ascii((label, [(row.time_ms, row.order) for row in rows]))
+    return replace(position, id=f"p{hashlib.sha256(typed.encode()).hexdigest()[:8]}")
+
+
+def _restored(
+    label: str, rows: list[_Row], frozen: str, rules: dict[str, float | None], note: str
+) -> Position:
+    try:
+        fixed = msgspec.json.decode(frozen, type=_Frozen)
+    except ValueError as error:
+        raise UserError(
+            f"Its `frozen` cell is damaged ({error}). Empty it to fit the spread again."
+        ) from error
+    if not label or any(row.order and (row.time_ms is None or row.order.price is None) for row in rows):
+        raise UserError("Each row of an exported position needs its position, its time and its price.")
+    fills = [Fill(row.time_ms or 0, *row.order[:2], row.order.price or 0) for row in rows if row.order]
+    bare = Rules(Levels(None, None, None)).with_options(rules)
+    return Position(
+        label,
+        _by_time(fills),
+        fixed.opened_ms,
+        fixed.recorded_ms,
+        fixed.interval_ms,
+        fixed.spread,
+        bare,
+        fixed.costs,
+        note,
+    )
+
+
+def _by_time(fills: list[Fill]) -> tuple[Fill, ...]:
+    return tuple(sorted(fills, key=lambda fill: fill.time_ms))

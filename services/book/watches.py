@@ -1,0 +1,116 @@
+"""Follows the rules about things that are not held."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from models.quality import is_new_series
+from services.book.bars import BookBars
+from services.book.latches import is_newly_reached, release
+from services.core.alerts import Alert, Severity
+from services.core.book import Measure, PriceProblem, Watch, WatchState
+from services.core.costs import Costs
+from services.core.errors import UserError
+from services.core.events.book import WatchIdle, WatchMet
+from services.desk.obstacles import Obstacle
+from services.desk.scanner import scan_pairs
+from services.desk.verdict import Verdict, judge
+from services.desk.windows import pair_window
+from services.engine.history import History
+
+_MOST_JUDGED_BARS = 48
+
+_Reading = tuple[int, float, float]
+"""A bar, the figure to report, and how far the measure is past its level."""
+
+
+class WatchFollower:
+    """Serves all watches for one newest bar. `history` is the watchlist's, once it has been scored."""
+
+    def __init__(self, bars: BookBars, history: History | None) -> None:
+        self._bars, self._history = bars, history
+
+    def follow(self, watch: Watch, state: WatchState) -> list[Alert]:
+        """Advance `state` to the newest bar, and return the alerts on the way."""
+        alerts = []
+        state.problem = self._problem(watch)
+        for time_ms, value, past in () if state.problem else self._readings(watch, state):
+            state.bar_ms, state.closed_ms = time_ms, time_ms + self._bars.prices.interval_ms
+            state.value, state.bars = value, state.bars + 1
+            incident = f"pair:{watch.id}:{watch.measure}:{time_ms}"
+            if is_newly_reached(state, "level", watch.level, past, incident):
+                event = WatchMet(watch.measure, watch.level, watch.above, value)
+                alerts.append(Alert(time_ms, event, None, Severity.MAJOR, None, incident, watch.assets))
+            release(state, "level", past, 0)
+        # Said once: two monitors may differ on whether their watchlists have the asset.
+        if state.problem and is_newly_reached(state, "idle", 0, 0, f"pair:{watch.id}:idle"):
+            idle = WatchIdle(watch.measure, state.problem)
+            alerts.append(Alert(self._bars.through_ms, idle, severity=Severity.MAJOR, related=watch.assets))
+        return alerts
+
+    def _problem(self, watch: Watch) -> PriceProblem | None:
+        if not watch.measure.needs_watchlist:
+            gone = self._bars.gone_among(watch.assets)
+            return PriceProblem("gone", gone) if gone else None
+        absent = tuple(each for each in watch.assets if self._history and each not in self._history.assets)
+        return PriceProblem("not_listed", absent) if absent else None
+
+    def _readings(self, watch: Watch, state: WatchState) -> Iterator[_Reading]:
+        if not watch.measure.has_level:
+            return self._verdicts(watch, state)
+        values = (
+            self._scores(watch, state) if watch.measure is Measure.KL_SCORE else self._prices(watch, state)
+        )
+        return (
+            (time_ms, value, (value - watch.level) * (1 if watch.above else -1)) for time_ms, value in values
+        )
+
+    def _prices(self, watch: Watch, state: WatchState) -> Iterator[tuple[int, float]]:
+        for time_ms, closes in self._bars.after(state.closed_ms, watch.assets):
+            if len(closes) == len(watch.assets):
+                first, *others = (closes[asset] for asset in watch.assets)
+                value = first / math.prod(others)
+                ratio = value / (state.value or value)
+                if doubted := is_new_series(ratio, paused=False):
+                    state.problem = PriceProblem("other_scale", watch.assets, ratio=ratio)
+                if not doubted:
+                    state.problem = None
+                    yield time_ms, value
+
+    def _scores(self, watch: Watch, state: WatchState) -> Iterator[tuple[int, float]]:
+        if history := self._history:
+            scores = history.score[:, history.assets.index(watch.assets[0])]
+            rows = (history.times + history.interval_ms > state.closed_ms) & np.isfinite(scores)
+            yield from zip(history.times[rows].tolist(), scores[rows].tolist(), strict=True)
+
+    def _verdicts(self, watch: Watch, state: WatchState) -> Iterator[_Reading]:
+        """After a long pause, only the newest bars are judged: an old chance to trade is no news."""
+        a, b = watch.assets
+        if watch.measure is Measure.STRETCHED:
+            prices = self._bars.prices
+            for time_ms in prices.times[prices.times + prices.interval_ms > state.closed_ms][
+                -_MOST_JUDGED_BARS:
+            ]:
+                judgement = judge(pair_window(prices.until(time_ms), a, b))
+                z = judgement.spread.z if judgement.spread else 0.0
+                yield int(time_ms), z, 1 if judgement.verdict is Verdict.STRETCHED else -1
+        elif (history := self._history) and history.times[-1] + history.interval_ms > state.closed_ms:
+            found = self._tradeable.get(frozenset(watch.assets))
+            z = 0.0 if found is None else found[1] * (1 if found[0] == a else -1)
+            yield int(history.times[-1]), z, -1 if found is None else 1
+
+    @cached_property
+    def _tradeable(self) -> dict[frozenset[str], tuple[str, float]]:
+        """The scanner's tradeable pairs, each with its first asset and its z-score."""
+        assert self._history
+        try:
+            scan = scan_pairs(self._history.prices, Costs())
+        except UserError:
+            return {}
+        columns = (scan.columns[name][scan.columns["obstacle"] == Obstacle.NONE].tolist() for name in "abz")
+        return {
+            frozenset((scan.assets[a], scan.assets[b])): (scan.assets[a], z)
+            for a, b, z in zip(*columns, strict=True)
+        }

@@ -1,0 +1,50 @@
+"""How a command reads and changes a market's book."""
+
+import sys
+
+from services.book.changes import BookChange
+from services.commands.output import progress_bar
+from services.core.errors import UserError
+from services.core.events.book import BookRestored
+from services.monitor.bookkeeper import Bookkeeper
+from services.sources.opening import load_held
+from services.sources.spec import ExchangeSource, Source
+from services.wording.alerts import reason
+
+
+def open_book(source: Source) -> Bookkeeper:
+    """As it was last saved. Damage that was found on the way is told on stderr."""
+    keeper = Bookkeeper(source)
+    if keeper.unreadable:
+        raise UserError(keeper.unreadable)
+    for alert in keeper.take_news():
+        if isinstance(alert.event, BookRestored):
+            print(reason(alert), file=sys.stderr)
+    return keeper
+
+
+def priced_book(source: Source, keeper: Bookkeeper | None = None, first_ms: int | None = None) -> Bookkeeper:
+    """Followed to the newest close, in memory alone. If the exchange fails, at the last prices saved.
+
+    `first_ms` asks for prices from that time on, if it is earlier than the book needs.
+    """
+    keeper = keeper or open_book(source)
+    if wanted := {asset: min(time_ms, first_ms or time_ms) for asset, time_ms in keeper.wanted().items()}:
+        try:
+            with progress_bar() as progress:
+                keeper.take_held(load_held(source, wanted, progress))
+        except UserError as error:
+            if not isinstance(source, ExchangeSource):
+                raise
+            print(f"{error} These are the last prices that were saved.", file=sys.stderr)
+        keeper.catch_up()
+    return keeper
+
+
+def change_book(keeper: Bookkeeper, change: BookChange, source: Source | None = None) -> None:
+    """With a `source`, the bars up to now are followed first, so that the change cannot reach back."""
+    if source:
+        priced_book(source, keeper)
+    keeper.step(change)
+    if keeper.unsaved:
+        raise UserError(f"Nothing was changed. {keeper.unsaved}")

@@ -1,0 +1,192 @@
+"""The words for positions and watches. Only the crossing of a stop has the word "stop" in its reason."""
+
+from services.book.review import WIDEST_HEDGE, BookView, Condition, Review
+from services.core.alerts import Alert
+from services.core.book import Measure, PriceProblem, Watch
+from services.core.events import book
+from services.core.names import listed
+from services.core.positions import Position
+from services.core.times import duration, interval_name
+from services.wording.numbers import amount
+from services.wording.words import Words
+
+_MOST_NAMES = 30
+_OVER = {
+    "stop": "is well clear of its limit again",
+    "hedge": "is hedged again: its legs have moved together for a while",
+    "unwatched": "has prices, and is watched again",
+}
+_STATUS = {
+    Condition.STARRED: "Starred",
+    Condition.HEDGED: "Hedged",
+    Condition.OUTRIGHT: "Outright, with no hedge",
+    Condition.AT_ENTRY: "At the entry",
+    Condition.AT_EXIT: "At the exit",
+    Condition.AT_TARGET: "Profit target reached",
+    Condition.WAITING: "Waiting for prices",
+    Condition.UNBALANCED: f"Unbalanced: one side is over {WIDEST_HEDGE:g} times the other",
+    Condition.OVERDUE: "Past its time limit",
+    Condition.PRICE_LATE: "A price is late",
+    Condition.BACK_FROM_STOP: "Stop was crossed",
+    Condition.HEDGE_BROKEN: "Hedge broken",
+    Condition.UNWATCHED: "Not watched",
+    Condition.PAST_STOP: "Past the stop",
+}
+_MEASURES = {Measure.PRICE: "price", Measure.RATIO: "ratio", Measure.KL_SCORE: "KL score"}
+
+
+def book_words(alert: Alert, event: book.BookEvent) -> Words:
+    name = f"{'/'.join(alert.related)} "
+    match event:
+        case book.WatchMet() if event.measure.has_level:
+            side = "risen above" if event.above else "fallen below"
+            level = f"your {_MEASURES[event.measure]} level of {amount(event.level)}"
+            return Words(name, f"has {side} {level}: it is {amount(event.value)}")
+        case book.WatchMet():
+            return Words(name, f"has become {event.measure}: its z-score is {event.value:+.1f}")
+        case book.WatchIdle():
+            return Words(name, f"cannot be checked against your rule: {problem_text(event.problem)}")
+        case book.BookRestored():
+            kept = (
+                f"Still watched: {listed(event.kept, _MOST_NAMES)}."
+                if event.kept
+                else "It holds nothing now."
+            )
+            lost = (
+                f"Lost, so record them again: {listed(event.lost, _MOST_NAMES)}."
+                if event.lost
+                else "Nothing is known to be lost."
+            )
+            return Words("", f"Your book was damaged. {lost}", f" {kept} {event.cause}")
+        case book.BookUnreadable():
+            return Words("", "Your book cannot be read, so positions may go unwatched.", f" {event.cause}")
+        case _:
+            return Words(f"{event.position.name} ", _position_lead(event), _position_facts(event.position))
+
+
+def status(review: Review) -> str:
+    text = _STATUS[review.condition]
+    if review.problem:
+        return f"{text}: {problem_text(review.problem)}"
+    if review.condition is Condition.HEDGED and not review.hedge_tested:
+        return f"Hedge tested on {interval_name(review.position.interval_ms)} bars only"
+    return text
+
+
+def problem_text(problem: PriceProblem) -> str:
+    names, has = listed(problem.assets), "has" if len(problem.assets) == 1 else "have"
+    match problem.cause:
+        case "no_prices":
+            return f"{names} {has} had no price for {problem.bars:,} bars"
+        case "gone":
+            return f"{names} {has} no prices here any more, as after a delisting or a halt"
+        case "frozen":
+            return f"{names} {has} had the same price for {problem.bars:,} bars"
+        case "other_scale":
+            ratio = amount(problem.ratio or 0)
+            return f"the price of {names} is {ratio} times its last: a bad price, or a redenomination"
+        case "not_listed":
+            return f"the watchlist lacks {names}"
+
+
+def rules_text(position: Position) -> str:
+    """Such as ``stop at z 4, exit at z 0.5``."""
+    rules = position.rules
+    levels = {name: getattr(rules.levels, name) for name in ("stop", "entry", "exit") if position.spread}
+    parts = [f"stop at a loss of {money(rules.stop_loss)}"] if rules.stop_loss else []
+    parts += [f"{name} at z {level:g}" for name, level in levels.items() if level is not None]
+    parts += [f"target of {money(rules.take_profit)}"] if rules.take_profit else []
+    parts += [f"time limit of {duration(rules.time_limit_ms)}"] if rules.time_limit_ms else []
+    has_stop = rules.stop_loss or levels.get("stop") is not None
+    return ", ".join(parts if has_stop else ["no stop", *parts])
+
+
+def watch_text(watch: Watch) -> str:
+    if not watch.measure.has_level:
+        return f"becomes {watch.measure}"
+    return f"{_MEASURES[watch.measure]} {'above' if watch.above else 'below'} {amount(watch.level)}"
+
+
+def legs_text(position: Position) -> str:
+    """What is held, at its entry prices. For a closed position, what was held last."""
+    if position.is_star:
+        return f"{position.name}, starred"
+    legs = next((legs for _, legs in reversed(position.holdings) if any(leg.quantity for leg in legs)), ())
+    held = [
+        f"{leg_text(leg.asset, leg.quantity)} at {amount(leg.entry_price)}" for leg in legs if leg.quantity
+    ]
+    return ", ".join(held) or position.name
+
+
+def totals_text(view: BookView) -> str:
+    if not any(position.fills for position in view.book.positions):
+        return ""
+    totals = view.totals
+    return (
+        f"Open {money(totals.open_profit, True)} · Realised {money(totals.realised, True)} · "
+        f"Costs {money(totals.costs)} · Net {money(totals.net_profit, True)} · "
+        f"Long {money(totals.long)} · Short {money(totals.short)}"
+    )
+
+
+def import_text(added: int, found: int) -> str:
+    known = (
+        f" The book already had the other {found - added:,}, which stay as they are." if added < found else ""
+    )
+    return f"Imported {added:,} position{'s' * (added != 1)}.{known}"
+
+
+def leg_text(asset: str, quantity: float) -> str:
+    return f"{'long' if quantity > 0 else 'short'} {quantity_text(abs(quantity))} {asset}"
+
+
+def quantity_text(quantity: float) -> str:
+    """As it was typed, and never with an exponent."""
+    return f"{quantity:,.10f}".rstrip("0").rstrip(".")
+
+
+def money(value: float, signed: bool = False) -> str:
+    """To the cent. Small amounts, as in a book that is quoted in BTC, keep four digits."""
+    text = amount(abs(value)) if 1e-8 <= abs(value) < 0.1 else f"{abs(value):,.2f}"
+    return ("-" if value <= -1e-8 else "+" * signed) + text
+
+
+def _position_lead(event: book.PositionEvent) -> str:
+    valued = event.position
+    match event:
+        case book.StopCrossed():
+            parts = (
+                [f"the loss of {money(-valued.profit)} has passed {money(event.loss_limit)}"]
+                if event.loss_limit
+                else []
+            )
+            parts += (
+                [f"the z-score of {valued.z:+.1f} has passed {event.z_level:g}"]
+                if event.z_level is not None
+                else []
+            )
+            return f"crossed its stop: {', and '.join(parts)}"
+        case book.HedgeBroken():
+            a, b = event.sides
+            return (
+                f"has a broken hedge: {a} no longer follows {b} as it did. The slope of its returns went "
+                f"from {event.usual_slope:.2f} to {event.slope:.2f}, and unhedged moves are "
+                f"{event.times_usual_noise:.1f} times their usual size"
+            )
+        case book.Unwatched():
+            return f"cannot be watched: {problem_text(event.problem)}"
+        case book.TroubleOver():
+            return _OVER[event.trouble]
+        case book.TargetReached(rule="take_profit"):
+            return f"reached its profit target of {money(event.level)}"
+        case book.TargetReached(rule="time_limit"):
+            return f"reached its time limit of {duration(round(event.level))}"
+        case book.TargetReached():
+            return f"crossed its {event.rule} level of {event.level:g}: the z-score is {valued.z:+.1f}"
+
+
+def _position_facts(valued: book.Valuation) -> str:
+    if not valued.legs:
+        return "."
+    legs = ", ".join(f"{leg_text(leg.asset, leg.quantity)} at {amount(leg.price)}" for leg in valued.legs)
+    return f". Profit {money(valued.profit, signed=True)} before costs, on {legs}."

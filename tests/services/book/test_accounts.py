@@ -1,0 +1,176 @@
+"""Profit, exposure and the journal against sums on paper, through the command that users call."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import main
+from services.core.positions import Fill, Position
+from services.core.prices import Prices
+from services.core.times import DAY_MS, iso
+from tests.markets import START_MS
+from tests.pair_markets import market_with_pair
+from tests.services.monitor.helpers import write_file
+
+CLOSES = np.array(
+    [[2_000, 60_000, 100], [2_100, 61_000, 90], [2_300, 59_000, 95], [2_200, 62_000, 110]], float
+)
+PRICES = Prices(START_MS + DAY_MS * np.arange(4), ("ETH", "BTC", "SOL"), CLOSES, DAY_MS)
+
+
+class Desk:
+    def __init__(self, folder, capsys, prices):
+        self.folder, self._capsys, self._paths = folder, capsys, write_file(folder, prices).paths
+
+    def run(self, words, *more, status=0, command="positions"):
+        assert main.main([command, *words.split(), *more, "--file", *self._paths]) == status
+        output = self._capsys.readouterr()
+        return output.err if status else output.out
+
+    def rows(self, words=""):
+        return json.loads(self.run(f"list --json {words}"))
+
+    def load(self, text, encoding="utf-8", status=0):
+        (self.folder / "typed.txt").write_bytes(text.encode(encoding))
+        return self.run(f"import {self.folder / 'typed.txt'}", status=status)
+
+
+@pytest.fixture
+def desk(tmp_path, capsys):
+    return Desk(tmp_path, capsys, PRICES)
+
+
+def test_profit_exposure_and_the_journal_through_partial_closes(desk):
+    costs = "--fee 0.1 --slippage 0 --carry 0.01"
+    desk.run(f"add --leg eth:3 --leg BTC:-0.1@60500 --at 2024-01-01 {costs}")
+    desk.run(f"add --leg SOL:10 --leg ETH:-0.5 --at 2024-01-02 {costs}")
+    desk.run("add --to ETH/BTC --leg ETH:1@2080 --at 2024-01-02")
+    desk.run("close ETH/BTC --share 50% --price ETH@2320 --at 2024-01-03")
+    first, second = desk.rows()
+    # ETH's average entry is (3 x 2,000 + 2,080) / 4 = 2,020.
+    realised = 2 * (2_320 - 2_020) + 0.05 * (60_500 - 59_000)
+    assert (first["realised"], first["funding"]) == (pytest.approx(realised), 0)
+    assert first["profit"] == pytest.approx(realised + 2 * (2_200 - 2_020) - 0.05 * (62_000 - 60_500))
+    assert [(leg["asset"], leg["quantity"], leg["entry_price"]) for leg in first["legs"]] == [
+        ("ETH", 2, 2_020),
+        ("BTC", -0.05, 60_500),
+    ]
+    fees = 0.001 * (6_000 + 6_050 + 2_080 + 4_640 + 2_950)
+    carry = 0.0001 * (12_050 + 14_130 + 7_065)
+    assert first["costs"] == pytest.approx(fees + carry)
+    assert second["profit"] == pytest.approx(10 * 20 - 0.5 * 100)
+    assert "Net exposure: ETH +3,300.00, BTC -3,100.00, SOL +1,100.00" in desk.run("list")
+
+    desk.run("close ETH/BTC --leg ETH:2@2190 --leg BTC:0.05", "--note", "Out early")
+    (closed,) = desk.rows("--closed")
+    profit = realised + 2 * 170 - 0.05 * 1_500
+    assert closed["net"] == pytest.approx(profit - fees - carry - 0.001 * (4_380 + 3_100))
+    assert (closed["note"], closed["closed"], len(desk.rows())) == ("Out early", iso(PRICES.times[3]), 1)
+
+
+@given(st.lists(st.tuples(st.floats(0.01, 5), st.booleans(), st.floats(1, 1e5)), min_size=1, max_size=12))
+def test_profit_is_what_is_held_less_what_was_paid(trades):
+    fills, held = [], 0.0
+    for bar, (size, adds, price) in enumerate(trades):
+        quantity = size if adds or not held else -held * min(size, 1)
+        fills.append(Fill(bar, "A", quantity, price))
+        held += quantity
+    (leg,) = Position("p", tuple(fills), 0, 0, 1).legs
+    assert leg.profit({"A": 70}) == pytest.approx(
+        70 * held - sum(f.quantity * f.price for f in fills), abs=1e-3
+    )
+
+
+def test_export_then_import_gives_the_same_book(tmp_path, capsys, monkeypatch):
+    prices = market_with_pair(0)
+    desk = Desk(tmp_path, capsys, prices)
+    desk.run(
+        f"add --leg AAA:2 --leg BBB:-3.25 --at {iso(prices.times[1000])} --time-limit 90m",
+        "--note",
+        '=1+1, "é"\nx',
+    )
+    desk.run("add --leg W000:1e-7 --leg W001:-1 --leg W002:-1 --stop-loss 40 --take-profit 80 --exit-z off")
+    desk.run(f"add --leg W003:-5 --at {iso(prices.times[1200])} --fee 0.2")
+    desk.run("close W003")
+    desk.run("close AAA/BBB --share 30")
+    before = desk.rows(), desk.rows("--closed")
+    desk.run(f"export {tmp_path / 'book.out'}")
+    assert "'=1+1" in (tmp_path / "book.out").read_text()
+    monkeypatch.setenv("LASSOWATCH_HOME", str(tmp_path / "elsewhere"))
+    assert "Imported 3" in desk.run(f"import {tmp_path / 'book.out'}")
+    assert "Imported 0" in desk.run(f"import {tmp_path / 'book.out'}")
+    assert (desk.rows(), desk.rows("--closed")) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("position,asset,quantity,price\n1,ETH,2.5,2100.5\n1,BTC,-0.1,\n2,SOL,1200,95\n", "utf-8"),
+        (
+            "My book\r\n\r\nTrade;Symbol;Side;Qty;Entry price\r\n"
+            "a;eth;Buy;2,5;2.100,5\r\n;btc;Sell;0,1;\r\nb;sol;long;1200;95\r\n",
+            "cp1252",
+        ),
+        (
+            'ID\tCoin\tSize\tPrice (USD)\n7\tETH\t2.5\t"$2,100.50"\n7\tBTC\t(0.1)\t\n\n8\tSOL\t"1,200"\t95\n',
+            "utf-16",
+        ),
+    ],
+)
+def test_a_typed_sheet_is_read_in_any_spelling_and_only_once(desk, text, encoding):
+    for _ in range(2):
+        desk.load(text, encoding)
+    legs = [
+        [(leg["asset"], leg["quantity"], leg["entry_price"]) for leg in row["legs"]] for row in desk.rows()
+    ]
+    assert legs == [[("ETH", 2.5, 2100.5), ("BTC", -0.1, 62_000)], [("SOL", 1_200, 95)]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("asset,price\nETH,1\n", "no column named quantity"),
+        ("asset,quantity\nETH,1\nBTC,\n", "Row 3 lacks its quantity"),
+        ("asset,quantity\nETH,1\nBTC,lots\n", "Row 3 has 'lots'"),
+        ("asset,quantity\nETH,1\nETC,1\n", "no asset named 'ETC'"),
+        ("asset,side,quantity\nETH,buy,-1\n", "Row 2 has the side 'buy'"),
+        ("asset,quantity,time\nETH,1,2024-01-01\nETH,-2,2024-01-02\n", "cannot be reduced by 2"),
+        ("asset,quantity,time\nETH,1,01/02/2024\n", "01/02/2024"),
+    ],
+)
+def test_a_bad_sheet_names_the_cause_and_imports_nothing(desk, text, cause):
+    assert cause in desk.load(text, status=1)
+    assert desk.rows() == []
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("add --leg ETHH:1", "Did you mean ETH"),
+        ("add --leg ETH:0", "other than zero"),
+        ("add --leg ETH:1@-5", "price above zero"),
+        ("add --leg ETH:1 --stop-loss -5", "above zero"),
+        ("add --leg ETH:1 --stop-z 3", "no spread"),
+        ("add --leg ETH:1 --at 2020-01-01", "give the price"),
+        ("close nothing", "no position 'nothing'"),
+        ("close SOL --leg SOL:3", "cannot be reduced by 3"),
+        ("close SOL --leg ETH:1", "holds no ETH"),
+        ("close SOL --at 2024-01-01", "cannot be earlier"),
+    ],
+)
+def test_a_mistake_names_its_cause_and_changes_nothing(desk, words, cause):
+    desk.run("add --leg SOL:2")
+    before = desk.rows()
+    assert cause in desk.run(words, status=1)
+    assert desk.rows() == before
+
+
+def test_rules_are_added_listed_and_removed(desk):
+    listing = desk.run("add ratio eth btc --above 0.05", command="rules")
+    assert "ETH/BTC  ratio above 0.05" in listing
+    assert "needs --above" in desk.run("add price SOL", command="rules", status=1)
+    assert "two different assets" in desk.run("add stretched SOL", command="rules", status=1)
+    assert desk.run(f"remove {listing.split()[0]}", command="rules") == "No rules.\n"

@@ -1,0 +1,129 @@
+import numpy as np
+from PySide6.QtWidgets import QMessageBox
+
+from services.book.review import Condition
+from services.core.book import Measure
+from tests.ui.driving import LEFT
+from ui.book.dialogs import FillsDialog, PositionDialog, RulesDialog
+from ui.book.watches import WatchDialog
+from ui.shell.headline import Offer
+
+
+def click(app, widget):
+    app.settle()
+    app.qtbot.mouseClick(widget, LEFT)
+
+
+def type_into(app, field, text):
+    field.selectAll()
+    app.qtbot.keyClicks(field, text)
+
+
+def opened(app, button, kind):
+    click(app, button)
+    return next(each for each in app.window.findChildren(kind) if each.isVisible())
+
+
+def record(app, legs, stop_loss=None):
+    app.session.page_wanted.emit("positions")
+    page, before = app.window.book.pages["positions"], len(app.session.book.reviews)
+    dialog = opened(app, page.new, PositionDialog)
+    while len(dialog.legs) < len(legs):
+        click(app, dialog.more)
+    for row, (asset, quantity) in zip(dialog.legs, legs.items(), strict=True):
+        type_into(app, row.asset, asset)
+        row.side.choose(np.sign(quantity))
+        type_into(app, row.quantity, str(abs(quantity)))
+    if stop_loss:
+        for name, (on, _) in dialog.form.fields.items():
+            on.setChecked(name == "stop_loss")
+        type_into(app, dialog.form.fields["stop_loss"][1], str(stop_loss))
+    click(app, dialog.save_button)
+    app.wait(lambda: len(page.table.rows) > before and app.session.wanted_position is None)
+    return page
+
+
+def test_a_crossed_stop_holds_the_banner_until_the_user_acts(quiet):
+    assert quiet.window.book.folded
+    quiet.play_to(445)
+    record(quiet, {"eth": 1, "btc": -0.5, "ltc": -0.5}, stop_loss=1_000)
+    page = record(quiet, {"sol": -10, "avax": 10}, stop_loss=150)
+    assert page.table.current_row().position.name == "SOL/AVAX"
+    quiet.play_to(500)
+    assert quiet.headline == "SOL/AVAX crossed its stop"
+    assert page.table.rows[0].condition is Condition.PAST_STOP
+    assert len(page.chart.marks.data) and np.isfinite(page.chart.line.yData).all()
+    scene = quiet.window.network.canvas.scene
+    assert {*np.array(scene.names)[scene.held]} == {"ETH", "BTC", "LTC", "SOL", "AVAX"}
+
+    quiet.play_to(555)
+    assert quiet.headline == "SOL/AVAX crossed its stop"
+    quiet.window.menus.actions["acknowledge all"].trigger()
+    quiet.wait(lambda: quiet.headline == "SOL/AVAX: Past the stop")
+    assert quiet.window.banner.headline.tone == "warning"
+    click(quiet, quiet.window.banner.buttons[Offer.BOOK])
+
+    dialog = opened(quiet, page.trade, FillsDialog)
+    type_into(quiet, dialog.legs[0].quantity, "11")
+    click(quiet, dialog.save_button)
+    assert "cannot be reduced by 11" in dialog.problem.text()
+    dialog.share.choose(-1.0)
+    type_into(quiet, dialog.note, "<b>late</b>")
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: len(page.table.rows) == 1 and "SOL/AVAX" not in quiet.headline)
+
+    quiet.session.page_wanted.emit("journal")
+    titles, cells = quiet.window.book.pages["journal"].table.cells()
+    row, moves = dict(zip(titles, cells, strict=True)), quiet.prices.closes[554] - quiet.prices.closes[444]
+    on_paper = 10 * (moves[quiet.prices.column("AVAX")] - moves[quiet.prices.column("SOL")])
+    assert (round(row["Profit"], 3), row["Note"]) == (round(on_paper, 3), "<b>late</b>")
+    quiet.session.page_wanted.emit("profit")
+    quiet.settle()
+    profit = quiet.window.book.pages["profit"]
+    assert round(profit.total.yData[-1], 6) == round(quiet.session.book.totals.net_profit, 6)
+    assert {each[0] for each in profit.table.rows} == {"ETH", "BTC", "LTC"}
+
+
+def test_rules_are_edited_and_a_position_removed(quiet):
+    page = record(quiet, {"ETH": 1, "BTC": -1})
+    dialog = opened(quiet, page.edit, RulesDialog)
+    type_into(quiet, dialog.form.fields["stop"][1], "0.1")
+    click(quiet, dialog.save_button)
+    assert "below the stop" in dialog.problem.text()
+    type_into(quiet, dialog.form.fields["stop"][1], "5")
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: "stop at z 5" in page.chart.rules.text())
+    box = opened(quiet, page.remove, QMessageBox)
+    click(quiet, box.button(QMessageBox.StandardButton.Yes))
+    quiet.wait(lambda: page.showing == "empty")
+
+
+def test_an_unknown_asset_is_refused_and_nothing_typed_is_lost(quiet):
+    quiet.session.page_wanted.emit("positions")
+    dialog = opened(quiet, quiet.window.book.pages["positions"].new, PositionDialog)
+    type_into(quiet, dialog.legs[0].asset, "SOLL")
+    type_into(quiet, dialog.legs[0].quantity, "3")
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: "Did you mean SOL" in dialog.problem.text())
+    assert dialog.isVisible() and dialog.save_button.isEnabled() and dialog.legs[0].quantity.value() == 3
+
+
+def test_a_price_rule_alerts(quiet):
+    quiet.session.page_wanted.emit("rules")
+    page = quiet.window.book.pages["rules"]
+    dialog = opened(quiet, page.new, WatchDialog)
+    type_into(quiet, dialog.names, "dot")
+    type_into(quiet, dialog.level, f"{1.2 * quiet.prices.closes[329, quiet.prices.column('DOT')]:.2f}")
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: len(page.table.rows))
+    quiet.play_to(360)
+    (met,) = [each.event for each in quiet.session.state.alerts if hasattr(each.event, "measure")]
+    assert met.measure is Measure.PRICE and met.value >= met.level
+
+
+def test_a_coin_off_the_watchlist_can_be_held(app):
+    app.window.watching.watch(app.server.source(symbols=("BTC", "ETH", "LTC"), history=200))
+    app.wait(lambda: app.session.history and app.session.state.scoring is None)
+    record(app, {"sol/usdt": -10, "BTC": 10}, stop_loss=150)
+    app.server.advance(40)
+    app.wait(lambda: app.headline == "SOL/BTC crossed its stop")

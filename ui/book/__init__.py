@@ -1,0 +1,1 @@
+"""The book: open positions, the journal, profit and exposure, and rules."""

@@ -1,0 +1,329 @@
+"""Recording a position, trading in it, and setting its rules."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QDateTime, QTimeZone
+from PySide6.QtWidgets import QCheckBox, QCompleter, QDateTimeEdit, QGridLayout, QLineEdit, QWidget
+
+from services.book.changes import Add, AddFills, Amend, BookChange, changed
+from services.book.review import Review
+from services.core.errors import UserError
+from services.core.positions import MAX_LEGS, MAX_NOTE_CHARACTERS, Fill, Levels, Order, Position, Rules
+from services.core.prices import Prices
+from services.core.times import HOUR_MS
+from services.sources.spec import ExchangeSource
+from services.wording.book import leg_text
+from ui.base.appearance import appearance
+from ui.base.export import tell
+from ui.base.session import Session
+from ui.base.tasks import Job, Task
+from ui.base.widgets import Choice, Label, Part, Segments, button, icon_button, row
+from ui.desk.base import Number, saved_plan
+from ui.dialogs.parts import Dialog, hint
+
+_MOST_Z = 100
+_RULE_HINTS = {
+    "stop_loss": "Stop: the loss reaches",
+    "stop": "Stop: the z-score has run on to",
+    "entry": "Entry: the z-score is this far out",
+    "exit": "Exit: the z-score has come back to",
+    "take_profit": "Target: the profit reaches",
+    "time_limit": "Time limit, in hours",
+}
+
+
+class BookDialog(Dialog):
+    """Checks a change against the book before it sends it, so that a mistake can still be mended."""
+
+    def __init__(self, title: str, session: Session, parent: QWidget) -> None:
+        super().__init__(title, parent)
+        self.session, self._task = session, Task(self)
+        self.problem = Label(tone="danger", wrap=True)
+        self.save_button = button("Save", self._try_saving, primary=True)
+        self.save_button.setDefault(True)
+
+    def save(self) -> None:
+        """Ends in `submit` or `save_with_prices`, or raises `UserError`."""
+        raise NotImplementedError
+
+    def arrange(self, *parts: Part, width: int = 0) -> None:
+        self.fill(
+            *parts, self.problem, row(None, button("Cancel", self.reject), self.save_button), width=width
+        )
+
+    def submit(self, change: BookChange) -> None:
+        changed(self.session.book.book, change)
+        self.session.send(change)
+        if isinstance(change, Add) and change.positions:
+            self.session.show_position(change.positions[0].id)
+        self.accept()
+
+    def save_with_prices(
+        self,
+        typed: Sequence[str],
+        change: Callable[[list[str], Prices], BookChange],
+        first_ms: int | None = None,
+    ) -> None:
+        """Off the GUI thread, `change` gets the assets that the names mean, and their prices.
+
+        They are fetched from the exchange if the watchlist lacks one of them, or does not reach `first_ms`.
+        """
+        snapshot, state = self.session.snapshot, self.session.state
+        source, known = state.source if state else None, snapshot.history.prices if snapshot else None
+
+        def work(job: Job) -> BookChange:
+            upper = {asset.upper() for asset in known.assets} if known else set()
+            at_hand = (
+                known
+                and {name.upper() for name in typed} <= upper
+                and (first_ms or known.times[0]) >= known.times[0]
+            )
+            if isinstance(source, ExchangeSource) and not at_hand:
+                from services.book.recording import load_for_entry
+
+                names, prices = load_for_entry(source, typed, first_ms, job.progress)
+                return change([names[name] for name in typed], prices)
+            if not known:
+                raise UserError("There are no prices yet.")
+            return change([known.assets[known.column(name)] for name in typed], known)
+
+        self.save_button.setEnabled(False)
+        self._task.start(work, lambda made: self._guarded(partial(self.submit, made)), self._refuse)
+
+    def _try_saving(self) -> None:
+        for number in self.findChildren(Number):
+            number.interpretText()
+        self._guarded(self.save)
+
+    def _guarded(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except UserError as error:
+            self._refuse(str(error))
+
+    def _refuse(self, problem: str) -> None:
+        self.problem.setText(problem)
+        self.save_button.setEnabled(True)
+
+
+class RulesForm(QGridLayout):
+    """One line for each rule that can apply, with a switch and a level."""
+
+    def __init__(self, rules: Rules, names: Sequence[str]) -> None:
+        super().__init__()
+        hours = rules.time_limit_ms and rules.time_limit_ms / HOUR_MS
+        given = {name: getattr(rules.levels, name) for name in ("entry", "exit", "stop")}
+        given |= {"stop_loss": rules.stop_loss, "take_profit": rules.take_profit, "time_limit": hours}
+        self.fields: dict[str, tuple[QCheckBox, Number]] = {}
+        for line, name in enumerate(each for each in _RULE_HINTS if each in names):
+            usual = getattr(Levels(), name, None)
+            on, level = QCheckBox(_RULE_HINTS[name]), Number(f"{name} level".replace("_", " "))
+            if usual is not None:
+                level.setRange(-_MOST_Z, _MOST_Z)
+            level.setValue((usual or 0) if given[name] is None else given[name])
+            on.setChecked(given[name] is not None)
+            level.setEnabled(given[name] is not None)
+            on.toggled.connect(level.setEnabled)
+            self.addWidget(on, line, 0)
+            self.addWidget(level, line, 1)
+            self.fields[name] = on, level
+
+    def rules(self) -> Rules:
+        chosen = {name: level.value() for name, (on, level) in self.fields.items() if on.isChecked()}
+        hours = chosen.get("time_limit")
+        return Rules(
+            Levels(*map(chosen.get, ("entry", "exit", "stop"))),
+            chosen.get("stop_loss"),
+            chosen.get("take_profit"),
+            None if hours is None else round(hours * HOUR_MS),
+        )
+
+
+class OrderRow:
+    """One line of a dialog's grid. A price of zero stands for the close of the bar."""
+
+    def __init__(self, order: Order, sides: tuple[str, str]) -> None:
+        self.asset = QLineEdit(order.asset, placeholderText="Asset")
+        self.asset.setAccessibleName("Asset")
+        self.side = Choice(dict(zip(sides, (1, -1), strict=True)), "Side")
+        self.quantity, self.price = Number("Quantity"), Number("Price", order.price or 0)
+        self.price.setSpecialValueText("The bar's close")
+        self.set_quantity(order.quantity)
+        self.widgets: list[QWidget] = [self.asset, self.side, self.quantity, self.price]
+
+    def set_quantity(self, quantity: float) -> None:
+        self.side.choose(-1 if quantity < 0 else 1)
+        self.quantity.setValue(abs(quantity))
+
+    def order(self) -> Order:
+        return Order(
+            self.asset.text().strip(), self.side.value() * self.quantity.value(), self.price.value() or None
+        )
+
+    def place(self, grid: QGridLayout) -> None:
+        line = grid.rowCount()
+        for place, widget in enumerate(self.widgets):
+            grid.addWidget(widget, line, place)
+
+
+def _order_grid(*titles: str) -> QGridLayout:
+    grid = QGridLayout()
+    for place, title in enumerate(titles):
+        grid.addWidget(Label(title, "small", "muted"), 0, place)
+    return grid
+
+
+def _bar_field(name: str, time_ms: int) -> tuple[QDateTimeEdit, Part]:
+    zone = QTimeZone.utc() if appearance().utc else QTimeZone.systemTimeZone()
+    field = QDateTimeEdit()
+    field.setAccessibleName(name)
+    field.setTimeZone(zone)
+    field.setDisplayFormat("yyyy-MM-dd HH:mm")
+    field.setDateTime(QDateTime.fromMSecsSinceEpoch(time_ms, zone))
+    return field, row(Label(f"{name} ({'UTC' if appearance().utc else 'local time'})"), None, field)
+
+
+def _note_field(note: str) -> QLineEdit:
+    field = QLineEdit(note, placeholderText="Note", maxLength=MAX_NOTE_CHARACTERS)
+    field.setAccessibleName("Note")
+    return field
+
+
+class PositionDialog(BookDialog):
+    """Records a position of one to ten legs, empty or from the `orders` that a pair or a hedge suggests."""
+
+    def __init__(
+        self, session: Session, parent: QWidget, orders: Sequence[Order] = (), opened_ms: int | None = None
+    ) -> None:
+        super().__init__("Record a position", session, parent)
+        self.legs: list[OrderRow] = []
+        self._grid = _order_grid("Asset", "Side", "Quantity", "Entry price")
+        self._completer = QCompleter(list(session.history.assets if session.history else ()), self)
+        self.more = button("Add a leg", lambda: self._add_leg(Order("", 0)))
+        selection = session.selection
+        for order in orders or (Order(selection.asset or "", 0), Order(selection.partner or "", 0)):
+            self._add_leg(order)
+        if not orders:
+            self.legs[1].side.choose(-1)
+        self._newest_ms = session.state.newest_ms if session.state else 0
+        self.opened, opened_line = _bar_field(
+            "Bar of entry", opened_ms or self._newest_ms or QDateTime.currentMSecsSinceEpoch()
+        )
+        self._offered = self.opened.dateTime()
+        self._follows_newest = opened_ms in (None, self._newest_ms)
+        self.opened.dateTimeChanged.connect(self._forget_offered_prices)
+        self.form = RulesForm(Rules(), [name for name in _RULE_HINTS if name != "entry"])
+        self.note = _note_field("")
+        promise = "The hedge ratio and the spread's usual range are frozen at entry. No order is placed."
+        legs = self._grid, row(self.more, None)
+        self.arrange(hint(promise), *legs, opened_line, Label("Alert me", "strong"), self.form, self.note)
+
+    def save(self) -> None:
+        orders = [order for order in (leg.order() for leg in self.legs) if order.asset or order.quantity]
+        if not all(order.asset for order in orders) or not orders:
+            raise UserError("Name the asset of each leg.")
+        rules, note, costs = self.form.rules(), self.note.text(), saved_plan(self.session).costs
+        # Left as it was offered, the time means now, even if bars have closed since.
+        is_now = self._follows_newest and self.opened.dateTime() == self._offered
+        opened_ms = None if is_now else self.opened.dateTime().toMSecsSinceEpoch()
+
+        def change(assets: list[str], prices: Prices) -> BookChange:
+            from services.book.recording import open_position
+
+            named = [order._replace(asset=asset) for order, asset in zip(orders, assets, strict=True)]
+            return Add(
+                (open_position(prices, named, opened_ms, None if rules == Rules() else rules, costs, note),)
+            )
+
+        self.save_with_prices([order.asset for order in orders], change, opened_ms)
+
+    def _add_leg(self, order: Order) -> None:
+        leg = OrderRow(order, ("Long", "Short"))
+        leg.asset.setCompleter(self._completer)
+        leg.widgets.append(icon_button("close", "Remove this leg", lambda: self._remove_leg(leg)))
+        leg.place(self._grid)
+        self.legs.append(leg)
+        self.more.setEnabled(len(self.legs) < MAX_LEGS)
+
+    def _remove_leg(self, leg: OrderRow) -> None:
+        self.legs.remove(leg)
+        for widget in leg.widgets:
+            widget.deleteLater()
+        self.more.setEnabled(True)
+
+    def _forget_offered_prices(self) -> None:
+        for leg in self.legs:
+            if not leg.price.typed:
+                leg.price.setValue(0)
+
+
+class FillsDialog(BookDialog):
+    """Closes a position, reduces it or adds to it."""
+
+    def __init__(self, session: Session, review: Review, parent: QWidget) -> None:
+        super().__init__(f"Close or change {review.position.name}", session, parent)
+        self._position = position = review.position
+        self.share = Segments({"Close it": -1.0, "Close half": -0.5, "Add half": 0.5, "Double it": 1.0})
+        grid, self.legs = _order_grid("Held", "Side", "Quantity", "Price"), list[OrderRow]()
+        for held in review.valuation.legs:
+            # A price that is in doubt is not offered.
+            price = None if review.problem and held.asset in review.problem.assets else held.price
+            leg = OrderRow(Order(held.asset, -held.quantity, price), ("Buy", "Sell"))
+            leg.price.setSpecialValueText("Type a price")
+            leg.widgets[0] = Label(leg_text(held.asset, held.quantity), "strong")
+            leg.place(grid)
+            self.legs.append(leg)
+        self.bar, bar_line = _bar_field("Bar", max(review.bar_ms, position.fills[-1].time_ms))
+        self.note = _note_field(position.note)
+        self.share.changed.connect(self._offer_quantities)
+        advice = "Give the prices that you traded at. Once no leg is left, the trade goes to the journal."
+        self.arrange(row(self.share, None), grid, bar_line, self.note, hint(advice))
+
+    def save(self) -> None:
+        time_ms, fills = self.bar.dateTime().toMSecsSinceEpoch(), []
+        for leg, held in zip(self.legs, self._position.held, strict=True):
+            order = leg.order()
+            # The field shows nine digits, which must not leave a speck of the leg open.
+            quantity = -held.quantity if abs(order.quantity / held.quantity + 1) < 1e-8 else order.quantity
+            fills += [Fill(time_ms, held.asset, quantity, order.price or 0)] if quantity else []
+        if not fills:
+            raise UserError("Give a quantity for at least one leg.")
+        self.submit(AddFills(self._position.id, tuple(fills), self.note.text()))
+
+    def _offer_quantities(self) -> None:
+        for leg, held in zip(self.legs, self._position.held, strict=True):
+            leg.set_quantity(self.share.value() * held.quantity)
+
+
+class RulesDialog(BookDialog):
+    """The rules and the note of an open position, or the note of a closed one."""
+
+    def __init__(self, session: Session, position: Position, parent: QWidget) -> None:
+        super().__init__(position.name, session, parent)
+        self._position = position
+        names = ["stop", "entry", "exit"] if position.spread else []
+        names += [] if position.is_star else ["stop_loss", "take_profit", "time_limit"]
+        self.form = RulesForm(position.rules, names if position.closed_ms is None else ())
+        self.note = _note_field(position.note)
+        self.arrange(self.form, self.note, width=400)
+
+    def save(self) -> None:
+        self.submit(
+            Amend(self._position.id, self.form.rules() if self.form.fields else None, self.note.text())
+        )
+
+
+def star_pair(session: Session, task: Task, parent: QWidget, pair: tuple[str, str], opened_ms: int) -> None:
+    """Watch a pair at the usual levels, without holding it."""
+    assert session.snapshot
+    prices = session.snapshot.history.prices
+
+    def work(_: Job) -> Position:
+        from services.book.recording import star
+
+        return star(prices, *pair, opened_ms)
+
+    task.start(
+        work, lambda made: session.send(Add((made,))), lambda problem: tell(parent, "Not starred", problem)
+    )

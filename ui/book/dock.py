@@ -1,0 +1,85 @@
+"""The wide panel at the bottom: the book's totals, above its pages. It folds away."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QTabBar, QToolButton
+
+from services.wording.book import totals_text
+from ui.base.icons import icon
+from ui.base.panel import Panel
+from ui.base.session import Page, Session
+from ui.base.widgets import Line, column, icon_button, row, toggle
+from ui.book.csv_files import ask_and_export, ask_and_import
+from ui.book.journal import JournalPage
+from ui.book.positions import PositionsPage
+from ui.book.profit import ProfitPage
+from ui.book.watches import WatchesPage
+
+_UNBOUNDED = 16_777_215
+
+
+class BookDock(QFrame):
+    """Starts folded, and unfolds when one of its pages is wanted or the book turns out to hold something."""
+
+    unfolded = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setProperty("look", "panel")
+        self.setAccessibleName("Book")
+        self._session = session
+        self.pages: dict[Page, Panel] = {
+            "positions": PositionsPage(session),
+            "journal": JournalPage(session),
+            "profit": ProfitPage(session),
+            "rules": WatchesPage(session),
+        }
+        self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
+        for page in self.pages.values():
+            page.drop_title()
+            self.tabs.addTab(page.title.text())
+            self._stack.addWidget(page)
+        self.totals = Line(tone="muted")
+        self.fold = icon_button("down", "Fold or unfold the book", lambda: self.set_folded(not self.folded))
+        self.header = QFrame()
+        self.header.setProperty("look", "panel")
+        self.header.setLayout(
+            row(self.tabs, self.totals, self._file_button(), self.fold, spacing=12, margins=(4, 0, 6, 0))
+        )
+        self.header.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        self.setLayout(column(self.header, self._stack, spacing=0))
+        self.folded = self._was_empty = True
+        self.set_folded(True)
+        self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
+        self.tabs.tabBarClicked.connect(lambda _: self.set_folded(False))
+        session.changed.connect(self._show_totals)
+        session.page_wanted.connect(self.show_page)
+
+    def show_page(self, page: Page) -> None:
+        if page in self.pages:
+            self.tabs.setCurrentIndex(list(self.pages).index(page))
+            self.set_folded(False)
+
+    def set_folded(self, folded: bool) -> None:
+        was_folded, self.folded = self.folded, folded
+        self._stack.setVisible(not folded)
+        self.setMaximumHeight(2 if folded else _UNBOUNDED)
+        self.fold.setIcon(icon("up" if folded else "down"))
+        if was_folded and not folded:
+            self.unfolded.emit()
+
+    def _file_button(self) -> QToolButton:
+        files = toggle("CSV")
+        files.setCheckable(False)
+        self.file_menu = QMenu(files)
+        self.file_menu.addAction("Import positions…", lambda: ask_and_import(self, self._session))
+        self.file_menu.addAction("Export the whole book…", lambda: ask_and_export(self, self._session))
+        files.setMenu(self.file_menu)
+        files.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        return files
+
+    def _show_totals(self) -> None:
+        view = self._session.book
+        self.totals.setText(totals_text(view))
+        if self._was_empty and view.reviews:
+            self.set_folded(False)
+        self._was_empty = not view.reviews
