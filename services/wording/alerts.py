@@ -37,7 +37,8 @@ def sentence(alert: Alert) -> str:
         return reason(alert)
     onset = to_datetime(alert.since_ms)
     day = "" if onset.date() == to_datetime(alert.time_ms).date() else f"{onset:%Y-%m-%d} "
-    return _with_holding(alert, f"{''.join(words(alert))}, since about {day}{onset:%H:%M} UTC")
+    about, lead, rest = words(alert)
+    return _with_holding(alert, f"{about}{lead.rstrip('.')}, since about {day}{onset:%H:%M} UTC{rest}")
 
 
 def subject(alert: Alert) -> str:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QAbstractListModel, QMargins, QModelIndex, QPersisten
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from services.core.alerts import Kind, Severity
+from services.core.alerts import Severity
 from services.core.events.book import StopCrossed
 from services.core.incidents import Incident, Subject
 from services.monitor.state import MonitorState
@@ -129,7 +129,7 @@ class CardPainter(QStyledItemDelegate):
 def _tag(entry: Incident) -> str:
     if isinstance(entry.latest.event, StopCrossed):
         return "stop"
-    return entry.severity.name if entry.latest.kind == Kind.BREAK else entry.latest.kind.value
+    return entry.severity.name if entry.subject is Subject.ASSET else entry.latest.kind.value
 
 
 def _heading_lines(card: Card, width: int) -> int:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QTreeView
 
 from services.core.alerts import Alert, Kind, Severity
-from services.core.incidents import Incident
+from services.core.incidents import Incident, Subject
 from services.core.times import iso
 from services.wording.alerts import reason, subject
 from ui.alerts.cards import CardPainter, EntryList
@@ -18,7 +18,7 @@ from ui.base.widgets import Choice, Label, button, column, row
 
 _FILTERS: dict[str, Callable[[Incident], bool]] = {
     "All": lambda entry: True,
-    "Breaks": lambda entry: entry.latest.kind == Kind.BREAK,
+    "Breaks": lambda entry: entry.subject is Subject.ASSET,
     "Major": lambda entry: entry.latest.severity >= Severity.MAJOR,
     "Critical": lambda entry: entry.latest.severity >= Severity.CRITICAL,
     "Held": lambda entry: entry.latest.held,

@@ -16,6 +16,7 @@ import pytest
 
 from services.book.changes import Add, AddFills, Amend, Remove
 from services.book.recording import open_position
+from services.book.review import Condition
 from services.core.events.book import StopCrossed
 from services.core.positions import Fill, Levels, Order, Rules
 from services.core.times import HOUR_MS
@@ -68,7 +69,7 @@ class World:
 
     def show(self, message, _sound):
         if "still open" not in message.title:
-            self.delivered.update(each.key for each in message.alerts if isinstance(each.event, StopCrossed))
+            self.delivered.update(each for each in message.alerts if isinstance(each.event, StopCrossed))
 
     def bars(self, hours):
         """The closed bars of that length."""
@@ -111,7 +112,9 @@ class World:
             self.closed += 1
             # Closes at even hours are those that every interval has.
             if self.closed % 2 == 0:
-                self.crossed |= {id_ for id_ in self.stops if self.is_breached(id_)}
+                self.crossed |= {
+                    (id_, each.rules.stop_loss) for id_, each in self.stops.items() if self.is_breached(id_)
+                }
 
     def is_breached(self, id_):
         position = self.stops[id_]
@@ -121,6 +124,10 @@ class World:
         a, b = (math.log(prices[asset]) for asset in position.assets)
         fit = position.spread.reference
         return (a - fit.hedge_ratio * b - fit.intercept) / fit.spread_sd <= -position.rules.levels.stop
+
+    def priced(self):
+        known = {coin for coin, close in zip(COINS, self.closes[self.closed - 1], strict=True) if close > 0}
+        return {id_ for id_, position in self.stops.items() if known >= set(position.assets)}
 
     def crash(self):
         column, bars = self.random.randrange(len(COINS)), self.random.choice([2, 6, None])
@@ -193,7 +200,7 @@ class World:
             rig.until(lambda _, key=key, rig=rig: self.is_up_to_date(key, rig))
             state = rig.feed()
             assert not state.problem
-            check(state, any(self.is_breached(id_) for id_ in self.stops))
+            check(state, {id_ for id_ in self.stops if self.is_breached(id_)})
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -205,7 +212,12 @@ def test_every_crossed_stop_is_delivered_once_and_never_looks_safe(seed, monkeyp
 
     def check(state, breached):
         session.show_state(state)
-        tones[breached, headline(session).tone] += 1
+        assert breached == {
+            each.position.id
+            for each in state.book.reviews
+            if each.condition is Condition.PAST_STOP and each.position.id in world.priced()
+        }
+        tones.update([headline(session).tone] if breached else [])
 
     weights = {
         world.tick: 10, world.crash: 3, world.hole: 1.5, world.flat_leg: 1, world.record: 4,
@@ -222,7 +234,12 @@ def test_every_crossed_stop_is_delivered_once_and_never_looks_safe(seed, monkeyp
     finally:
         for rig in world.monitors.values():
             rig.close()
-    assert world.crossed <= {incident.split(":")[1] for *_, incident in world.delivered}
-    assert {key for key, times in world.delivered.items() if times > 1} <= world.maybe_twice
-    assert {tone for breached, tone in tones if breached} == {"danger", "warning"}
-    assert min(len(world.crossed), world.kills, tones[False, "good"]) >= 3
+    assert world.crossed <= {(each.event.position.id, each.event.loss_limit) for each in world.delivered}
+    told = Counter(
+        (each.incident, each.event.loss_limit)
+        for each in world.delivered.elements()
+        if each not in world.maybe_twice
+    )
+    assert set(told.values()) == {1}
+    assert set(tones) == {"danger", "warning"}
+    assert min(len(world.crossed), world.kills) >= 5
