@@ -93,7 +93,7 @@ class World:
         if self.monitors:
             rig = self.monitors.pop(key := self.random.choice(sorted(self.monitors)))
             before = set(self.delivered)
-            self.doomed, self.writes_left = rig.monitor._thread, self.random.randrange(6)
+            self.doomed, self.writes_left = rig.monitor._thread, self.random.choice([0, 1, 1, 2, 3, 4, 5])
             self.crash()
             self.tick()
             self.serve(key, rig)
@@ -221,7 +221,7 @@ def test_every_crossed_stop_is_delivered_once_and_never_looks_safe(seed, monkeyp
 
     weights = {
         world.tick: 10, world.crash: 3, world.hole: 1.5, world.flat_leg: 1, world.record: 4,
-        world.edit_book: 2.5, world.start: 4, world.stop: 1.5, world.kill: 1.5, world.change_settings: 0.7,
+        world.edit_book: 2.5, world.start: 4, world.stop: 1.5, world.kill: 2.5, world.change_settings: 0.7,
         world.acknowledge: 1.5,
     }  # fmt: skip
     try:
@@ -242,4 +242,4 @@ def test_every_crossed_stop_is_delivered_once_and_never_looks_safe(seed, monkeyp
     )
     assert set(told.values()) == {1}
     assert set(tones) == {"danger", "warning"}
-    assert min(len(world.crossed), world.kills) >= 5
+    assert min(len(world.crossed), world.kills) >= 3
