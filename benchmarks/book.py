@@ -64,9 +64,7 @@ def main() -> None:
             seconds.append((scored - began, time.perf_counter() - scored))
     scoring, following = 1_000 * np.median(seconds, axis=0)
     print(f"Scoring a bar of {len(prices.assets)} assets: {scoring:.1f} ms (median of {_TIMED_BARS})")
-    print(
-        f"Following {arguments.positions} positions, and saving: {following:.1f} ms; {len(keeper.alerts)} alerts in all"
-    )
+    print(f"Following {arguments.positions} positions, and saving: {following:.1f} ms")
 
 
 if __name__ == "__main__":

@@ -40,8 +40,8 @@ def book_words(alert: Alert, event: book.BookEvent) -> Words:
     match event:
         case book.WatchMet() if event.measure.has_level:
             side = "risen above" if event.above else "fallen below"
-            level = f"your {_MEASURES[event.measure]} level of {amount(event.level)}"
-            return Words(name, f"has {side} {level}: it is {amount(event.value)}")
+            level = f"your {_MEASURES[event.measure]} level of {price_text(event.level)}"
+            return Words(name, f"has {side} {level}: it is {price_text(event.value)}")
         case book.WatchMet():
             return Words(name, f"has become {event.measure}: its z-score is {event.value:+.1f}")
         case book.WatchIdle():
@@ -104,7 +104,7 @@ def rules_text(position: Position) -> str:
 def watch_text(watch: Watch) -> str:
     if not watch.measure.has_level:
         return f"becomes {watch.measure}"
-    return f"{_MEASURES[watch.measure]} {'above' if watch.above else 'below'} {amount(watch.level)}"
+    return f"{_MEASURES[watch.measure]} {'above' if watch.above else 'below'} {price_text(watch.level)}"
 
 
 def legs_text(position: Position) -> str:
@@ -113,7 +113,9 @@ def legs_text(position: Position) -> str:
         return f"{position.name}, starred"
     legs = next((legs for _, legs in reversed(position.holdings) if any(leg.quantity for leg in legs)), ())
     held = [
-        f"{leg_text(leg.asset, leg.quantity)} at {amount(leg.entry_price)}" for leg in legs if leg.quantity
+        f"{leg_text(leg.asset, leg.quantity)} at {price_text(leg.entry_price)}"
+        for leg in legs
+        if leg.quantity
     ]
     return ", ".join(held) or position.name
 
@@ -143,6 +145,11 @@ def leg_text(asset: str, quantity: float) -> str:
 def quantity_text(quantity: float) -> str:
     """As it was typed, and never with an exponent."""
     return f"{quantity:,.10f}".rstrip("0").rstrip(".")
+
+
+def price_text(price: float) -> str:
+    """Seven significant digits at most, which is all that an exchange quotes."""
+    return quantity_text(float(f"{price:.7g}"))
 
 
 def money(value: float, signed: bool = False) -> str:
@@ -188,5 +195,5 @@ def _position_lead(event: book.PositionEvent) -> str:
 def _position_facts(valued: book.Valuation) -> str:
     if not valued.legs:
         return "."
-    legs = ", ".join(f"{leg_text(leg.asset, leg.quantity)} at {amount(leg.price)}" for leg in valued.legs)
+    legs = ", ".join(f"{leg_text(leg.asset, leg.quantity)} at {price_text(leg.price)}" for leg in valued.legs)
     return f". Profit {money(valued.profit, signed=True)} before costs, on {legs}."
