@@ -85,7 +85,8 @@ class RuleCheck:
             event = HedgeBroken(
                 self._valuation(), (spread.a.name, spread.b.name), relation.slope, slope, noise
             )
-            self._raise(event, Severity.CRITICAL, self._latch("hedge", self._state.bar_ms))
+            severity = Severity.CRITICAL if event.position.profit < 0 else Severity.MAJOR
+            self._raise(event, severity, self._latch("hedge", self._state.bar_ms))
         elif latch and not test.broken:
             self._resolve("hedge", self._state.latches.pop("hedge"), Severity.INFO)
 

@@ -25,6 +25,7 @@ from services.sources.opening import load_named
 from services.sources.spec import ExchangeSource, Source, length_ms
 
 _STOP_BEYOND_ENTRY = 2.0
+_USUAL_LOSS = 0.1
 _FITTED_BARS = WINDOW_BARS + RECENT_BARS
 
 
@@ -52,7 +53,7 @@ def position_from(prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: s
         new_id(), fills, opened_ms, int(prices.times[-1]), prices.interval_ms, costs=costs, note=note.strip()
     )
     spread = freeze_spread(prices.until(opened_ms), [leg for leg in bare.legs_at(opened_ms) if leg.quantity])
-    return msgspec.structs.replace(bare, spread=spread, rules=Rules(usual_levels(spread)))
+    return msgspec.structs.replace(bare, spread=spread, rules=_usual_rules(spread, bare.stake))
 
 
 def with_own_rules(position: Position, options: Mapping[str, Any]) -> Position:
@@ -105,13 +106,12 @@ def load_for_entry(
     return assets, held.prices
 
 
-def usual_levels(spread: FrozenSpread | None) -> Levels:
-    """The usual exit and stop. A position entered far out gets a stop that is further out still."""
-    usual = Levels(entry=None)
-    if spread is None or usual.stop is None:
-        return usual
+def _usual_rules(spread: FrozenSpread | None, stake: float) -> Rules:
+    """No position goes without a stop. One that is entered far out gets a stop further out still."""
+    if spread is None:
+        return Rules(stop_loss=float(f"{_USUAL_LOSS * stake:.2g}") or None)
     beyond = math.ceil(10 * (spread.losing_side * spread.opened_z + _STOP_BEYOND_ENTRY)) / 10
-    return msgspec.structs.replace(usual, stop=max(usual.stop, beyond))
+    return Rules(Levels(entry=None, stop=max(Levels().stop or 0, beyond)))
 
 
 def fills_of(prices: Prices, orders: Sequence[Order], time_ms: int | None = None) -> tuple[Fill, ...]:

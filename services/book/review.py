@@ -1,7 +1,7 @@
 """How each position stands, and the book as a whole. Imports nothing heavy."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -31,8 +31,9 @@ class Condition(IntEnum):
     UNBALANCED = 7
     OVERDUE = 8
     PRICE_LATE = 9
-    BACK_FROM_STOP = 10
-    HEDGE_BROKEN = 11
+    HEDGE_BROKEN = 10
+    BACK_FROM_STOP = 11
+    """Until the user has acknowledged the stop, or changed the position."""
     UNWATCHED = 12
     PAST_STOP = 13
 
@@ -67,6 +68,11 @@ class Review:
         return self.position.costs_until(
             max(self.bar_ms, *(fill.time_ms for fill in self.position.fills[-1:]), 0)
         )
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """Sorts the position in most trouble first."""
+        return -self.condition, self.valuation.profit
 
     @property
     def realised(self) -> float:
@@ -157,12 +163,14 @@ def valuation(position: Position, state: PositionState, until_ms: int | None = N
     )
 
 
-def review(position: Position, state: PositionState, bars: BookBars | None) -> Review:
+def review(
+    position: Position, state: PositionState, bars: BookBars | None, acknowledged: Collection[str] = ()
+) -> Review:
     """`bars` are those that it is followed on; None until they have loaded."""
     valued = valuation(position, state)
     conditions = [_REACHED[rule] for rule, latch in state.latches.items() if latch.reached and latch.incident]
     conditions.append(Condition.STARRED if position.is_star else _balance(position, valued))
-    if state.stop_incident:
+    if state.stop_incident and state.stop_incident not in acknowledged:
         conditions.append(Condition.BACK_FROM_STOP)
     if bars is None or bars.through_ms + bars.prices.interval_ms <= position.opened_ms:
         conditions.append(Condition.WAITING)

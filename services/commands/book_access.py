@@ -1,6 +1,7 @@
 """How a command reads and changes a market's book."""
 
 import sys
+from contextlib import closing
 
 from services.book.changes import BookChange
 from services.commands.output import progress_bar
@@ -9,6 +10,7 @@ from services.core.events.book import BookRestored
 from services.monitor.bookkeeper import Bookkeeper
 from services.sources.opening import load_held
 from services.sources.spec import ExchangeSource, Source
+from services.store.choices import Choices
 from services.wording.alerts import reason
 
 
@@ -17,6 +19,8 @@ def open_book(source: Source) -> Bookkeeper:
     keeper = Bookkeeper(source)
     if keeper.unreadable:
         raise UserError(keeper.unreadable)
+    with closing(Choices(source)) as choices:
+        keeper.acknowledged = choices.acknowledged
     for alert in keeper.take_news():
         if isinstance(alert.event, BookRestored):
             print(reason(alert), file=sys.stderr)

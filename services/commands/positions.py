@@ -97,7 +97,10 @@ def _add_rules(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--take-profit", type=number, metavar="AMOUNT", help="alert at this profit")
     group.add_argument(
-        "--stop-z", type=number, metavar="Z", help="a stop at this z-score (default 4, without --stop-loss)"
+        "--stop-z",
+        type=number,
+        metavar="Z",
+        help="a stop at this z-score (default: 4, or 2 beyond the entry; off with --stop-loss)",
     )
     group.add_argument(
         "--exit-z", type=number, metavar="Z", help="alert when the z-score is back here (default 0.5)"

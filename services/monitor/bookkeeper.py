@@ -41,6 +41,7 @@ class Bookkeeper:
         self.followed: frozenset[str] = frozenset()
         """The incidents whose rules are latched."""
         self.stops: frozenset[str] = frozenset()
+        self.acknowledged: frozenset[str] = frozenset()
         self.busy = False
         """Whether positions still have bars to catch up on."""
         self._files = BookFiles(source)
@@ -132,7 +133,7 @@ class Bookkeeper:
 
     def _inputs(self) -> tuple[object, ...]:
         history = self._history if self._files.book.watches else None
-        return self._files.book, self._files.progress, self._bars, history
+        return self._files.book, self._files.progress, self._bars, history, self.acknowledged
 
     def _follow(self) -> None:
         files = self._files
@@ -254,6 +255,7 @@ class Bookkeeper:
                 each,
                 state := progress.positions[each.id],
                 self._bars if self._covers(each.assets, state) else None,
+                self.acknowledged,
             )
             for each in positions
         )

@@ -169,6 +169,7 @@ class Worker:
     def _follow_book(self) -> None:
         with self._survivable():
             self._choices.refresh()
+            self._book.acknowledged = self._choices.acknowledged
         with self._survivable():
             if held := self._inbox.take_held():
                 self._book.take_held(held)

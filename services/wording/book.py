@@ -168,7 +168,7 @@ def _position_lead(event: book.PositionEvent) -> str:
                 else []
             )
             parts += (
-                [f"the z-score of {valued.z:+.1f} has passed {event.z_level:g}"]
+                [f"the z-score of {valued.z:+.2f} has passed {event.z_level:g}"]
                 if event.z_level is not None
                 else []
             )
@@ -189,7 +189,7 @@ def _position_lead(event: book.PositionEvent) -> str:
         case book.TargetReached(rule="time_limit"):
             return f"reached its time limit of {duration(round(event.level))}"
         case book.TargetReached():
-            return f"crossed its {event.rule} level of {event.level:g}: the z-score is {valued.z:+.1f}"
+            return f"crossed its {event.rule} level of {event.level:g}: the z-score is {valued.z:+.2f}"
 
 
 def _position_facts(valued: book.Valuation) -> str:

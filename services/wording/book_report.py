@@ -117,7 +117,7 @@ def _position_data(position: Position, profit: float, costs: float) -> dict[str,
 
 
 def _gravest_first(view: BookView) -> list[Review]:
-    return sorted(view.reviews, key=lambda review: -review.condition)
+    return sorted(view.reviews, key=lambda review: review.urgency)
 
 
 def _minute(time_ms: int) -> str:

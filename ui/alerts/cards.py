@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from services.core.alerts import Severity
-from services.core.events.book import StopCrossed
+from services.core.events.book import HedgeBroken, StopCrossed, TargetReached, Unwatched, WatchMet
 from services.core.incidents import Incident, Subject
 from services.monitor.state import MonitorState
 from services.wording.alerts import reason, subject, words
@@ -23,6 +23,13 @@ _PADDING = QMargins(14, 5, 8, 6)
 _WRAPPED = int(Qt.TextFlag.TextWordWrap)
 _LATER_OPACITY = 0.7
 _WORD_GAP = 7
+_POSITION_TAGS: dict[type, str] = {
+    StopCrossed: "stop",
+    HedgeBroken: "hedge",
+    Unwatched: "unwatched",
+    WatchMet: "rule",
+}
+_TARGETS = {"entry": "entry", "exit": "exit", "take_profit": "target", "time_limit": "time"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,7 @@ class EntryList(QAbstractListModel):
         if alert.since_ms is not None:
             footer.append(f"since about {time_text(alert.since_ms, interval_ms, year=False)}")
         said = words(alert)
+        is_trouble = not isinstance(alert.event, TargetReached | WatchMet)
         graded = entry.subject in (Subject.ASSET, Subject.POSITION) or alert.held
         return Card(
             title=subject(alert),
@@ -80,7 +88,7 @@ class EntryList(QAbstractListModel):
             time=time_text(alert.time_ms, interval_ms),
             reason=said.lead + said.rest,
             footer=" · ".join(footer),
-            tone=SEVERITY_ROLES[alert.severity] if graded else "accent",
+            tone=SEVERITY_ROLES[alert.severity] if graded and is_trouble else "accent",
             calls=status == "open",
         )
 
@@ -127,8 +135,13 @@ class CardPainter(QStyledItemDelegate):
 
 
 def _tag(entry: Incident) -> str:
-    if isinstance(entry.latest.event, StopCrossed):
-        return "stop"
+    if entry.subject is Subject.POSITION:
+        event = entry.latest.event
+        return (
+            _TARGETS[event.rule]
+            if isinstance(event, TargetReached)
+            else _POSITION_TAGS.get(type(event), "pair")
+        )
     return entry.severity.name if entry.subject is Subject.ASSET else entry.latest.kind.value
 
 

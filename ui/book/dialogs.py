@@ -232,9 +232,12 @@ class PositionDialog(BookDialog):
             from services.book.recording import open_position
 
             named = [order._replace(asset=asset) for order, asset in zip(orders, assets, strict=True)]
-            return Add(
-                (open_position(prices, named, opened_ms, None if rules == Rules() else rules, costs, note),)
-            )
+            position = open_position(prices, named, opened_ms, rules, costs, note)
+            if position.spread is None and rules.levels.stop is not None and not rules.stop_loss:
+                raise UserError(
+                    f"{position.name} has no spread, so a z-score cannot be its stop. Give a loss."
+                )
+            return Add((position,))
 
         self.save_with_prices([order.asset for order in orders], change, opened_ms)
 

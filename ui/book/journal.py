@@ -25,13 +25,13 @@ _COLUMNS = (
         lambda span_ms: duration(span_ms) if span_ms else "one bar",
     ),
     Column("Legs", legs_text),
+    Column("Note", lambda it: it.note),
     profit_column("Profit", lambda it: result(it)[0], "Before costs."),
     MoneyColumn("Costs", lambda it: result(it)[1], hint="Fees and slippage on each fill, and carry."),
     profit_column("Result", _net, "After costs."),
     Column(
         "Return", lambda it: _net(it) / it.stake, "+z.2%", "After costs, on the value of all legs together."
     ),
-    Column("Note", lambda it: it.note),
 )
 
 

@@ -39,12 +39,12 @@ def _side_value(review: Review, side: int) -> float | None:
 _COLUMNS = (
     Column("Position", lambda it: f"{'★ ' * it.position.is_star}{it.position.name}"),
     Column("Status", status, tone=lambda it: condition_tone(it.condition)),
+    time_column("Opened", lambda it: (it.position.opened_ms, it.position.interval_ms)),
     profit_column("Profit", _profit, "Open and realised, before costs, in the quote currency."),
     Column("Return", _return, "+z.1%", "On the value of all legs together."),
     Column("Z", lambda it: it.valuation.z, "+z.1f", "The z-score of the spread that was frozen at entry."),
     MoneyColumn("Long", lambda it: _side_value(it, 1), hint="What the long legs are worth now."),
     MoneyColumn("Short", lambda it: _side_value(it, -1), hint="What the short legs are worth now."),
-    time_column("Opened", lambda it: (it.position.opened_ms, it.position.interval_ms)),
 )
 
 
@@ -161,7 +161,7 @@ class PositionsPage(BookPage):
         return self.view, self.session.state and self.session.state.incidents, self.session.wanted_position
 
     def draw(self) -> None:
-        ranked = sorted(self.view.reviews, key=lambda each: (-each.condition, -each.position.opened_ms))
+        ranked = sorted(self.view.reviews, key=lambda each: each.urgency)
         self.table.set_rows(ranked)
         ids = [each.position.id for each in self.table.rows]
         if self.session.wanted_position in ids:

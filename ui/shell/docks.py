@@ -38,7 +38,7 @@ class Docks:
         self.share_out()
 
     def make_room_for_book(self) -> None:
-        self._window.resizeDocks([self.by_name["Book"]], [int(80 + 0.19 * self._window.height())], _DOWN)
+        self._window.resizeDocks([self.by_name["Book"]], [int(40 + 0.27 * self._window.height())], _DOWN)
 
     def share_out(self) -> None:
         self.make_room_for_book()

@@ -14,7 +14,7 @@ from services.core.times import HOUR_MS
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import title
-from services.wording.alerts import reason, subject, words
+from services.wording.alerts import subject, words
 from services.wording.book import money, status, totals_text
 from ui.alerts.incidents import open_breaks
 from ui.base.appearance import time_text
@@ -81,7 +81,16 @@ def _stop(state: MonitorState) -> Headline | None:
     title = f"{listed(names, 3)} crossed {'its stop' if len(names) == 1 else 'their stops'}"
     if feed := _feed_trouble(state):
         title += f". {feed.title}"
-    return Headline("danger", title, reason(stops[0].latest), _ON_INCIDENT, True, stops[0].latest)
+    alert = stops[0].latest
+    review = next(
+        each
+        for each in state.book.reviews
+        if (alert.incident or "").startswith(each.position.incident_prefix)
+    )
+    said, when = words(alert), time_text(alert.time_ms, review.position.interval_ms, year=False)
+    now = f"Its profit is now {money(review.valuation.profit, signed=True)}."
+    detail = f"{when}: {said.subject}{said.lead.rstrip('.')}. {now}"
+    return Headline("danger", title, detail, _ON_INCIDENT, True, alert)
 
 
 def _book_trouble(state: MonitorState) -> Headline | None:

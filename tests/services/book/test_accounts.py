@@ -168,6 +168,11 @@ def test_a_mistake_names_its_cause_and_changes_nothing(desk, words, cause):
     assert desk.rows() == before
 
 
+def test_a_position_without_a_spread_still_gets_a_stop(desk):
+    assert "stop at a loss of 110.00" in desk.run("add --leg SOL:10")
+    assert "no stop" in desk.run("add --leg ETH:1 --stop-loss off")
+
+
 def test_rules_are_added_listed_and_removed(desk):
     listing = desk.run("add ratio eth btc --above 0.05", command="rules")
     assert "ETH/BTC  ratio above 0.05" in listing

@@ -81,7 +81,8 @@ def test_a_break_in_either_leg_alerts_once_and_soon(leg):
     prices = market(lambda logs, random: decoupled(logs, ENTRY + 100, random, leg))
     position = enter(prices)
     (alert,), now = run(position, prices)
-    assert (alert.kind, alert.related, alert.severity) == (Kind.PAIR, ("A", "B"), Severity.CRITICAL)
+    assert (alert.kind, alert.related) == (Kind.PAIR, ("A", "B"))
+    assert alert.severity == (Severity.CRITICAL if alert.event.position.profit < 0 else Severity.MAJOR)
     assert 100 <= events(position, prices)[0][1] < 124
     assert (now, run(position, prices[: ENTRY + 100])[1]) == ("Hedge broken", "Hedged")
 
