@@ -72,7 +72,8 @@ async def _follow_watchlist(
 ) -> None:
     client, ledger = visit.client, health.ledger
     with suppress(TimeoutError):
-        await asyncio.wait_for(held.caught_up.wait(), client.timing.coin_patience_s)
+        async with asyncio.timeout(client.timing.coin_patience_s):
+            await held.caught_up.wait()
     resumes = ledger is not None
     if ledger is None:
         history = await load_history(visit, health.loading, health.warn)

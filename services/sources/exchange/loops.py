@@ -36,9 +36,11 @@ def run_until(work: Coroutine[Any, Any, _Result], stop: Event) -> _Result | None
                 return None
         return task.result()
     finally:
+        # The work first, which closes its connections in order, and then the tasks that it left behind.
         while tasks := asyncio.all_tasks(loop):
-            for each in [task] if task in tasks else tasks:
+            ending = [task] if task in tasks else tasks
+            for each in ending:
                 each.cancel()
-            loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
+            loop.run_until_complete(asyncio.gather(*ending, return_exceptions=True))
         loop.run_until_complete(loop.shutdown_asyncgens())
         loop.close()
