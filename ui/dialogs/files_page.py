@@ -19,6 +19,7 @@ _CONTROL_NAMES = {
     "--decimal": "“Decimal mark”",
     "--price-column": "“Price column”",
     "--timezone": "“Time zone”",
+    "--encoding": "“Encoding”",
 }
 _NAMES_SHOWN = 12
 
@@ -55,18 +56,15 @@ class FilesPage(QWidget):
         self.decimal = Choice({"Work it out": None, "Point: 1,234.5": ".", "Comma: 1.234,5": ","})
         self.price_column = QLineEdit(placeholderText="The adjusted close, or the close")
         self.timezone = QLineEdit(placeholderText="UTC, or a name such as Asia/Tokyo")
+        self.encoding = QLineEdit(placeholderText="Work it out, or a name such as cp1251")
         self.notice, self.notes = Notice(), Notice()
         self._arrange()
         self._task.progressed.connect(lambda doing, share: self.notice.say(f"{doing}… {share:.0%}"))
         self.recent.activated.connect(lambda place: self.show_source(recent[place]))
-        for edited in (
-            self.dates.activated,
-            self.decimal.activated,
-            self.price_column.editingFinished,
-            self.timezone.editingFinished,
-        ):
-            edited.connect(self._read)
-        for typing in (self.price_column, self.timezone):
+        for choice in (self.dates, self.decimal):
+            choice.activated.connect(self._read)
+        for typing in (self.price_column, self.timezone, self.encoding):
+            typing.editingFinished.connect(self._read)
             typing.textEdited.connect(self.changed)
         self._read()
 
@@ -80,6 +78,7 @@ class FilesPage(QWidget):
         self.decimal.choose(source.decimal)
         self.price_column.setText(source.price_column or "")
         self.timezone.setText(source.timezone or "")
+        self.encoding.setText(source.encoding or "")
         self.add(source.paths)
 
     def add(self, paths: Sequence[str]) -> None:
@@ -98,7 +97,7 @@ class FilesPage(QWidget):
         )
         options = row(
             form({"Dates": self.dates, "Decimal mark": self.decimal}),
-            form({"Price column": self.price_column, "Time zone": self.timezone}),
+            form({"Price column": self.price_column, "Time zone": self.timezone, "Encoding": self.encoding}),
             spacing=20,
         )
         options.setStretch(0, 3)
@@ -116,6 +115,7 @@ class FilesPage(QWidget):
             self.price_column.text().strip() or None,
             self.decimal.value(),
             self.timezone.text().strip() or None,
+            self.encoding.text().strip() or None,
         )
 
     def _browse(self, mode: QFileDialog.FileMode) -> None:
@@ -169,7 +169,10 @@ def _try_reading(source: FileSource, job: Job) -> _Reading:
     first, last = (f"{to_datetime(time):%Y-%m-%d %H:%M}" for time in prices.times[[0, -1]])
     names = ", ".join(prices.assets[:_NAMES_SHOWN]) + ", …" * (len(prices.assets) > _NAMES_SHOWN)
     size = f"{len(prices.assets):,} assets and {len(prices):,} bars of {interval_name(prices.interval_ms)}"
-    return _Reading(source, f"{size}, from {first} to {last} UTC.\n{names}", notes)
+    fields = {"volume": prices.volumes, "funding": prices.funding}
+    extras = " and ".join(name for name, field in fields.items() if field is not None)
+    summary = f"{size}, from {first} to {last} UTC{f', with {extras}' * bool(extras)}.\n{names}"
+    return _Reading(source, summary, notes)
 
 
 def _with_control_names(message: str) -> str:

@@ -22,9 +22,10 @@ _BLOCK_BYTES = 1 << 22
 
 def delimited_grid(text: str) -> Grid | None:
     records = [record[0] for record in islice(_RECORD.finditer(text), MAX_HEAD_ROWS + SAMPLE_ROWS)]
+    clean = tidy if re.search(r"[^#-~ \t\r\n]", head := "".join(records)) else str.strip  # For speed alone.
     for separator in SEPARATORS:
         if sum(separator in record for record in records) > len(records) // 10:
-            top = [list(map(tidy, row)) for row in split_rows("".join(records), separator)]
+            top = [list(map(clean, row)) for row in split_rows(head, separator)]
             if (start := find_start(top)) is not None:
                 return _grid(text[sum(map(len, records[:start])) :], separator, top, start)
     return None

@@ -8,8 +8,9 @@ import lzma
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -24,12 +25,9 @@ LOOSE_SUFFIXES = (".txt", ".json", ".jsonl", ".ndjson")
 PACKED_SUFFIXES = (".zip", ".gz", ".bz2", ".xz")
 SUFFIXES = TABLE_SUFFIXES + LOOSE_SUFFIXES + PACKED_SUFFIXES
 
-_STREAMS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7z": lzma.open,
-}
+_STREAMS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _MAX_NESTING = 3
 _TRUSTED_BYTES = 100_000_000
 
@@ -42,14 +40,12 @@ class FoundFile:
 
 
 def list_files(paths: Sequence[str], note: Note) -> list[FoundFile]:
-    entries = []
-    for text in paths:
-        for path in _matches(text):
-            if path.is_dir():
-                entries += [FoundFile(each, False) for each in _readable(_walk(path), path, note)]
-            else:
-                entries.append(FoundFile(path, True))
-    return entries
+    return [
+        FoundFile(each, named=each is path)
+        for text in paths
+        for path in _matches(text)
+        for each in (_readable(_walk(path), path, note) if path.is_dir() else [path])
+    ]
 
 
 def open_file(entry: FoundFile, note: Note) -> Iterator[tuple[FoundFile, bytes]]:
@@ -94,17 +90,12 @@ def _walk(folder: Path) -> Iterator[PurePath]:
 
 
 def _readable(paths: Iterator[PurePath], place: PurePath, note: Note) -> list[PurePath]:
-    kept, others = [], []
-    for count, path in enumerate(paths, 1):
-        if count > MAX_FILES:
-            raise UserError(f"{place} holds too many files: the limit is {MAX_FILES:,}.")
-        if path.suffix.lower() in SUFFIXES and not _hidden(path.name):
-            kept.append(path)
-        elif not _hidden(path.name) and path.suffix != ".CHECKSUM":
-            others.append(path.name)
-    if not kept:
+    if len(found := list(islice(paths, MAX_FILES + 1))) > MAX_FILES:
+        raise UserError(f"{place} holds too many files: the limit is {MAX_FILES:,}.")
+    shown = [path for path in found if not _hidden(path.name) and path.suffix != ".CHECKSUM"]
+    if not (kept := [path for path in shown if path.suffix.lower() in SUFFIXES]):
         raise UserError(f"{place} holds no price files (CSV, Excel, Parquet, Feather or JSON).")
-    if others:
+    if others := [path.name for path in shown if path.suffix.lower() not in SUFFIXES]:
         note(f"{place}: left out {len(others):,} file(s) of other kinds, such as {others[0]}.")
     return kept
 
@@ -116,24 +107,19 @@ def _hidden(name: str) -> bool:
 
 def _unpack(entry: FoundFile, data: bytes, note: Note, nesting: int) -> Iterator[tuple[FoundFile, bytes]]:
     opener = next((opener for magic, opener in _STREAMS.items() if data.startswith(magic)), None)
-    if not opener and not data.startswith(b"PK\x03\x04"):
-        yield entry, data
-    elif not nesting:
-        raise UserError("Its archives are nested too deeply.")
-    elif opener:
-        packed = entry.path.suffix.lower() in PACKED_SUFFIXES
-        inner = replace(entry, path=entry.path.with_suffix("")) if packed else entry
-        yield from _unpack(inner, _inflate(opener(io.BytesIO(data))), note, nesting - 1)
-    else:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        _check_bytes(sum(member.file_size for member in archive.infolist()), MAX_FILE_BYTES)
-        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            yield entry, data  # A workbook.
-            return
-        members = {PurePath(name): name for name in sorted(archive.namelist()) if not name.endswith("/")}
-        for path in _readable(iter(members), entry.path, note):
-            inner = FoundFile(entry.path.with_suffix("") / path, entry.named and len(members) == 1)
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+    listed = archive.filelist if archive else []
+    members = {PurePath(each.filename): each for each in listed if not each.is_dir()}
+    _check_bytes(sum(member.file_size for member in listed), MAX_FILE_BYTES)
+    inside = entry.path.with_suffix("") if entry.path.suffix.lower() in PACKED_SUFFIXES else entry.path
+    if nesting and opener:
+        yield from _unpack(replace(entry, path=inside), _inflate(opener(io.BytesIO(data))), note, nesting - 1)
+    elif nesting and archive and not _WORKBOOK_PARTS & set(archive.namelist()):
+        for path in _readable(iter(sorted(members)), entry.path, note):
+            inner = FoundFile(inside / path, entry.named and len(members) == 1)
             yield from _unpack(inner, archive.read(members[path]), note, nesting - 1)
+    else:
+        yield entry, data
 
 
 def _inflate(stream: IO[bytes]) -> bytes:

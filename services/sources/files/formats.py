@@ -3,10 +3,12 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+from chardet import detect
 
 from services.core.errors import UserError
 from services.core.progress import Note
@@ -17,8 +19,9 @@ from services.sources.files.roles import tidy
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-# Unicode, and what spreadsheets write on Western, Japanese, Chinese and Korean Windows.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp932", "gb18030", "big5hkscs", "cp949")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+# With what spreadsheets write on Western, Japanese, Chinese and Korean Windows.
+_ENCODINGS = (*_UNICODE, "cp1252", "cp932", "gb18030", "big5hkscs", "cp949")
 _MAX_SHEET_CELLS = 20_000_000
 
 
@@ -30,24 +33,19 @@ def read_grids(data: bytes, encoding: str | None, note: Note) -> list[Grid]:
         return [_feather_grid(data)]
     grids = _workbook_grids(data, note) if data.startswith(WORKBOOK_STARTS) else _text_grids(data, encoding)
     if not grids:
-        raise NoTable
+        raise NoTable("It has no rows with a time and a price. Times must run down a column.")
     return grids
 
 
 def decode(data: bytes, encoding: str | None) -> str:
-    import chardet
-
     # chardet is shown the distinct words from the first special letter on: digits would drown them.
     start = max(int(np.argmax(np.frombuffer(data or b" ", np.int8) < 0)) - 32, 0)
-    words = b" ".join(dict.fromkeys(re.findall(rb"[^\x01-\x3f]+", data[start : start + 20_000])))
-    encoding = encoding or chardet.detect(words, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    words = b" ".join(dict.fromkeys(re.findall(rb"[^\x01-\x3f]+", data[start : start + 8_000])))
+    encoding = encoding or detect(words, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     try:
-        return data.decode(encoding or "ascii").removeprefix("\ufeff")
+        return data.decode(encoding := encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeError as error:
-        raise NoTable(
-            f"It is not text in {encoding or 'a usual encoding'}, nor Excel, Parquet or Feather. If it is "
-            "text, name its encoding with --encoding."
-        ) from error
+        raise NoTable(f"It is not text in {encoding}. If it is text, give its --encoding.") from error
     except LookupError as error:
         raise UserError(f"{encoding!r} is not an encoding. --encoding takes a name such as gbk.") from error
 
@@ -95,12 +93,8 @@ def _parquet_grid(data: bytes) -> Grid:
 
     # Arrow's threads would read ahead, and crash a program that ends meanwhile on a refusal.
     file = ParquetFile(pa.py_buffer(data), pre_buffer=False)
-    return _arrow_grid(
-        file.schema_arrow.names,
-        file.metadata.num_rows,
-        file.iter_batches(SAMPLE_ROWS, use_threads=False),
-        lambda names: file.read(names, use_threads=False),
-    )
+    batches, read = file.iter_batches(SAMPLE_ROWS, use_threads=False), partial(file.read, use_threads=False)
+    return _arrow_grid(file.schema_arrow.names, file.metadata.num_rows, batches, read)
 
 
 def _feather_grid(data: bytes) -> Grid:
@@ -133,15 +127,9 @@ def _arrow_grid(
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers and times stay as they are; all else becomes text."""
-    kind = column.type
-    if (
-        pa.types.is_floating(kind)
-        or pa.types.is_integer(kind)
-        or pa.types.is_timestamp(kind)
-        or pa.types.is_date(kind)
-    ):
+    if pa.types.is_primitive(column.type):
         return column
-    if pa.types.is_nested(kind) or kind == pa.binary():
+    if pa.types.is_nested(column.type) or column.type == pa.binary():
         return pa.chunked_array([pa.nulls(len(column), pa.string())])
     return column.cast(pa.string())
 

@@ -14,17 +14,14 @@ from services.sources.files.roles import TIMES, role_of, tidy
 from services.sources.files.stamps import is_date, is_time
 
 MAX_HEAD_ROWS = 100
-SAMPLE_ROWS = 30
+SAMPLE_ROWS = 60
 MAX_COLUMNS = 10 * MAX_ASSETS
 
 Rows = Sequence[Sequence[Any]]
 
 
 class NoTable(UserError):
-    def __init__(
-        self, reason: str = "It has no rows with a time and a price. Times must run down a column."
-    ) -> None:
-        super().__init__(reason)
+    """The file may be there for another purpose."""
 
 
 class NoPrices(NoTable):
@@ -53,31 +50,23 @@ def from_rows(rows: Rows, sheet: str = "") -> Grid | None:
     start = find_start(top)
     if start is None:
         return None
-    body = rows[start:]
-    return Grid(
-        top[:start],
-        top[start : start + SAMPLE_ROWS],
-        len(body),
-        lambda columns: [pa.chunked_array([_column(body, index)]) for index in columns],
-        first_row=start + 1,
-        sheet=sheet,
-    )
+
+    def load(columns: Sequence[int]) -> list[pa.ChunkedArray]:
+        return [pa.chunked_array([_column(rows[start:], index)]) for index in columns]
+
+    return Grid(top[:start], top[start : start + SAMPLE_ROWS], len(rows) - start, load, "", start + 1, sheet)
 
 
 def find_start(rows: list[list[str]]) -> int | None:
     """The first row of data. A title or a note may hold a date too, but stands alone and has no price."""
     check_width(max(map(len, rows), default=0))
-    filled = [number for number, row in enumerate(rows) if any(row) and not is_comment(row)]
-    for place, number in enumerate(filled):
-        row = rows[number]
-        if not _is_timed(row):
-            continue
-        priced = sum(is_number(cell) or is_date(cell) for cell in row[:MAX_HEAD_ROWS]) > 1 and any(
-            map(is_number, row)
-        )
-        following = [rows[later] for later in filled[place + 1 : place + 5]]
-        if priced or (len(row) > 1 and following and all(map(_is_timed, following))):
-            return number
+    filled = {number: row for number, row in enumerate(rows) if any(row) and not is_comment(row)}
+    for place, (number, row) in enumerate(filled.items()):
+        if _is_timed(row):
+            values = sum(is_number(cell) or is_date(cell) for cell in row[:MAX_HEAD_ROWS])
+            following = list(filled.values())[place + 1 : place + 5] if len(row) > 1 else []
+            if (values > 1 and any(map(is_number, row))) or (following and all(map(_is_timed, following))):
+                return number
     return None
 
 

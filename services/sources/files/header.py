@@ -3,65 +3,75 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
+import numpy as np
+import pyarrow as pa
+
+from models.arrays import Floats
 from services.core.errors import UserError
 from services.sources.files.grid import Grid, is_comment
-from services.sources.files.numerals import is_missing, is_number
+from services.sources.files.numerals import MISSING, is_number, shown_mark, to_numbers
 from services.sources.files.roles import CLOSES, TIMES, Role, role_of
-from services.sources.files.stamps import is_clock, is_date, is_time
+from services.sources.files.stamps import is_date
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SampledColumn:
     index: int
     name: str
-    group: str
-    """The asset above or below the name, where the header has two levels."""
     cells: list[str]
-    """From the sample, with an empty text for a missing value."""
+    asset: str = ""
+    field: str = ""
+    """What it holds, where that is not its whole name."""
 
     @cached_property
     def role(self) -> Role | None:
-        return role_of(self.name)
+        return role_of(self.field or self.name)
 
     @cached_property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell and not is_missing(cell)]
+        return [cell for cell in self.cells if not MISSING.fullmatch(cell)]
 
     @cached_property
     def holds_numbers(self) -> bool:
         """Also true while a late listing's column is still empty."""
-        return not self.filled or self._mostly(is_number)
+        return not self.filled or self.mostly(is_number)
 
     @cached_property
     def holds_dates(self) -> bool:
-        return self._mostly(is_date)
+        return self.mostly(is_date)
 
-    @property
-    def holds_times(self) -> bool:
-        return self._mostly(is_time)
+    def named(self, asset: str, field: str) -> "SampledColumn":
+        return SampledColumn(self.index, self.name, self.cells, asset, field)
 
-    @property
-    def holds_clock(self) -> bool:
-        return self._mostly(is_clock)
-
-    def _mostly(self, test: Callable[[str], bool]) -> bool:
+    def mostly(self, test: Callable[[str], bool]) -> bool:
         some = [cell for cell in self.filled[:8] if test is is_number or any(map(str.isdigit, cell))][:5]
         return 2 * sum(map(test, some)) > len(some)
 
 
-def read_columns(grid: Grid) -> list[SampledColumn]:
-    sample = [row for row in grid.sample if any(row)]
-    head = [row for row in grid.head if _is_header(row)]
-    width = max(map(len, head + sample))
+Columns = list[SampledColumn]
+
+
+def sample_values(columns: Columns) -> Floats:
+    """(rows, columns) NaN where a cell is no number."""
+    cells = [cell for each in columns for cell in each.cells]
+    values, _ = to_numbers(pa.chunked_array([cells], pa.string()), shown_mark(cells) or ".")
+    return values.reshape(len(columns), -1).T if columns else np.empty((0, 0))
+
+
+def read_columns(grid: Grid) -> Columns:
+    sample, head = list(filter(any, grid.sample)), list(filter(_is_header, grid.head))
     used = max(index + 1 for row in sample for index, cell in enumerate(row) if cell)
     names, groups = _names_and_groups(head, used) if head else ([], [])
     if names and used > len(names):
-        names = _with_corner(names, used, sample[0][0])
-    return [
-        SampledColumn(index, _cell(names, index), _cell(groups, index), [_cell(row, index) for row in sample])
-        for index in range(width)
-    ]
+        # R names no column for the times.
+        if used > len(names) + 1 or role_of(names[0]) in TIMES or not is_date(sample[0][0]):
+            row = grid.first_row + next(n for n, row in enumerate(grid.sample) if any(row[len(names) :]))
+            raise UserError(f"Row {row} has more cells than there are names. Is a number split at a comma?")
+        names = ["", *names]
+    columns = enumerate(zip_longest(names, groups, *sample, fillvalue=""))
+    return [SampledColumn(index, name, cells, asset) for index, (name, asset, *cells) in columns]
 
 
 def _is_header(row: list[str]) -> bool:
@@ -79,12 +89,13 @@ def _names_and_groups(head: list[list[str]], width: int) -> tuple[list[str], lis
         if any("." in cell and is_number(cell) for cell in row):
             raise UserError(f"The row that begins with {row[0]!r} has prices, but no time that can be read.")
     others = [row for row in head if row is not names]
-    labelled = [row for row in others if Role.SYMBOL in (role_of(row[0]), role_of(_cell(row, width - 1)))]
+    labelled = [row for row in others if Role.SYMBOL in (role_of(row[0]), role_of(row[:width][-1]))]
     labelled = [row for row in labelled if sum(map(bool, row)) > 2 or row[0].casefold() == "ticker"]
     roles = [role_of(name) for name in _spread(names)[1:width]]
+    filled = list(filter(None, names))
     if labelled and set(roles) & set(CLOSES):
         groups = labelled[0]
-    elif others and any(roles.count(role) > 1 for role in CLOSES):
+    elif others and (any(roles.count(role) > 1 for role in CLOSES) or 2 * len(set(filled)) <= len(filled)):
         groups = max(reversed(others), key=lambda row: len(set(row[1:]) - {""}))
     else:
         return names, []
@@ -105,17 +116,6 @@ def _merit(row: list[str], width: int) -> tuple[bool, bool, int]:
     return fills and has_close, fills and bool(roles & set(TIMES)), len(set(row) - {""})
 
 
-def _with_corner(names: list[str], used: int, first_cell: str) -> list[str]:
-    """R names no column for the times."""
-    if used == len(names) + 1 and role_of(names[0]) not in TIMES and is_date(first_cell):
-        return ["", *names]
-    raise UserError(f"Its rows have {used} cells, but only {len(names)} names. Is a number split at a comma?")
-
-
 def _spread(row: list[str]) -> list[str]:
     last = ""
     return [last := cell or last for cell in row]
-
-
-def _cell(row: list[str], index: int) -> str:
-    return row[index] if index < len(row) else ""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
@@ -12,32 +12,22 @@ from services.sources.files.stamps import is_time
 
 # Where a reply has one of these, its other keys hold no prices.
 _PAYLOADS = ("prices", "candles", "data", "result", "results", "values", "list", "bars")
-# A script that prints a comma after every row leaves one too many.
-_TRAILING_COMMA = re.compile(r",(?=\s*[\]}])")
-_NEXT_VALUE = re.compile(r"[^\s,]")
 
 
 def json_grids(text: str) -> list[Grid]:
+    # As one list, JSON Lines read like any other JSON. So does a comma after the last row.
+    listed = re.sub(
+        r",(?=\s*[\]}])", "", "[" + re.sub(r"(?<=[\]}])(?=[ \t]*[\r\n]\s*[\[{])", ",", text) + "]"
+    )
     try:
-        grids = [from_rows(rows, name) for name, rows in _tables(_decode(text), "")]
+        values = json.loads(listed)
+        tables = _tables(values[0] if len(values) == 1 else values, "")
+        return [grid for name, rows in tables if (grid := from_rows(rows, name))]
+    except json.JSONDecodeError as error:
+        near = listed[max(1, error.pos - 10) : error.pos + 10]
+        raise UserError(f"It is not valid JSON in line {error.lineno}, near {near!r}.") from error
     except (RecursionError, OverflowError, ValueError) as error:
         raise UserError("Its JSON is nested too deeply, or holds numbers that are too long.") from error
-    return [grid for grid in grids if grid]
-
-
-def _decode(text: str) -> Any:
-    """One value, or a list of those that follow each other, as in JSON Lines."""
-    decoder, values = json.JSONDecoder(), []
-    text = _TRAILING_COMMA.sub("", text)
-    end = 0
-    while start := _NEXT_VALUE.search(text, end):
-        try:
-            value, end = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            near = text[max(0, error.pos - 10) : error.pos + 10]
-            raise UserError(f"It is not valid JSON in line {error.lineno}, near {near!r}.") from error
-        values.append(value)
-    return values[0] if len(values) == 1 else values
 
 
 def _tables(value: Any, name: str) -> Iterator[tuple[str, Rows]]:
@@ -45,37 +35,31 @@ def _tables(value: Any, name: str) -> Iterator[tuple[str, Rows]]:
         yield from _tables_in_object(value, name)
     elif _all(value, list):
         yield name, value
+    elif _all(value, dict) and any(_all(inner, list) for inner in value[0].values()):
+        yield from (table for record in value for table in _tables(record, name))
     elif _all(value, dict):
-        if any(_all(inner, list) for inner in value[0].values()):
-            for record in value:
-                yield from _tables(record, name)
-        else:
-            yield name, _records(value)
+        yield name, _records(value)
 
 
 def _tables_in_object(value: dict[str, Any], name: str) -> Iterator[tuple[str, Rows]]:
     nested: dict[str, Any] = {
-        key: inner for key, inner in value.items() if inner and isinstance(inner, list | dict)
+        key: each for key, each in value.items() if each and isinstance(each, list | dict)
     }
     inners = list(nested.values())
-    payload = next((key for key in nested if key.lower() in _PAYLOADS), None)
     if _all([value.get("columns"), value.get("index")], list) and _all(value.get("data"), list):
         rows = zip(value["index"], value["data"], strict=False)
         yield name, [["", *value["columns"]], *([time, *row] for time, row in rows)]
-    elif _all(inners, list) and not any(isinstance(inner[0], list | dict) for inner in inners):
+    elif _all(inners, list) and _plain(inner[0] for inner in inners):
         yield name, [list(nested), *zip_longest(*inners)]
-    elif payload:
+    elif payload := next((key for key in nested if key.lower() in _PAYLOADS), None):
         yield from _tables(value[payload], name)
     elif _all(inners, dict) and is_time(next(iter(nested))):
         yield name, _records([{"": time, **record} for time, record in nested.items()])
-    elif _all(inners, dict) and not any(
-        isinstance(cell, list | dict) for inner in inners for cell in inner.values()
-    ):
+    elif _all(inners, dict) and _plain(cell for inner in inners for cell in inner.values()):
         times = dict.fromkeys(time for inner in inners for time in inner)
         yield name, [["", *nested], *([time, *(inner.get(time) for inner in inners)] for time in times)]
     else:
-        for key, inner in nested.items():
-            yield from _tables(inner, key)
+        yield from (table for key, inner in nested.items() for table in _tables(inner, key))
 
 
 def _records(records: list[dict[str, Any]]) -> Rows:
@@ -86,3 +70,7 @@ def _records(records: list[dict[str, Any]]) -> Rows:
 
 def _all(items: Any, kind: type) -> bool:
     return isinstance(items, list) and bool(items) and all(isinstance(item, kind) for item in items)
+
+
+def _plain(cells: Iterable[Any]) -> bool:
+    return not any(isinstance(cell, list | dict) for cell in cells)

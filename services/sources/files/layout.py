@@ -1,235 +1,202 @@
-"""Finds the time, symbol and close columns by their role."""
+"""Finds the time, symbol, close and volume columns by their role."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median
+from itertools import compress, pairwise
 
 from services.core.errors import UserError
+from services.core.progress import Note
 from services.sources.files.grid import NoTable
-from services.sources.files.header import SampledColumn
-from services.sources.files.numerals import readings, shown_mark
-from services.sources.files.roles import CLOSES, RANGE, TIMES, Role, name_key, role_of, split_joined
+from services.sources.files.header import Columns, SampledColumn, sample_values
+from services.sources.files.roles import CLOSES, NO_PRICES, RANGE, TIMES, Role, name_key, split_joined
+from services.sources.files.shapes import has_candles, is_range, move_like_volumes
+from services.sources.files.stamps import is_clock, is_epoch, is_time
 
 # Where high, low and close stand among a candle's first four numbers:
 # open-high-low-close, Coinbase's low-high-open-close, and open-close-high-low.
 _CANDLE_ORDERS = ((1, 2, 3), (1, 0, 3), (2, 3, 1))
+_LETTERS = dict(zip("ohlcv", ("open", "high", "low", "close", "volume"), strict=True))
 
 
 @dataclass(frozen=True)
 class ColumnRoles:
-    times: list[SampledColumn]
-    """Best first."""
+    time: SampledColumn
     clock: SampledColumn | None
     """The time of day, where the date stands apart."""
-    closes: list[tuple[str, SampledColumn]]
-    """With each one's asset; empty where the rows or the file's name tell it."""
-    labels: list[SampledColumn]
+    closes: Columns
+    """Each one's `asset` is empty where the rows or the file's name tell it."""
+    volumes: dict[str, SampledColumn]
+    labels: Columns
     """Columns that may tell the asset of each row, best first."""
 
 
-def find_layouts(columns: list[SampledColumn], price_column: str | None) -> list[ColumnRoles]:
+def find_layouts(columns: Columns, price_column: str | None, note: Note) -> list[ColumnRoles]:
     """Several where tables stand side by side, each with its own dates."""
-    starts = [each for each in columns if each.holds_dates and not each.holds_numbers]
-    alike = len({name_key(each.name).rstrip("0123456789") for each in starts}) == 1
-    if len(starts) > 1 and alike and all(right.index > left.index + 1 for left, right in pairwise(starts)):
-        edges = [0, *(each.index for each in starts[1:]), len(columns)]
-        return [_layout(columns[left:right], price_column) for left, right in pairwise(edges)]
-    return [_layout(columns, price_column)]
+    starts = [each.index for each in columns if each.holds_dates and not each.holds_numbers]
+    alike = len({name_key(columns[start].name).rstrip("0123456789") for start in starts}) == 1
+    apart = all(right > left + 1 for left, right in pairwise(starts))
+    edges = [0, *(starts[1:] if alike and apart else ()), len(columns)]
+    return [_layout(columns[left:right], price_column, note) for left, right in pairwise(edges)]
 
 
-def _layout(columns: list[SampledColumn], price_column: str | None) -> ColumnRoles:
+def _layout(columns: Columns, price_column: str | None, note: Note) -> ColumnRoles:
+    # In a table of closes alone, TIME and CODE are symbols.
+    fields = any(each.role in CLOSES for each in columns)
     times = _time_columns(columns)
-    clock = _clock_column(columns, times[0])
-    timing = {each.index for each in [*times, *filter(None, [clock])]}
-    rest = [each for each in columns if each.index not in timing]
-    labels = _labels(rest)
-    rest = [each for each in rest if not (each.role is Role.SYMBOL and each in labels)]
-    if price_column is not None:
-        closes = _chosen(rest, price_column)
-    elif not any(each.name for each in columns):
-        closes = [("", _unnamed_close([each for each in rest if each.filled and each.holds_numbers]))]
-    else:
-        long = any(each.role in (Role.SYMBOL, Role.NAME) for each in labels)
-        closes = _named_closes(rest, long, times[0].name.isupper())
-    return ColumnRoles(times, clock, closes, labels if len(closes) == 1 and not closes[0][1].group else [])
+    clock = _clock_column(columns, times[0], fields)
+    rest = [each for each in columns if each not in (*times, clock)]
+    labels = [
+        each
+        for role in (Role.SYMBOL, Role.NAME, None)
+        for each in rest
+        if each.role is role and (not each.holds_numbers or (fields and role is Role.SYMBOL))
+    ]
+    long = any(each.role for each in labels)
+    rest = _with_fields([each for each in rest if not (each.role and each in labels)], long)
+    closes = _chosen(rest, price_column) if price_column else _closes(rest, long, times[0].name, note)
+    if len(closes) > 1 or closes[0].asset not in ("", closes[0].name):
+        labels = []
+    # Sites that give a market cap count volume in money.
+    counted = [] if any(each.role is Role.MARKET_CAP for each in rest) else rest
+    volumes = {each.asset: each for each in reversed(counted) if each.role is Role.VOLUME}
+    return ColumnRoles(times[0], clock, closes, volumes, labels[:3])
 
 
-def _time_columns(columns: list[SampledColumn]) -> list[SampledColumn]:
-    def rank(column: SampledColumn) -> tuple[int, int, bool]:
+def _time_columns(columns: Columns) -> Columns:
+    def rank(column: SampledColumn) -> tuple[bool, int, int, bool]:
         by_name = {Role.OPEN_TIME: 0, Role.TIME: 1, Role.CLOSE_TIME: 3}.get(column.role or Role.OTHER, 2)
+        rounded = column.mostly(lambda cell: bool(re.fullmatch(r"\d[.,]?\d{0,5}(E\+\d+|0{7,})", cell)))
         # An epoch needs no guess about its zone.
-        return by_name, -len(set(column.filled)), column.holds_dates
+        return rounded, by_name, -len(set(column.filled)), column.holds_dates
 
     # A ticker may be called DAY or TS, so a number is a time by its name only where nothing is plainer.
     dates = [each for each in columns if each.holds_dates and (not each.holds_numbers or each.role in TIMES)]
-    named = [each for each in columns if each.role in TIMES and each.holds_times and each not in dates]
-    if dates:
-        named = [each for each in named if min(readings(each.filled[0]).values(), default=0) > 1e8]
-    unnamed = [each for each in columns[:2] if each.holds_times and each.role in (None, Role.OTHER)]
+    named = [each for each in columns if each.role in TIMES and each.mostly(is_time) and each not in dates]
+    named = [each for each in named if each.mostly(is_epoch) or not dates]
+    unnamed = [each for each in columns[:2] if each.mostly(is_time) and each.role in (None, Role.OTHER)]
     unnamed = [each for each in unnamed if each.index == 0 or not each.name]
-    if not (found := dates + named or unnamed[:1]):
+    if not (found := dates + named or unnamed[:1] or [each for each in columns if each.holds_dates]):
         raise NoTable("It has no column of dates or times.")
     return sorted(found, key=rank)
 
 
-def _clock_column(columns: list[SampledColumn], dates: SampledColumn) -> SampledColumn | None:
-    if any(":" in cell and "00:00:00" not in cell for cell in dates.filled):
+def _clock_column(columns: Columns, dates: SampledColumn, fields: bool) -> SampledColumn | None:
+    if dates.mostly(is_epoch) or any(":" in cell and "00:00:00" not in cell for cell in dates.filled):
         return None
-    if min(readings(dates.filled[0]).values(), default=0) > 1e8:
-        return None
-    # In a table of closes alone, TIME is a symbol.
-    candles = any(each.role in CLOSES for each in columns)
     for column in columns:
-        named = (
-            candles and name_key(column.name) in ("time", "時刻", "時間", "uhrzeit") and column is not dates
-        )
+        named = column is not dates and name_key(column.name) in ("time", "時刻", "時間", "uhrzeit")
         digits = all(re.fullmatch(r"\d{1,6}|0[.,]\d+", cell) for cell in column.filled)
-        if column.holds_clock or (named and column.filled and digits):
+        if column.mostly(is_clock) or (fields and named and column.filled and digits):
             return column
     return None
 
 
-def _labels(columns: list[SampledColumn]) -> list[SampledColumn]:
-    """Codes may be numbers, but in a table of closes alone CODE is itself a symbol."""
-    candles = any(each.role in CLOSES for each in columns)
-    return [
-        each
-        for role in (Role.SYMBOL, Role.NAME, None)
-        for each in columns
-        if each.role is role and (not each.holds_numbers or (candles and role is Role.SYMBOL))
-    ]
+def _with_fields(columns: Columns, long: bool) -> Columns:
+    """With each field spelt out, where there are no names, or a name is one letter or holds its asset too."""
+    numbers = [each for each in columns if each.holds_numbers and each.filled]
+    by_name = {each.name.lower(): each for each in numbers}
+    if not any(each.name for each in columns):
+        fields = _fields_by_place(numbers)
+        return [each.named("", fields.get(each.index, "")) for each in columns]
+    if set("ohlc") <= set(by_name) and is_range(sample_values([by_name[letter] for letter in "hloc"])):
+        return [each.named("", _LETTERS.get(each.name.lower(), "")) for each in columns]
+    if any(each.asset or each.role in CLOSES for each in columns):
+        return columns
+    joined = split_joined([each.name for each in columns if each.holds_numbers])
+    split = [each.named(*joined[each.name]) if each.name in joined else each for each in columns]
+    if long or not joined or any(each.role in RANGE for each in split):
+        return split
+    # Beside closes alone, a column that mentions none of their assets is one itself.
+    known = "|".join(rf"(?<![^\W_]){re.escape(asset)}(?![^\W_])" for asset, _ in joined.values())
+    bare = [each for each in split if each.holds_numbers and not (each.role or re.search(known, each.name))]
+    return [each.named(each.name, "close") if each in bare else each for each in split]
 
 
-def _chosen(columns: list[SampledColumn], wanted: str) -> list[tuple[str, SampledColumn]]:
+def _fields_by_place(numbers: Columns) -> dict[int, str]:
+    values = sample_values(numbers[:5])
+    for high, low, close in _CANDLE_ORDERS if len(numbers) >= 4 else ():
+        if is_range(values[:, [high, low, *range(4)]]):
+            # Kraken puts an average price before the volume.
+            volumes = numbers[4 + is_range(values[:, [high, low, -1]]) :][:1]
+            return {numbers[close].index: "close"} | {each.index: "volume" for each in volumes}
+    return {numbers[0].index: "close"} if len(numbers) == 1 else {}
+
+
+def _chosen(columns: Columns, wanted: str) -> Columns:
     key = name_key(wanted)
-    found = [(each.group, each) for each in columns if each.name and name_key(each.name) == key]
-    found = found or [(asset, each) for asset, field, each in _joined(columns) if name_key(field) == key]
-    found = found or [("", each) for each in columns if str(each.index + 1) == wanted]
-    if not found or len({asset for asset, _ in found}) < len(found):
+    found = [each for each in columns if key and key in (name_key(each.name), name_key(each.field))]
+    found = found or [each for each in columns if str(each.index + 1) == wanted]
+    if not found or len({each.asset for each in found}) < len(found):
         problem = "Several columns are" if found else "No column is"
         raise UserError(f"{problem} named {wanted!r}. --price-column takes {_choices(columns)}.")
     return found
 
 
-def _unnamed_close(numbers: list[SampledColumn]) -> SampledColumn:
-    if not numbers:
+def _closes(columns: Columns, long: bool, time_name: str, note: Note) -> Columns:
+    numbers = [each for each in columns if each.holds_numbers or each.role in CLOSES]
+    if not (numbers := [each for each in numbers if each.name or each.filled]):
         raise NoTable("It has no column of prices.")
-    if len(numbers) == 1:
-        return numbers[0]
-    candles = _values(numbers[:4]) if len(numbers) >= 4 else []
-    for high, low, close in _CANDLE_ORDERS:
-        fitting = sum(row[high] == max(row) and row[low] == min(row) for row in candles)
-        if fitting > 0.8 * len(candles) and _move_together(candles):
-            return numbers[close]
-    raise UserError(f"Its columns have no names. Add a header, or give --price-column {_choices(numbers)}.")
+    if not (long or _names_fields(numbers, time_name)):
+        return _assets(columns, numbers, note)
+    assets = list(dict.fromkeys(each.asset for each in numbers if each.asset)) or [""]
+    return [_close([each for each in numbers if each.asset == asset]) for asset in assets]
 
 
-def _named_closes(
-    columns: list[SampledColumn], long: bool, all_capitals: bool
-) -> list[tuple[str, SampledColumn]]:
-    """`all_capitals` says that even the time is named in capitals, so that they mark no symbol."""
-    numbers = [each for each in columns if each.holds_numbers and each.name]
-    by_name = {each.name.lower(): each for each in numbers}
-    if set("ohlc") <= set(by_name) and _is_candle([by_name[letter] for letter in "hloc"]):
-        return [("", by_name["c"])]
-    plain = [(each.group, each.role, each) for each in columns if each.role in CLOSES]
-    if plain and (long or plain[0][0] or _is_one_asset(numbers, all_capitals)):
-        return _best_of_each(plain)
-    if joined := [(asset, role_of(field), each) for asset, field, each in _joined(numbers) if not each.role]:
-        closes = _best_of_each(joined)
-        known = re.compile("|".join(rf"(?<![^\W_]){re.escape(asset)}(?![A-Za-z0-9])" for asset, _ in closes))
-        others = [each for each in numbers if not (long or each.role or known.search(each.name))]
-        return closes + [(each.name, each) for each in others]
-    return _bare_closes(columns, numbers, long)
-
-
-def _bare_closes(
-    columns: list[SampledColumn], numbers: list[SampledColumn], long: bool
-) -> list[tuple[str, SampledColumn]]:
-    """No name says "close", so either each column is an asset, or the user must choose."""
-    if not numbers:
-        raise NoTable("It has no column of prices.")
-    prices = [each for each in numbers if each.role not in (Role.VOLUME, Role.OTHER)]
-    if long and len(prices) == 1 and prices[0].role not in RANGE:
-        return [("", prices[0])]
-    fields_only = all(each.role for each in numbers) and not all(each.name.isupper() for each in numbers)
-    if long or fields_only or sum(each.role is Role.QUOTE for each in numbers) > 1 or _has_range(numbers):
+def _assets(columns: Columns, numbers: Columns, note: Note) -> Columns:
+    """Each column is an asset, and named after it, unless its numbers or its name say otherwise."""
+    if has_candles(values := sample_values(numbers)):
         raise _no_plain_close(numbers)
-    return [
-        (each.name, each) for each in (numbers if len(numbers) == 1 else columns) if each.name or each.filled
-    ]
-
-
-def _is_one_asset(numbers: list[SampledColumn], all_capitals: bool) -> bool:
-    """Whether a name such as Close or LAST is an asset's field, rather than one symbol among others."""
-    roles = [each.role for each in numbers]
-    if None not in roles or any(name_key(each.name) == "volume" for each in numbers) or _has_range(numbers):
-        return True
-    says_close = Role.CLOSE in roles or Role.ADJUSTED in roles
-    if all(each.name == each.name.upper() and each.name.isascii() for each in numbers):
-        return all_capitals and (says_close or roles.count(None) == 1)
-    if not says_close and roles.count(None) == len(roles) - 1 > 1:
+    leaping = list(compress(numbers, move_like_volumes(values)))
+    assets = []
+    for each in columns if numbers[1:] else numbers:
+        # In capitals, INDEX and VOL are symbols, unless the column counts its rows.
+        counts = each.cells[:3] in (["0", "1", "2"], ["1", "2", "3"])
+        symbol = each.name.isupper() and "VOLUME" not in each.name and not counts
+        if each in leaping:
+            note(f"left out column {each.name or each.index + 1}, which moves like a volume.")
+        elif each.name and (symbol or each.role not in (*NO_PRICES, Role.TIME)):
+            assets.append(each.named(each.name, ""))
+        elif each.index and each.filled:
+            note(f"left out column {each.name or each.index + 1}, which names no asset.")
+    if not assets:
         raise _no_plain_close(numbers)
-    return True
+    return assets
 
 
-def _no_plain_close(numbers: list[SampledColumn]) -> UserError:
-    return UserError(f"No column is plainly the close. Name it with --price-column: {_choices(numbers)}.")
-
-
-def _has_range(numbers: list[SampledColumn]) -> bool:
+def _names_fields(numbers: Columns, time_name: str) -> bool:
+    """Whether names such as Close or LAST are an asset's fields, rather than symbols among others."""
     by_role = {each.role: each for each in numbers}
-    return set(RANGE) <= set(by_role) and _is_candle(
-        [by_role[role] for role in (Role.HIGH, Role.LOW, Role.OPEN)]
-    )
+    if any(each.asset or each.field for each in numbers) or not any(each.name for each in numbers):
+        return True
+    if set(RANGE) <= set(by_role) and is_range(sample_values([by_role[role] for role in RANGE])):
+        return True
+    roles = [each.role for each in numbers if each.name]
+    closes = set(roles) & set(CLOSES)
+    if closes and (None not in roles or any(name_key(each.name) == "volume" for each in numbers)):
+        return True
+    if all(each.name == each.name.upper() and each.name.isascii() for each in numbers):
+        # Capitals mark symbols, unless even the time is named in them.
+        return time_name.isupper() and bool(closes - {Role.PRICE} or (closes and roles.count(None) == 1))
+    if closes == {Role.PRICE} and roles.count(None) == len(roles) - 1 > 1:
+        raise _no_plain_close(numbers)
+    return bool(closes) or None not in roles or roles.count(Role.QUOTE) > 1
 
 
-def _is_candle(high_low_others: list[SampledColumn]) -> bool:
-    rows = _values(high_low_others)
-    fitting = sum(row[0] == max(row) and row[1] == min(row) for row in rows)
-    return fitting > 0.8 * len(rows) and _move_together(rows)
+def _close(fields: Columns) -> SampledColumn:
+    """Of one asset. Without a name for it, the close is the only column that could be a price."""
+    ranks = {each: (not each.filled, CLOSES.index(each.role)) for each in fields if each.role in CLOSES}
+    best = [each for each in ranks if ranks[each] == min(ranks.values())]
+    best = best or [each for each in fields if each.role not in NO_PRICES]
+    if len(best) != 1 or best[0].role in RANGE:
+        raise _no_plain_close(best if ranks else fields)
+    return best[0]
 
 
-def _move_together(rows: list[list[float]]) -> bool:
-    return median(max(row) / min(row) for row in rows) < 1.5
+def _no_plain_close(columns: Columns) -> UserError:
+    return UserError(f"No column is plainly the close. Name it with --price-column: {_choices(columns)}.")
 
 
-def _values(columns: list[SampledColumn]) -> list[list[float]]:
-    """The sample's rows in which all these columns have a price."""
-    mark = shown_mark(cell for each in columns for cell in each.filled) or "."
-    rows = zip(*(each.cells[:12] for each in columns), strict=True)
-    values = ([readings(cell).get(mark, 0.0) for cell in row] for row in rows)
-    return [row for row in values if min(row) > 0]
-
-
-def _joined(columns: list[SampledColumn]) -> list[tuple[str, str, SampledColumn]]:
-    return [(*parts, each) for each in columns if (parts := split_joined(each.name))]
-
-
-def _best_of_each(
-    candidates: Sequence[tuple[str, Role | None, SampledColumn]],
-) -> list[tuple[str, SampledColumn]]:
-    by_asset: dict[str, list[tuple[tuple[bool, int], SampledColumn]]] = {}
-    for asset, role, column in candidates:
-        by_asset.setdefault(asset, []).append(((not column.filled, CLOSES.index(role)), column))
-    closes = []
-    for asset, ranked in by_asset.items():
-        best = [column for rank, column in ranked if rank == min(rank for rank, _ in ranked)]
-        if len(best) > 1:
-            raise UserError(
-                f"Several columns could be the close. Choose with --price-column: {_choices(best)}."
-            )
-        closes.append((asset, best[0]))
-    return closes
-
-
-def _choices(columns: list[SampledColumn]) -> str:
-    names = [each.name for each in columns]
-    shown = [
-        repr(each.name) if each.name and names.count(each.name) == 1 else str(each.index + 1)
-        for each in columns
-        if each.name or each.filled
-    ]
-    return " or ".join(shown[:12]) + " or another" * (len(shown) > 12)
+def _choices(columns: Columns) -> str:
+    names = ["", *(each.name for each in columns)]
+    shown = [repr(each.name) if names.count(each.name) == 1 else each.index + 1 for each in columns]
+    return " or ".join(map(str, shown[:12])) + " or another" * (len(shown) > 12)

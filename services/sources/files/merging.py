@@ -1,7 +1,5 @@
 """Joins the series of all files into one table, or says why they do not belong together."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
 from models.arrays import Floats, Ints
@@ -9,103 +7,98 @@ from services.core.errors import UserError
 from services.core.limits import check_size
 from services.core.prices import Prices
 from services.core.progress import Note
-from services.core.times import interval_name, iso
-from services.sources.files.spacing import check_aligned, off_grid, other_interval, usual_step
+from services.core.times import DAY_MS, interval_name, iso
+from services.sources.files.alignment import by_trading_date, check_aligned, note_lags
+from services.sources.files.series import Series
+from services.sources.files.spacing import off_grid, other_interval, usual_step
 
 _ENOUGH_STEPS = 3
 _LONG_ENOUGH = 12
 
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """An asset's closes from one file."""
-
-    asset: str
-    file: str
-    times: Ints
-    closes: Floats
-
-    def __str__(self) -> str:
-        return f"{self.asset} in {self.file}"
-
-
-def without_repeats(piece: Piece, note: Note) -> Piece:
+def without_repeats(series: Series, note: Note) -> Series:
     """Where a few times have two prices, the later row is the revision. Many mean something else."""
-    repeated = piece.times[1:] == piece.times[:-1]
-    if not repeated.any():
-        return piece
-    clashes = np.flatnonzero(repeated & (piece.closes[1:] != piece.closes[:-1]))
+    repeats = np.flatnonzero(series.times[1:] == series.times[:-1])
     # A spreadsheet keeps ten digits or so, which makes no other price.
-    clashes = clashes[~np.isclose(piece.closes[clashes], piece.closes[clashes + 1], rtol=1e-9, atol=0)]
-    if len(clashes):
-        row = clashes[0]
-        first, second = piece.closes[row : row + 2]
-        fact = f"{piece} has two prices at {iso(piece.times[row])}: {first} and {second}"
-        if len(clashes) > len(repeated) / 100:
+    clashes = repeats[~np.isclose(series.values[repeats], series.values[repeats + 1], rtol=1e-9, atol=0)]
+    for row in clashes[:1]:
+        first, second = series.values[row : row + 2]
+        fact = f"{series} has two prices at {iso(series.times[row])}: {first} and {second}"
+        if len(clashes) > len(series.times) / 100:
             raise UserError(
                 f"{fact}. Different assets need a symbol column or different file names, "
                 "and local times need --timezone."
             )
         note(f"{fact}. The later counts ({len(clashes):,} in all). If clocks went back, give --timezone.")
-    last = np.append(~repeated, True)
-    return replace(piece, times=piece.times[last], closes=piece.closes[last])
+    return series.without(repeats)
 
 
-def merge(assets: list[list[Piece]], note: Note) -> Prices:
-    """Each asset has pieces without repeats."""
-    interval_ms = _common_interval([piece for pieces in assets for piece in pieces], note)
-    joined = [_join(pieces, note) for pieces in assets]
-    longest = max(joined, key=lambda piece: len(piece.times))
+def join(parts: list[Series], note: Note) -> Series:
+    """One asset's series from all of its files."""
+    if len(parts) == 1:
+        return parts[0]
+    parts = sorted(parts, key=lambda part: part.times[-1])
+    files = list(dict.fromkeys(part.file for part in parts))
+    whole = Series(
+        parts[0].asset,
+        " and ".join(files) if len(files) < 3 else f"{files[0]} and {len(files) - 1:,} other files",
+        np.concatenate([part.times for part in parts]),
+        np.concatenate([part.values for part in parts]),
+        np.concatenate([part.values * np.nan if part.volumes is None else part.volumes for part in parts]),
+    )
+    return without_repeats(whole[np.argsort(whole.times, kind="stable")], note)
+
+
+def merge(assets: list[list[Series]], note: Note) -> Prices:
+    """Each asset has series without repeats."""
+    interval_ms = _common_interval([part for parts in assets for part in parts], note)
+    if interval_ms >= DAY_MS:
+        assets = by_trading_date(assets, note)
+    joined = [join(parts, note) for parts in assets]
+    longest = max(joined, key=lambda series: len(series.times))
     times = longest.times
-    for piece in joined:
-        if new := _absent(piece.times, times):
-            if interval_ms:
-                check_aligned(str(piece), piece.times, str(longest), longest.times, interval_ms)
-            check_size(len(joined), len(times) + len(new[0]))
-            times = np.insert(times, *new)
-    interval_ms = interval_ms or usual_step(times)
-    if interval_ms is None:
-        raise UserError(f"There is only one bar, at {iso(times[0])}. Prices over time are needed.")
-    check_size(len(joined), len(times))
-    strays = off_grid(times, interval_ms)
-    closes = np.full((len(times), len(joined)), np.nan)
-    for column, piece in zip(closes.T, joined, strict=True):
-        column[_rows(piece.times, times)] = piece.closes
-    if strays.any():
+    for series in joined:
+        if (np.append(times, 0)[_rows(series.times, times)] != series.times).any():
+            check_aligned(series, longest, interval_ms)
+            times = np.union1d(times, series.times)
+        check_size(len(joined), len(times))
+    closes = _table(times, [(each.times, each.values) for each in joined])
+    volumes = [(each.times, each.volumes) for each in joined]
+    known = any(each is not None and not np.isnan(each).all() for _, each in volumes)
+    names = tuple(series.asset for series in joined)
+    prices = Prices(times, names, closes, interval_ms, _table(times, volumes) if known else None)
+    if (strays := off_grid(times, interval_ms)).any():
         note(f"Left out {strays.sum():,} row(s) that lie between bars, the first at {iso(times[strays][0])}.")
-        times, closes = times[~strays], closes[~strays]
-    return Prices(times, tuple(piece.asset for piece in joined), closes, interval_ms)
+        prices = prices[~strays]
+    note_lags(prices, note)
+    return prices
 
 
-def _common_interval(pieces: list[Piece], note: Note) -> int | None:
-    """The shortest that any piece keeps to. Very short pieces count only where there are no others."""
-    telling = [piece for piece in pieces if len(piece.times) > _ENOUGH_STEPS] or pieces
-    steps = {step: piece for piece in telling if (step := usual_step(piece.times))}
+def _common_interval(parts: list[Series], note: Note) -> int:
+    """The shortest that any series keeps to. Very short ones count only where there are no others."""
+    telling = [part for part in parts if len(part.times) > _ENOUGH_STEPS] or parts
+    steps = {step: part for part in telling if (step := usual_step(part.times))}
     if not steps:
-        return None
-    interval_ms = min(steps)
-    model = steps[interval_ms]
-    for piece in pieces:
-        if bars := other_interval(piece.times, interval_ms):
-            others = "its other bars are" if piece is model else f"those of {model} are"
-            fact = f"{piece} has {bars}, but {others} {interval_name(interval_ms)}."
+        if step := usual_step(np.unique([part.times[0] for part in parts])):
+            return step  # A file for each bar.
+        raise UserError(f"There is only one bar, at {iso(parts[0].times[0])}. Prices over time are needed.")
+    interval_ms, model = min(steps), steps[min(steps)]
+    for part in parts:
+        if bars := other_interval(part.times, interval_ms):
+            others = "its other bars are" if part is model else f"those of {model} are"
+            fact = f"{part} has {bars}, but {others} {interval_name(interval_ms)}."
             # Within one table, a coin that hardly trades can look like this by chance.
-            if piece.file != model.file or len(piece.times) > _LONG_ENOUGH:
+            if part.file != model.file or len(part.times) > _LONG_ENOUGH:
                 raise UserError(f"{fact} Use prices of one interval.")
             note(f"{fact} The bars between count as missing.")
     return interval_ms
 
 
-def _join(pieces: list[Piece], note: Note) -> Piece:
-    if len(pieces) == 1:
-        return pieces[0]
-    pieces = sorted(pieces, key=lambda piece: piece.times[-1])
-    times = np.concatenate([piece.times for piece in pieces])
-    order = np.argsort(times, kind="stable")
-    closes = np.concatenate([piece.closes for piece in pieces])
-    files = list(dict.fromkeys(piece.file for piece in pieces))
-    shown = " and ".join(files) if len(files) < 3 else f"{files[0]} and {len(files) - 1:,} other files"
-    return without_repeats(Piece(pieces[0].asset, shown, times[order], closes[order]), note)
+def _table(times: Ints, columns: list[tuple[Ints, Floats | None]]) -> Floats:
+    table = np.full((len(times), len(columns)), np.nan)
+    for column, (own_times, values) in zip(table.T, columns, strict=True):
+        column[_rows(own_times, times)] = np.nan if values is None else values
+    return table
 
 
 def _rows(times: Ints, known: Ints) -> slice | Ints:
@@ -113,12 +106,3 @@ def _rows(times: Ints, known: Ints) -> slice | Ints:
     first = int(np.searchsorted(known, times[0]))
     stretch = slice(first, first + len(times))
     return stretch if np.array_equal(known[stretch], times) else np.searchsorted(known, times)
-
-
-def _absent(times: Ints, known: Ints) -> tuple[Ints, Ints] | None:
-    """The places and values of the times that are not yet known."""
-    places = _rows(times, known)
-    if isinstance(places, slice):
-        return None
-    new = known[np.minimum(places, len(known) - 1)] != times
-    return (places[new], times[new]) if new.any() else None

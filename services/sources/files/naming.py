@@ -17,7 +17,7 @@ _GAP = r"[-_ ,.]"
 _LOWER = r"(?![A-Z]{2})"
 _WORD = (
     rf"{_LOWER}(?i:historical|history|data|prices?|candles|klines|ohlcv?t?|daily|hourly|weekly|monthly|"
-    r"coinmarketcap|export|copy|part-?\d+|株価|時系列|過去データ|コピー)"
+    r"funding(?:[-_ ]?rates?)?|coinmarketcap|export|copy|part-?\d+|株価|時系列|過去データ|コピー)"
 )
 _MONTH = rf"{_LOWER}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|q[1-4])"
 _INTERVAL = r"\d+ ?(?i:[smhdw]|mins?|mo|hours?|days?)|(?i:m(?:1|5|15|30)|h[14])|D1|W1|MN1|[dwm]$"

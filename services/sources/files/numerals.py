@@ -14,8 +14,8 @@ from services.core.errors import UserError
 _CODES = "USDT?|EUR|JPY|GBP|CHF"
 # Japanese Windows saves the yen sign as a backslash.
 _SIGN = r"[$\\]|[^\x00-\x7f−–—▲△万千億０-９]"
-_NEGATIVE = r"^[−–▲△](.*\d.*)$|^\((.*\d.*)\)$|^(.*\d)-$"
 _DECOR = f"^([+-]?)(?:{_CODES}|[A-Z]{{1,2}}[$]|{_SIGN})|(?:{_CODES}|{_SIGN})$|['’ ]"
+_NEGATIVE = r"^[−–▲△](.*\d.*)$|^\((.*\d.*)\)$|^(.*\d)-$"
 _FORMS = {
     mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
     rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
@@ -23,72 +23,57 @@ _FORMS = {
 }
 # A mantissa has no thousands.
 _EXPONENT = r"[+-]?\d+[.,]\d+[eE][+-]?\d+"
-_MISSING = r"(?i)[-–—―ー.*?]*|n[/.]?[ade]\.?|nan|nat|null|none|nil|<na>|#[^\d].*"
-_DECOR_RE, _MISSING_RE = re.compile(_DECOR), re.compile(_MISSING)
-_FORM_RES = {mark: re.compile(form, re.ASCII) for mark, form in _FORMS.items()}
-
-
-def is_missing(cell: str) -> bool:
-    return bool(_MISSING_RE.fullmatch(cell))
-
-
-def readings(cell: str) -> dict[str, float]:
-    """The cell's value under each decimal mark that it allows."""
-    bare = _DECOR_RE.sub(r"\1", cell)
-    return {
-        mark: float(bare.replace(_other(mark), "").replace(mark, "."))
-        for mark, form in _FORM_RES.items()
-        if form.fullmatch(bare)
-    }
+MISSING = re.compile(r"(?i)[-–—―ー.*?]*|n[/.]?[ade]\.?|nan|nat|null|none|nil|<na>|#[^\d].*")
+_DECOR_RE, _NUMBER_RE = re.compile(_DECOR), re.compile("|".join(_FORMS.values()), re.ASCII)
 
 
 def is_number(cell: str) -> bool:
-    bare = _DECOR_RE.sub(r"\1", cell)
-    return any(form.fullmatch(bare) for form in _FORM_RES.values())
+    return bool(_NUMBER_RE.fullmatch(_DECOR_RE.sub(r"\1", cell)))
 
 
 def shown_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark, from the first cell that allows only one."""
     for cell in cells:
-        if len(marks := readings(cell.rstrip("%KMB"))) == 1:
-            return next(iter(marks))
+        bare = _DECOR_RE.sub(r"\1", cell.rstrip("%KMB"))
+        if len(marks := [mark for mark, form in _FORMS.items() if re.fullmatch(form, bare)]) == 1:
+            return marks[0]
     return None
 
 
-def find_mark(columns: Sequence[pa.ChunkedArray], separator: str) -> str:
-    """The decimal mark of text columns whose first rows did not show it."""
-    doubtful = None
-    for column in columns:
-        cells = _bare(column)
-        cells = cells.filter(pc.match_substring_regex(cells, r"\d[.,]\d"))
-        point, comma = (matches(cells, _FORMS[mark]) for mark in ".,")
-        if (point != comma).any():
-            return "." if point[np.argmax(point != comma)] else ","
-        if point.any():
-            doubtful = doubtful or cells[int(np.argmax(point))].as_py()
+def find_mark(sample: Iterable[str], columns: Sequence[pa.ChunkedArray], separator: str) -> str:
+    """The decimal mark of text columns, from a sample of the table or else from all of their cells."""
+    if mark := shown_mark(sample):
+        return mark
+    marked = (cells.filter(matches(cells, r".*\d[.,]\d.*")).unique() for cells in map(_bare, columns))
+    doubtful = [cell for cells in marked for cell in cells.to_pylist() if is_number(cell)]
+    mark = shown_mark(doubtful)
     # Where the comma is the decimal mark, spreadsheets separate with semicolons.
-    if doubtful is None or separator == "," or (separator != ";" and "." in doubtful):
-        return "."
-    values = " or ".join(f"{value:g}" for value in sorted(readings(doubtful).values()))
-    raise UserError(f"{doubtful} could be {values}. Name the decimal mark with --decimal . or --decimal ,")
+    if mark or not doubtful or separator == "," or (separator != ";" and "." in doubtful[0]):
+        return mark or "."
+    values = f"{doubtful[0].replace(',', '.')} or {re.sub('[.,]', '', doubtful[0])}"
+    raise UserError(f"{doubtful[0]} could be {values}. Name the decimal mark with --decimal . or --decimal ,")
 
 
-def to_numbers(column: pa.ChunkedArray, mark: str) -> tuple[Floats, Mask]:
-    """The values, NaN where there is none, and which cells are neither a number nor plainly empty."""
-    fine = np.zeros(len(column), bool)
-    if not is_text(column):
-        return _floats(column), fine
+def to_numbers(column: pa.ChunkedArray, mark: str, scaled: bool = False) -> tuple[Floats, Mask]:
+    """The values or NaN, and which cells are neither a number nor empty. `scaled` allows %, K, M and B."""
     try:
-        return _floats(column if mark == "." else _plain_commas(column)), fine
+        # Cells with a thousands point come out unreadable, and take the slower way.
+        commas = mark == "," and is_text(column)
+        plain = pc.replace_substring(pc.replace_substring(column, ".", "?"), ",", ".") if commas else column
+        return floats(plain), np.zeros(len(column), bool)
     except pa.ArrowInvalid:
-        pass
-    cells = _bare(column)
+        cells = _bare(column)
+    for suffix, power in {"%": -2, "K": 3, "M": 6, "B": 9}.items() if scaled else ():
+        cells = pc.replace_substring_regex(cells, rf"(\d){suffix}$", rf"\1e{power}")
     exponent = matches(cells, _EXPONENT)
     numeric = matches(cells, _FORMS[mark]) | exponent
-    plain = pc.replace_substring(
-        pc.if_else(exponent, cells, pc.replace_substring(cells, _other(mark), "")), ",", "."
-    )
-    return _floats(pc.if_else(numeric, plain, None)), ~numeric & ~matches(cells, _MISSING)
+    ungrouped = pc.if_else(exponent, cells, pc.replace_substring(cells, ".,".strip(mark), ""))
+    plain = pc.if_else(numeric, pc.replace_substring(ungrouped, ",", "."), None)
+    return floats(plain), ~numeric & ~matches(cells, MISSING.pattern)
+
+
+def floats(column: pa.Array | pa.ChunkedArray) -> Floats:
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -111,16 +96,3 @@ def _bare(column: pa.ChunkedArray) -> pa.Array:
     """Without currencies and spaces, and with a plain minus for that of -$5, (5), 5- and ▲5."""
     cells = pc.replace_substring_regex(tidy_cells(column), _NEGATIVE, r"-\1\2\3")
     return pc.replace_substring_regex(cells, _DECOR, r"\1")
-
-
-def _plain_commas(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Cells with a thousands point come out unreadable, and take the slower way."""
-    return pc.replace_substring(pc.replace_substring(column, ".", "?"), ",", ".")
-
-
-def _floats(column: pa.Array | pa.ChunkedArray) -> Floats:
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-
-
-def _other(mark: str) -> str:
-    return "," if mark == "." else "."

@@ -1,4 +1,4 @@
-"""The length of a bar, and whether series share it. Nights, weekends and holes are no change of interval."""
+"""The length of a bar, and its opening. Nights, weekends and holes are no change of interval."""
 
 from math import gcd
 
@@ -33,27 +33,16 @@ def other_interval(times: Ints, interval_ms: int) -> str:
         return f"{interval_name(own)} bars"
     starts = np.flatnonzero(np.diff(steps, prepend=0))
     changed = starts[(np.diff(starts, append=len(steps)) >= _LONG_RUN) & (steps[starts] != interval_ms)]
-    return (
-        f"{interval_name(int(steps[changed[0]]))} bars from {iso(times[changed[0]])}" if len(changed) else ""
-    )
+    return "".join(f"{interval_name(int(steps[row]))} bars from {iso(times[row])}" for row in changed[:1])
 
 
-def check_aligned(name: str, times: Ints, other: str, other_times: Ints, interval_ms: int) -> None:
-    """Refuse bars that open at other moments than `other`'s, while both trade."""
-    mine = times[(times > other_times[0] - interval_ms) & (times < other_times[-1] + interval_ms)]
-    if not len(mine):
-        return
-    if interval_ms <= WEEK_MS:
-        shared = np.isin(mine % interval_ms, _phases(other_times, interval_ms))
-    else:
-        shared = np.isin(mine, other_times)
-    if shared.mean() < 0.5:
-        example = mine[shared.argmin()]
-        nearest = other_times[np.abs(other_times - example).argmin()]
-        raise UserError(
-            f"The {interval_name(interval_ms)} bars of {name} do not line up with those of {other}: "
-            f"{iso(example)} against {iso(nearest)}. If times without a zone are not UTC, give --timezone."
-        )
+def opening_times(times: Ints, at_close: bool) -> Ints:
+    """A bar stamped with its end, such as 23:59:59.999, is named by its opening like any other."""
+    if not len(times) or not (at_close or (times[:100] % SECOND_MS == SECOND_MS - 1).all()):
+        return times
+    ends = -(-times // SECOND_MS) * SECOND_MS
+    ends += SECOND_MS * bool((ends % 60_000 == 59_000).all())
+    return ends - (usual_step(np.unique(ends)) or 0)
 
 
 def off_grid(times: Ints, interval_ms: int) -> Mask:
@@ -68,21 +57,14 @@ def off_grid(times: Ints, interval_ms: int) -> Mask:
     # Any whole second lies on a grid of seconds, so there the steps must tell.
     in_step = interval_ms >= MINUTE_MS or np.mean(np.diff(times) == interval_ms) >= 0.5
     if interval_ms < SECOND_MS or not in_step or strays.sum() + crowded > max(1, len(times) / 20):
-        example = times[strays.argmax()]
-        raise UserError(
-            f"The times, such as {iso(example)}, are not evenly spaced. Use bars, not trades or quotes."
-        )
+        example = iso(times[strays.argmax()])
+        raise UserError(f"Times such as {example} are not evenly spaced. Use bars, not trades or quotes.")
     return strays
 
 
 def _rare(values: Ints, share: float) -> Mask:
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return counts[places] < max(2, share * len(values))
-
-
-def _phases(times: Ints, interval_ms: int) -> Ints:
-    phases = times % interval_ms
-    return phases[:1] if (phases == phases[0]).all() else np.unique(phases)
 
 
 def _steps(times: Ints) -> Ints:

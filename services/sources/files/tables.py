@@ -14,7 +14,7 @@ from services.sources.files.delimited import SEPARATORS, split_rows, unwrapped
 from services.sources.files.documents import read_bytes
 from services.sources.files.formats import WORKBOOK_STARTS, decode, read_sheets
 from services.sources.files.grid import cell_text
-from services.sources.files.numerals import find_mark, is_missing, shown_mark, to_numbers
+from services.sources.files.numerals import MISSING, find_mark, to_numbers
 from services.sources.files.roles import name_key, tidy
 from services.sources.files.stamps import in_zone, read_stamps
 
@@ -45,15 +45,15 @@ class TextTable:
         """NaN where a cell is empty."""
         cells = self.texts(column)
         texts = pa.chunked_array([cells], pa.string())
-        shown = decimal or shown_mark(map(tidy, cells + [cell for row in self.rows for cell in row]))
-        values, strange = to_numbers(texts, shown or find_mark([texts], self.separator))
+        sample = [tidy(cell) for row in [cells, *self.rows[:100]] for cell in row]
+        values, strange = to_numbers(texts, decimal or find_mark(sample, [texts], self.separator))
         self._refuse(column, strange | np.isinf(values), "a number")
         return values
 
     def times(self, column: int, day_first: bool | None = None, timezone: str | None = None) -> Floats:
         """Milliseconds since 1970, NaN where a cell is empty. Without a zone, a time is UTC."""
         cells = self.texts(column)
-        if not (filled := np.array([not is_missing(cell) for cell in cells])).any():
+        if not (filled := np.array([not MISSING.fullmatch(cell) for cell in cells])).any():
             return np.full(len(cells), np.nan)
         stamps = read_stamps(pa.chunked_array([cells]), day_first)
         self._refuse(column, filled & np.isnan(stamps.ms), "a time")

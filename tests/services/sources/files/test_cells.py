@@ -185,6 +185,7 @@ def test_blank_rows_repeated_headers_and_footers(read, notes):
     [
         ("2024-01-01,999.5,5\n2024-01-02,1,234.5,5\n", "split at a comma"),
         ("2024-01-01,999.5,5\n" * 50 + "2024-01-02,1,234.5,5\n", "Row 52 has more cells"),
+        ("2024-01-01,999.5,5\n" * 500 + "2024-01-02,1,234.5,5\n", "Row 502 has more cells"),
         ("2024-01-01,999.5,5\n2024-01-02,998.5,5\n2024-01-03,99", "cut short"),
         ('2024-01-01,999.5,5\n2024-01-02,998.5,"5\n2024-01-03,997.5,5\n', "quotation marks"),
     ],
@@ -235,3 +236,8 @@ def test_line_breaks_in_quoted_cells(read):
     rows = "".join(f'"\n  Jan {day}, 2024\r\n ","{day}.5","a ""b""\nc"\n' for day in range(1, 29))
     prices = read(f'My 5" report\n"Date","Adj\nClose","Remark"\n{rows}')
     assert prices.closes[:, 0].tolist() == [day + 0.5 for day in range(1, 29)]
+
+
+def test_back_adjusted_closes_lose_only_their_negative_start(read, notes):
+    assert read(with_closes(*range(-12, 8, 2))).closes[:, 0].tolist() == [2, 4, 6]
+    assert "7 zero, negative" in notes[0] and "back-adjusted" in notes[0]

@@ -20,7 +20,14 @@ def table(header, *rows):
     lines = [header] if header else []
     for day, close in enumerate(CLOSES):
         ms = FIRST_MS + day * DAY_MS
-        values = {"d": 15 + day, "ms": ms, "s": ms // 1000, "end": ms + DAY_MS - 1, "n": day}
+        values = {
+            "d": 15 + day,
+            "next": 16 + day,
+            "ms": ms,
+            "s": ms // 1000,
+            "end": ms + DAY_MS - 1,
+            "n": day,
+        }
         values |= {"o": close - 0.5, "h": close + 1, "l": close - 1, "c": close, "x": close * 2}
         lines += [row.format(date=f"2024-01-{15 + day}", **values) for row in rows]
     return "\n".join(lines) + "\n"
@@ -52,7 +59,7 @@ ONE_ASSET = {
     "bare with a symbol": ("", "ABC,{date},{o},{h},{l},{c},5"),
     "single letters": ("v,o,c,h,l,t", "5,{o},{c},{h},{l},{ms}"),
     "alpha vantage": ("date,1. open,2. high,3. low,4. close", "{date},{o},{h},{l},{c}"),
-    "coingecko": ("snapped_at,price,market_cap,total_volume", "{date} 00:00:00 UTC,{c},9000000000,5"),
+    "coingecko": ("snapped_at,price,market_cap,total_volume", "2024-01-{next} 00:00:00 UTC,{c},9000000000,5"),
     "only the closing time": ("close_time,close", "{end},{c}"),
     "closing time first": ("close_time,close,open_time", "{end},{c},{ms}"),
     "indicators": ("date,close,sma20,rsi,prev close", "{date},{c},{o},55,{l}"),
@@ -64,6 +71,15 @@ ONE_ASSET = {
     "whole lines in quotes": ('"Date,""Close"""', '"{date},""{c}"""'),
     "quotes after spaces": ('"Date", "Close"', '"Jan {d}, 2024", "{c}"'),
     "rounded epoch beside a date": ("unix,date,symbol,close", "1.7053E+12,{date},ABC,{c}"),
+    "a prefix on every field": (
+        "DDate,DOpen,DHigh,DLow,DClose,Volume,Interest",
+        "202401{d},{o},{h},{l},{c},5,77",
+    ),
+    "a suffix in another language": ("Datum,HochEUR,TiefEUR,SchlussEUR", "{date},{h},{l},{c}"),
+    "indicators beside joined fields": ("Date,ABC.High,ABC.Low,ABC.Close,mavg", "{date},{h},{l},{c},{o}"),
+    "chinese": ("日期,开盘,最高,最低,收盘,成交量", "{date},{o},{h},{l},{c},5"),
+    "korean": ("날짜,종가,시가,고가,저가,누적거래량", "{date},{c},{o},{h},{l},5"),
+    "a volume beside a bare close": ("Date,ABC,ABC Volume", "{date},{c},5"),
     "named by its column": ("observation_date,ABC", "{date},{c}"),
 }
 
@@ -90,6 +106,13 @@ TWO_ASSETS = {
     "merged fields": (",Adj Close,,Close,\n,ABC,XYZ,ABC,XYZ\nDate,,,,", "{date},{c},{x},1,1"),
     "merged tickers": (",ABC,,XYZ,\nDates,PX_LAST,PX_VOLUME,PX_LAST,PX_VOLUME", "{date},{c},1,{x},1"),
     "side by side": ("ABC,,,XYZ,\nDate,Close,,Date,Close", "{date},{c},,{date},{x}"),
+    "blocks of any one field": (",ABC,,,XYZ,\n,Date,NAV_X,,Date,NAV_X", ",{date},{c},,{date},{x}"),
+    "crsp": (
+        "PERMNO,date,TICKER,BIDLO,ASKHI,PRC,VOL,RET",
+        "70001,{date},ABC,{l},{h},{c},5,C",
+        "70002,{date},XYZ,{l},{h},{x},5,0.01",
+    ),
+    "fields without a gap": ("Date,ABCOpen,ABCClose,XYZOpen,XYZClose", "{date},1,{c},1,{x}"),
     "side by side, wide": ("Date,ABC,Date,XYZ", "{date},{c},{date},{x}"),
     "suffixes": ("Index,ABC.Close,ABC.Adjusted,ABC.Volume,XYZ.Close", "{date},1,{c},5,{x}"),
     "one suffix": ("Date,ABC Price,XYZ", "{date},{c},{x}"),
@@ -119,7 +142,8 @@ def test_two_assets(read, layout):
     "names",
     ["LOW,OPEN", "NA,NULL", "HIGH,LOW,OPEN", "O,H,L,C,V,T", "INDEX,VOL", "TIME,DATA", "COIN,PAIR",
      "7203,35420", "LAST,AAPL,MSFT", "BID,AAPL",
-     "OPEN,CLOSE,AAPL", "CODE,RIC", "NAN,TRUE", "=CMD,<b>"],
+     "OPEN,CLOSE,AAPL", "CODE,RIC", "NAN,TRUE", "FLOW,FRATE,GLOW", "Russell Value,High Beta,Low Beta",
+     "=CMD,<b>"],
 )  # fmt: skip
 def test_tickers_named_like_roles_are_tickers(read, names):
     count = names.count(",") + 1
@@ -177,6 +201,7 @@ def test_json_lines_and_an_object_of_assets(read):
     [
         ("time,bid,ask", "{date},{c},{h}", "bid"),
         ("Date,Open,High,Low,Sluiting", "{date},{o},{h},{l},{c}", "sluiting"),
+        ("시간,시가,고가,저가,중가,누적거래량", "{date},{o},{h},{l},{c},5", "중가"),
         ("Date,Price,Last", "{date},{o},{c}", "Last"),
         ("date,gold,silver,value", "{date},1,2,{c}", "value"),
         ("date,symbol,a,b", "{date},ABC,{c},{h}", "a"),

@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from services.core import limits
@@ -161,7 +162,7 @@ def test_a_thin_market_is_no_other_interval(read):
         ({"A.csv": bars("B"), "B.csv": bars("W")}, "1w bars"),
         ({"A.csv": bars("D", count=20) + bars("h", "2024-02-01")}, "1d bars from 2024-01-01"),
         ({"A.csv": bars("h"), "B.csv": bars("h", "2024-01-01 00:30")}, "do not line up"),
-        ({"A.csv": bars("D"), "B.csv": bars("D", "2024-01-01 16:00")}, "do not line up"),
+        ({"A.csv": bars("W-MON"), "B.csv": bars("W-FRI")}, "do not line up"),
         ({"A.csv": bars("MS"), "B.csv": bars("ME")}, "do not line up"),
         (
             {"A.csv": "time,price\n" + "".join(f"{1704067200 + n * n},1.5\n" for n in range(50))},
@@ -230,3 +231,12 @@ def test_a_partitioned_table_names_its_assets_by_folder(tmp_path):
     prices = read_files(FileSource((str(tmp_path / "table"),)))
     assert prices.assets == tuple(wide)
     np.testing.assert_array_equal(prices.closes, wide)
+
+
+def test_running_out_of_memory_is_no_damage(read, monkeypatch):
+    def exhausted(*_):
+        raise pa.ArrowMemoryError("malloc of size 64 failed")
+
+    monkeypatch.setattr("pyarrow.csv.read_csv", exhausted)
+    with pytest.raises(MemoryError):
+        read(bars())
