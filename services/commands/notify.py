@@ -55,6 +55,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--held-only", action=argparse.BooleanOptionalAction, help="send only what concerns your positions"
     )
+    group.add_argument(
+        "--summary-hour",
+        type=_hour,
+        default=argparse.SUPPRESS,
+        metavar="H",
+        help="send a daily summary at this local hour, or `off`",
+    )
     group.add_argument("--sound", action=argparse.BooleanOptionalAction, help="for the desktop")
     group.add_argument(
         "--chat", default="", metavar="ID", help="with add: a Telegram chat other than your own"
@@ -91,7 +98,12 @@ def run(arguments: argparse.Namespace) -> None:
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name: getattr(arguments, name) for name in ("remind_hours", "enabled", "sound", "held_only")}
     given["lowest"] = arguments.lowest and Severity[arguments.lowest.upper()]
-    return {name: value for name, value in given.items() if value is not None}
+    changes = {name: value for name, value in given.items() if value is not None}
+    return changes | ({"summary_hour": arguments.summary_hour} if "summary_hour" in arguments else {})
+
+
+def _hour(text: str) -> int | None:
+    return None if text == "off" else between(0, 23)(text)
 
 
 def _ask(channels: Sequence[Channel], chat: str, name: str) -> Channel:
@@ -137,5 +149,6 @@ def _describe(channel: Channel) -> str:
     facts += [f"chat {channel.chat}"] if channel.chat else []
     facts += [f"reminds every {channel.remind_hours:g} h"] if channel.remind_hours else []
     facts += ["only what you hold"] if channel.held_only else []
+    facts += [] if channel.summary_hour is None else [f"summary at {channel.summary_hour:02}:00"]
     facts += ["with sound"] if channel.sound else []
     return f"{channel.name:<16} {channel.service:<9} {', '.join(facts)}"

@@ -1,10 +1,12 @@
 """Hands what is due to the notifier, strikes off what has arrived, and reminds."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime, timedelta
 from typing import Protocol
 
+from services.core.alerts import Alert
 from services.core.deliveries import Delivery, Dues
 from services.core.incidents import Incident
 from services.notify.channels import Channel
@@ -31,8 +33,11 @@ class Messenger:
         self._notifier, self._keeper, self._origin, self._settled = notifier, keeper, origin, settled
         self._on_their_way: set[Delivery] = set()
 
-    def send(self, calling: Sequence[Incident]) -> None:
-        """All that is due goes as one message, so that a day's catching up rings once."""
+    def send(self, calling: Sequence[Incident], summary: Callable[[], Alert | None] | None = None) -> None:
+        """All that is due goes as one message, so that a day's catching up rings once.
+
+        `summary` gives the daily one, or None while it cannot be made yet.
+        """
         notifier, keeper = self._notifier, self._keeper
         notifier.reload()
         # Claimed before the dues are read, so that nothing that the last sender struck off is sent again.
@@ -42,6 +47,8 @@ class Messenger:
             dues.pending = notifier.route(dues.pending)
             for channel in notifier.out_of_reach({each.channel for each in dues.pending}):
                 self._drop_unless_claimed(dues, channel)
+            for each in mine.values():
+                _add_summary(dues, each, summary)
             due = [each for each in dues.pending if each.channel in mine and each not in self._on_their_way]
             reminders = [each for channel in mine.values() for each in _reminders(dues, channel, calling)]
         self._on_their_way.update(due)
@@ -59,6 +66,19 @@ class Messenger:
         if self._keeper.claim(channel):
             dues.pending = [each for each in dues.pending if each.channel != channel]
             self._keeper.release(channel)
+
+
+def _add_summary(dues: Dues, channel: Channel, summary: Callable[[], Alert | None] | None) -> None:
+    """Once for each day, at the channel's hour or as soon after it as a monitor runs."""
+    key, now_s = f"summary:{channel.id}", time.time()
+    if channel.summary_hour is None or summary is None:
+        dues.told_s.pop(key, None)
+        return
+    hour = datetime.fromtimestamp(now_s).replace(hour=channel.summary_hour, minute=0, second=0, microsecond=0)  # noqa: DTZ006
+    due_s = (hour if hour.timestamp() <= now_s else hour - timedelta(days=1)).timestamp()
+    if dues.told_s.setdefault(key, now_s) < due_s and (alert := summary()):
+        dues.pending.append(Delivery(channel.id, alert))
+        dues.told_s[key] = now_s
 
 
 def _reminders(dues: Dues, channel: Channel, calling: Sequence[Incident]) -> list[Delivery]:

@@ -15,8 +15,10 @@ from services.core.logs import explain
 from services.core.prices import Prices
 from services.core.progress import Stopped
 from services.core.settings import Settings
+from services.core.times import DAY_MS
 from services.monitor.bookkeeper import Bookkeeper
 from services.monitor.commands import Acknowledge, ApplySettings, Command, Mute, Settle
+from services.monitor.digest import digest
 from services.monitor.inbox import Inbox
 from services.monitor.market import MarketWatch
 from services.monitor.messenger import Messenger
@@ -228,7 +230,9 @@ class Worker:
         calling = [each for each in self._incidents if each.is_open(now_ms) and each.calls(now_ms)]
         with self._survivable():
             if self._book_messenger:
-                self._book_messenger.send([each for each in calling if each.id in self._book.followed])
+                self._book_messenger.send(
+                    [each for each in calling if each.id in self._book.followed], self._summary
+                )
         with self._survivable():
             # Not in the middle of catching up, which would ring once for each step.
             if self._market_messenger and (market.engines.wants_bars or not market.trusted):
@@ -242,6 +246,13 @@ class Worker:
         ]
         if (told := told + market.take_news()) and self._wiring.announce:
             self._wiring.announce(sorted(told, key=lambda alert: alert.time_ms))
+
+    def _summary(self) -> Alert | None:
+        """Of the last day, once the monitor is up to date."""
+        state = self._published
+        if state is None or state.status.state is not FeedState.LIVE or state.scoring is not None:
+            return None
+        return digest(state, state.newest_ms - DAY_MS)
 
     def _fold_incidents(self) -> None:
         market, book, choices = self._market, self._book, self._choices

@@ -41,6 +41,8 @@ class Channel(msgspec.Struct, frozen=True):
     id: str = msgspec.field(default_factory=lambda: secrets.token_hex(4))
     held_only: bool = False
     """Whether it takes only what concerns the user's positions."""
+    summary_hour: int | None = None
+    """When it gets a summary of the last day, on this computer's clock."""
 
     def __repr__(self) -> str:
         return f"<{self.service} channel {self.name!r}>"

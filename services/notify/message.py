@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from services.core.alerts import Alert, Kind, Severity
+from services.core.events.digest import Digest
 from services.core.times import to_datetime
 from services.wording.alerts import sentence, subject
+from services.wording.digest import digest_lines
 
 # Escaping may double the text, and Discord takes 2,000 characters.
 _BODY_CHARACTERS = 850
@@ -31,8 +33,7 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Mes
     ranked = sorted(alerts, key=lambda alert: (not alert.held, -alert.severity, -alert.time_ms))
     lines: list[str] = []
     for alert in ranked:
-        when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
-        line = _shorten(f"{alert.severity.name.title()}, {when}: {sentence(alert)}", _LINE_CHARACTERS)
+        line = _line(alert)
         if sum(map(len, lines)) + len(line) > _BODY_CHARACTERS:
             lines.append(_rest(ranked[len(lines) :]))
             break
@@ -43,7 +44,16 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Mes
     return Message(title, "\n".join(lines), max(alert.severity for alert in alerts), tuple(alerts))
 
 
+def _line(alert: Alert) -> str:
+    if isinstance(alert.event, Digest):
+        return "\n".join(_shorten(line, _BODY_CHARACTERS // 3 - 1) for line in digest_lines(alert.event))
+    when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
+    return _shorten(f"{alert.severity.name.title()}, {when}: {sentence(alert)}", _LINE_CHARACTERS)
+
+
 def _topic(alert: Alert) -> str:
+    if isinstance(alert.event, Digest):
+        return "the last 24 hours"
     return subject(alert) if alert.kind is Kind.PAIR else f"{alert.asset or ''} {alert.kind}"
 
 

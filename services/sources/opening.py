@@ -65,12 +65,12 @@ def _held_bars(prices: Prices, first_ms: dict[str, int]) -> HeldBars:
 
 
 def open_feed(source: Source, stored: Prices | None = None, bars_per_second: float = BARS_PER_SECOND) -> Feed:
-    """`stored` holds an exchange's bars that need no fetching. `bars_per_second` paces files and the demo."""
+    """`stored` holds an exchange's bars that need no fetching. `bars_per_second` paces the demo."""
     match source:
         case DemoSource():
             return ReplayFeed(demo_recording, SIMULATED, bars_per_second)
         case FileSource():
-            return FileFeed(source, bars_per_second)
+            return FileFeed(source, is_news=False)
         case ExchangeSource():
             from services.sources.exchange.feed import ExchangeFeed
 
@@ -78,5 +78,5 @@ def open_feed(source: Source, stored: Prices | None = None, bars_per_second: flo
 
 
 def open_unpaced(source: Source, stored: Prices | None = None) -> Feed:
-    """As `open_feed`, but all of a file's bars are news, and come at once."""
-    return FileFeed(source, None) if isinstance(source, FileSource) else open_feed(source, stored)
+    """As `open_feed`, but all of a file's bars are news."""
+    return FileFeed(source, is_news=True) if isinstance(source, FileSource) else open_feed(source, stored)

@@ -1,4 +1,4 @@
-"""Plays files and the demo as if their bars were closing now."""
+"""Feeds of past or simulated prices: a file at once, and the demo as if its bars were closing now."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,11 +14,9 @@ from services.sources.feed import Caution, FeedState, FeedStatus, Held, Sealed, 
 from services.sources.spec import FileSource
 
 BARS_PER_SECOND = 3.0
-PLAYED_BARS = 300
-"""Of a file. The bars before them are history."""
 
 _DEMO_CALM_BARS = 6  # Played before the first break, so that the user sees it happen.
-_THE_END = "The last bar has been played."
+_THE_END = "There are no more bars."
 
 Recording = tuple[Prices, Iterable[Prices]]
 """The history, and the bars to play after it."""
@@ -50,11 +48,11 @@ class ReplayFeed:
 @dataclass(frozen=True)
 class FileFeed:
     source: FileSource
-    bars_per_second: float | None
-    """None makes every bar news, and sends them all at once."""
+    is_news: bool
+    """Whether its bars count as closing now, and not as history. Either way they come at once."""
 
     def run(self, emit: Callable[[Update], None], stop: Event, held: Held = dict) -> None:
-        from services.core.warm_up import WARM_UP_BARS, require_scorable
+        from services.core.warm_up import require_scorable
         from services.sources.files.reader import read_files
 
         notes: list[str] = []
@@ -62,14 +60,8 @@ class FileFeed:
         require_scorable(prices)
         if notes:
             emit(Caution(" ".join(notes)))
-        if self.bars_per_second is None:
-            emit(Sealed(prices, news=True))
-            emit(FeedStatus(FeedState.ENDED, _THE_END))
-            return
-        # A short file plays fewer bars, so that there are scores to see from the start.
-        past = max(len(prices) - PLAYED_BARS, 2 * WARM_UP_BARS)
-        recording = prices[:past], [prices[past:]]
-        ReplayFeed(lambda _: recording, "Replaying past prices.", self.bars_per_second).run(emit, stop)
+        emit(Sealed(prices, self.is_news))
+        emit(FeedStatus(FeedState.ENDED, _THE_END, fresh=int(np.isfinite(prices.closes[-1]).sum())))
 
 
 def demo_recording(_progress: Progress) -> Recording:

@@ -8,9 +8,11 @@ import msgspec
 from services.core.alerts import Alert, Kind
 from services.core.events.base import StoredSentence
 from services.core.events.book import BookEvent, BookRestored, BookUnreadable, PositionEvent
+from services.core.events.digest import Digest
 from services.core.events.feed import FeedEvent
 from services.core.times import iso, to_datetime
 from services.wording.book import book_words
+from services.wording.digest import digest_lines
 from services.wording.feed import feed_words
 from services.wording.market import market_words
 from services.wording.words import Words
@@ -20,6 +22,8 @@ def words(alert: Alert) -> Words:
     event = alert.event
     if isinstance(event, StoredSentence):
         return Words("", event.text)
+    if isinstance(event, Digest):
+        return Words("", "Summary", ". " + " ".join(digest_lines(event)))
     if isinstance(event, FeedEvent):
         return feed_words(alert, event)
     if isinstance(event, BookEvent):

@@ -25,3 +25,12 @@ def percent(log_return: float) -> str:
     """A log return as a signed change in per cent."""
     change = math.expm1(log_return)
     return f"{change:+.1%}" if abs(change) >= 0.01 else f"{change:+z.2%}"
+
+
+def compact(value: float) -> str:
+    """A large amount in three digits, such as ``12.3M``."""
+    value = float(f"{value:.3g}")
+    size, unit = next(
+        (each for each in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= each[0]), (1, "")
+    )
+    return f"{value / size:,g}{unit}"

@@ -11,7 +11,14 @@ LEFT = Qt.MouseButton.LeftButton
 def turn_wheel(widget, point, steps, modifier=Qt.KeyboardModifier.NoModifier):
     still, phase = Qt.MouseButton.NoButton, Qt.ScrollPhase.NoScrollPhase
     event = QWheelEvent(
-        QPointF(point), QPointF(point), QPoint(), QPoint(0, 120 * steps), still, modifier, phase, False
+        QPointF(point),
+        widget.mapToGlobal(QPointF(point)),
+        QPoint(),
+        QPoint(0, 120 * steps),
+        still,
+        modifier,
+        phase,
+        False,
     )
     QApplication.sendEvent(widget, event)
 

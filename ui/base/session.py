@@ -19,7 +19,9 @@ from ui.base.tasks import Task
 if TYPE_CHECKING:
     from services.monitor.monitor import Monitor
 
-Page = Literal["asset", "pair", "scanner", "backtest", "positions", "journal", "profit", "rules"]
+Page = Literal[
+    "asset", "chart", "pair", "scanner", "backtest", "positions", "journal", "profit", "rules", "market"
+]
 
 _NO_BOOK = BookView()
 

@@ -34,11 +34,15 @@ class Column:
     hint: str = ""
     tone: Callable[[Any], Role] | None = None
     """From a row to the colour of its text."""
+    figure: Callable[[Any], str] | None = None
+    """Shows a number in place of the format, while it is still aligned, sorted and exported as one."""
 
     def shown(self, row: Any) -> str:
         value = self.value(row)
         if _is_missing(value):
             return "–"
+        if self.figure:
+            return self.figure(value)
         return self.text(value) if callable(self.text) else format(value, self.text)
 
     @property

@@ -13,6 +13,7 @@ from ui.book.journal import JournalPage
 from ui.book.positions import PositionsPage
 from ui.book.profit import ProfitPage
 from ui.book.watches import WatchesPage
+from ui.prices.board import MarketBoard
 
 _UNBOUNDED = 16_777_215
 
@@ -32,6 +33,7 @@ class BookDock(QFrame):
             "journal": JournalPage(session),
             "profit": ProfitPage(session),
             "rules": WatchesPage(session),
+            "market": MarketBoard(session),
         }
         self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
         for page in self.pages.values():

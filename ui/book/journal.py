@@ -8,7 +8,7 @@ from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.widgets import button, column
 from ui.book.dialogs import RulesDialog
-from ui.book.page import BookPage, MoneyColumn, confirm_removal, profit_column, time_column
+from ui.book.page import BookPage, confirm_removal, money_column, profit_column, time_column
 
 
 def _net(position: Position) -> float:
@@ -27,7 +27,7 @@ _COLUMNS = (
     Column("Legs", legs_text),
     Column("Note", lambda it: it.note),
     profit_column("Profit", lambda it: result(it)[0], "Before costs."),
-    MoneyColumn("Costs", lambda it: result(it)[1], hint="Fees and slippage on each fill, and carry."),
+    money_column("Costs", lambda it: result(it)[1], hint="Fees and slippage on each fill, and carry."),
     profit_column("Result", _net, "After costs."),
     Column(
         "Return", lambda it: _net(it) / it.stake, "+z.2%", "After costs, on the value of all legs together."

@@ -1,7 +1,8 @@
 """What the book's pages share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 from PySide6.QtWidgets import QMessageBox, QWidget
 
@@ -41,23 +42,15 @@ def condition_tone(condition: Condition) -> Role:
 
 
 def profit_tone(profit: float | None) -> Role:
-    return "text" if not profit else "good" if profit > 0 else "danger"
+    return "good" if (profit or 0) > 0 else "danger" if (profit or 0) < 0 else "text"
 
 
-@dataclass(frozen=True)
-class MoneyColumn(Column):
-    """Right-aligned and exported as a number, but shown with as many digits as its size needs."""
-
-    text: str = "g"
-    signed: bool = False
-
-    def shown(self, row: object) -> str:
-        value = self.value(row)
-        return "–" if value is None else money(value, self.signed)
+def money_column(title: str, value: Callable[..., float | None], hint: str, signed: bool = False) -> Column:
+    return Column(title, value, "g", hint, figure=partial(money, signed=signed))
 
 
 def profit_column(title: str, value: Callable[..., float | None], hint: str) -> Column:
-    return MoneyColumn(title, value, hint=hint, tone=lambda row: profit_tone(value(row)), signed=True)
+    return replace(money_column(title, value, hint, signed=True), tone=lambda row: profit_tone(value(row)))
 
 
 def time_column(title: str, value: Callable[..., tuple[int, int]]) -> Column:

@@ -17,7 +17,7 @@ from ui.base.tasks import Task
 from ui.base.theme import Role
 from ui.base.widgets import Line, Segments, button, column, row
 from ui.book.dialogs import FillsDialog, PositionDialog, RulesDialog
-from ui.book.page import BookPage, MoneyColumn, condition_tone, confirm_removal, profit_column, time_column
+from ui.book.page import BookPage, condition_tone, confirm_removal, money_column, profit_column, time_column
 from ui.desk.base import show_range
 
 _LEVEL_ROLES: dict[str, Role] = {"entry": "muted", "exit": "good", "stop": "danger"}
@@ -43,8 +43,8 @@ _COLUMNS = (
     profit_column("Profit", _profit, "Open and realised, before costs, in the quote currency."),
     Column("Return", _return, "+z.1%", "On the value of all legs together."),
     Column("Z", lambda it: it.valuation.z, "+z.1f", "The z-score of the spread that was frozen at entry."),
-    MoneyColumn("Long", lambda it: _side_value(it, 1), hint="What the long legs are worth now."),
-    MoneyColumn("Short", lambda it: _side_value(it, -1), hint="What the short legs are worth now."),
+    money_column("Long", lambda it: _side_value(it, 1), hint="What the long legs are worth now."),
+    money_column("Short", lambda it: _side_value(it, -1), hint="What the short legs are worth now."),
 )
 
 

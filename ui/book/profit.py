@@ -9,7 +9,7 @@ from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.tasks import Task
 from ui.base.widgets import column, row
-from ui.book.page import BookPage, MoneyColumn
+from ui.book.page import BookPage, money_column
 from ui.desk.base import show_range
 
 if TYPE_CHECKING:
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 _COLUMNS = (
     Column("Asset", lambda it: it[0]),
-    MoneyColumn("Net value", lambda it: it[1], hint="Over all positions. Negative for a short.", signed=True),
+    money_column(
+        "Net value", lambda it: it[1], hint="Over all positions. Negative for a short.", signed=True
+    ),
     Column("Share", lambda it: it[2], ".0%", "Of all net values together, long and short alike."),
 )
 

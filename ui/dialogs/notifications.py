@@ -40,6 +40,7 @@ class NotificationsDialog(Dialog):
         self.table = Table("Channels", _columns(), identity=lambda each: each[0].id)
         self.enabled, self.sound = QCheckBox("On"), QCheckBox("With sound")
         self.held_only = QCheckBox("Only what I hold")
+        self.summary = Choice({"Never": None} | {f"At {hour:02}:00": hour for hour in range(24)})
         self.lowest = Choice(_LEVELS)
         self.remind = whole_number(0, 168, "hours")
         self.remind.setSpecialValueText("Never")
@@ -72,6 +73,9 @@ class NotificationsDialog(Dialog):
                     self.remind,
                     text="Until it is over or acknowledged. A crossed stop reminds daily in any case.",
                 ),
+                "Daily summary": explained(
+                    self.summary, text="The market, your book and the alerts, in three lines."
+                ),
             }
         )
         adding = form(
@@ -99,6 +103,7 @@ class NotificationsDialog(Dialog):
         self.enabled.clicked.connect(lambda on: self._change(enabled=on))
         self.sound.clicked.connect(lambda on: self._change(sound=on))
         self.held_only.clicked.connect(lambda on: self._change(held_only=on))
+        self.summary.activated.connect(lambda _: self._change(summary_hour=self.summary.value()))
         self.lowest.activated.connect(lambda _: self._change(lowest=self.lowest.value()))
         self.remind.valueChanged.connect(lambda hours: self._change(remind_hours=hours))
         self.address.textChanged.connect(self._follow_address)
@@ -122,13 +127,21 @@ class NotificationsDialog(Dialog):
 
     def _show_selected(self) -> None:
         channel = self._selected()
-        for control in (self.enabled, self.held_only, self.lowest, self.remind, self.test_button):
+        for control in (
+            self.enabled,
+            self.held_only,
+            self.summary,
+            self.lowest,
+            self.remind,
+            self.test_button,
+        ):
             control.setEnabled(channel is not None)
         self.sound.setVisible(channel is not None and channel.service is Service.DESKTOP)
         self.remove_button.setEnabled(channel is not None and channel.service is not Service.DESKTOP)
         if channel:
             self.enabled.setChecked(channel.enabled)
             self.held_only.setChecked(channel.held_only)
+            self.summary.choose(channel.summary_hour)
             self.sound.setChecked(channel.sound)
             self.lowest.choose(channel.lowest)
             self.remind.blockSignals(True)

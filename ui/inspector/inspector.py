@@ -16,6 +16,7 @@ from ui.desk.backtest import BacktestPanel
 from ui.desk.pair import PairPanel
 from ui.desk.scanner import ScannerPanel
 from ui.inspector.asset import AssetPanel
+from ui.prices.chart import ChartPanel
 
 _MOST_CHIPS = 10
 _CHIP_GAP = 4
@@ -80,6 +81,7 @@ class Inspector(QFrame):
         self.tabs = QTabWidget()
         self.pages: dict[Page, Panel] = {
             "asset": AssetPanel(session),
+            "chart": ChartPanel(session),
             "pair": PairPanel(session),
             "scanner": ScannerPanel(session),
             "backtest": BacktestPanel(session),

@@ -148,7 +148,11 @@ def _market(session: Session, state: MonitorState) -> Headline:
     if caution := _book_caution(state.book):
         return caution
     if state.status.state == FeedState.ENDED:
-        return Headline("muted", "Played to the last bar", "No more prices will come. Rewind to look back.")
+        return Headline(
+            "muted",
+            "At the last bar",
+            "Nothing is open here. Click an alert or the heatmap, or press Play.",
+        )
     scored = int(np.isfinite(history.alarm[-1]).sum())
     if not scored:
         return Headline(

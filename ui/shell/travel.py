@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from services.core.alerts import Alert
+from services.sources.feed import FeedState
 from ui.base.session import Session
 
 SPEEDS = {"1 bar/s": 1, "5 bars/s": 5, "20 bars/s": 20, "100 bars/s": 100}
 _MOST_FRAMES_PER_SECOND = 10
+_REPLAYED_BARS = 300
+"""How far Play goes back, at the end of a file."""
 
 
 class Traveller(QObject):
@@ -27,7 +30,12 @@ class Traveller(QObject):
     @property
     def moving(self) -> bool:
         """Whether time passes on the screen, in a replay or live."""
-        return self._frames.isActive() or self._session.cursor_ms is None
+        return self._frames.isActive() or (self._session.cursor_ms is None and not self._has_ended)
+
+    @property
+    def _has_ended(self) -> bool:
+        state = self._session.state
+        return state is not None and state.status.state is FeedState.ENDED
 
     def set_speed(self, bars_per_second: int) -> None:
         frames = min(bars_per_second, _MOST_FRAMES_PER_SECOND)
@@ -39,6 +47,8 @@ class Traveller(QObject):
             self._frames.stop()
             self._session.hold()
         else:
+            if self._session.cursor_ms is None:
+                self._move(-_REPLAYED_BARS)
             self._frames.start()
         self.changed.emit()
 

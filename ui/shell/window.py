@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QMargins, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDialog, QMainWindow, QToolBar, QWidget
 
@@ -24,6 +24,7 @@ from ui.heatmap.panel import HeatmapPanel
 from ui.inspector.inspector import Inspector
 from ui.network.arranger import Arranger
 from ui.network.panel import NetworkPanel
+from ui.shell.away import AwayStrip
 from ui.shell.banner import Banner, Problems
 from ui.shell.commands import Commands
 from ui.shell.docks import Docks
@@ -36,6 +37,7 @@ from ui.shell.watching import OpenFeed, Watching
 from ui.tray import Tray
 
 _CLOCK_MS = 500
+_FRAME = QMargins(8, 40, 8, 8)
 _FIRST_SIZE = (1_680, 1_000)
 
 
@@ -80,6 +82,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         """Stop, vanish, and only then wait for the threads."""
         self._clock.stop()
+        self.away.save()
         self.session.preferences.update(geometry=bytes(self.saveGeometry().data()), layout=self.docks.save())
         for dialog in self.findChildren(QDialog):
             dialog.reject()
@@ -120,10 +123,10 @@ class Window(QMainWindow):
         )
         self.header = Header(self.session, self.menus.actions)
         self.banner = Banner()
-        self.problems = Problems()
+        self.problems, self.away = Problems(), AwayStrip(self.session)
         self.time_bar = TimeBar(self.session, self.traveller, self.menus.actions)
         top = QWidget()
-        stack = column(self.header, self.banner, self.problems, margins=(6, 2, 6, 6))
+        stack = column(self.header, self.banner, self.away, self.problems, margins=(6, 2, 6, 6))
         stack.setStretchFactor(self.problems, 1)
         top.setLayout(stack)
         areas = Qt.ToolBarArea
@@ -151,7 +154,8 @@ class Window(QMainWindow):
 
     def _restore(self, geometry: bytes, layout: bytes) -> None:
         if not self.restoreGeometry(geometry):
-            screen = QGuiApplication.primaryScreen().availableSize()
+            # The frame is not known until the window shows, so room is left for a generous one.
+            screen = QGuiApplication.primaryScreen().availableSize().shrunkBy(_FRAME)
             self.resize(min(screen.width(), _FIRST_SIZE[0]), min(screen.height(), _FIRST_SIZE[1]))
         if not self.docks.restore(layout):
             self.docks.share_out()
@@ -162,6 +166,7 @@ class Window(QMainWindow):
         for part in (self.header, self.time_bar, self.menus):
             part.refresh()
         self._report_problems()
+        self.away.refresh(self.isActiveWindow())
         name = " – ".join([said.title, *([title(state.source)] if state else []), "lassowatch"])
         if name != self.windowTitle():
             self.setWindowTitle(name)

@@ -6,7 +6,8 @@ needs a default, and a number is never NaN or infinite: what is unknown is None.
 
 from services.core.events.base import StoredSentence
 from services.core.events.book import BookEvent
+from services.core.events.digest import Digest
 from services.core.events.feed import FeedEvent
 from services.core.events.market import MarketEvent
 
-AnyEvent = MarketEvent | FeedEvent | BookEvent | StoredSentence
+AnyEvent = MarketEvent | FeedEvent | BookEvent | Digest | StoredSentence

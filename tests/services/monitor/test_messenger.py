@@ -15,7 +15,7 @@ from services.notify.failure import DeliveryError
 from services.notify.notifier import Notifier
 from services.notify.outbox import Pace
 from services.sources.feed import FeedState, Sealed
-from services.sources.opening import open_feed
+from services.sources.opening import open_feed, open_unpaced
 from services.sources.spec import DemoSource
 from tests.local_exchange.watching import wait_for
 from tests.services.monitor.helpers import PAST, SETTINGS, market, write_file
@@ -112,7 +112,25 @@ def test_reminders_are_of_open_incidents_until_they_are_acknowledged(rig, monkey
 def test_replays_ring_nobody(rig, tmp_path, replayed):
     desktop = Desktop()
     source = DemoSource() if replayed == "demo" else write_file(tmp_path, PRICES)
-    replay = rig(source, notifier=desktop.notifier, open_feed=partial(open_feed, bars_per_second=1e6))
+    feed = partial(open_feed, bars_per_second=1e6) if replayed == "demo" else open_unpaced
+    replay = rig(source, notifier=desktop.notifier, open_feed=feed)
     assert replay.until(lambda _: replay.news).status.state is not FeedState.LIVE
     replay.close()
     assert (desktop.planned, desktop.tries) == ([], 0)
+
+
+def test_a_channel_gets_one_summary_a_day_whatever_restarts(rig, monkeypatch):
+    now_s = [time.mktime((2030, 1, 1, 7, 0, 0, 0, 0, -1))]
+    monkeypatch.setattr(messenger, "time", SimpleNamespace(time=lambda: now_s[0]))
+    desktop, counts = Desktop(summary_hour=8), []
+    for hours in (0, 0.5, 1, 12, 12):
+        now_s[0] += hours * 3_600
+        live = rig(notifier=desktop.notifier)
+        live.feed() if counts else live.feed(Sealed(PRICES[:470], news=False))
+        live.feed()
+        live.close()
+        counts.append(len(desktop.shown))
+    assert counts == [0, 0, 1, 1, 2]
+    change = (PRICES.closes[469] / PRICES.closes[445]).max() - 1
+    assert desktop.shown[0].title.endswith("the last 24 hours")
+    assert f"Best SOL {change:+.1%}" in desktop.shown[0].body

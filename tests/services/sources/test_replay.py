@@ -9,7 +9,6 @@ from services.core.warm_up import WARM_UP_BARS
 from services.sources.demo import demo_prices
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.opening import open_feed
-from services.sources.replay import PLAYED_BARS
 from services.sources.spec import DemoSource
 from tests.services.monitor.helpers import market, write_file
 
@@ -27,12 +26,9 @@ def play(source, stop_after=None):
     return [event for event in events if isinstance(event, Sealed)], states
 
 
-def test_a_file_is_history_and_then_plays_to_its_end(tmp_path):
-    prices = market(1_200)
-    (history, *played), states = play(write_file(tmp_path, prices))
-    assert (len(history.prices), history.news) == (1_200 - PLAYED_BARS, False)
-    assert all(batch.news for batch in played)
-    assert [time for batch in played for time in batch.prices.times] == list(prices.times[-PLAYED_BARS:])
+def test_a_file_is_all_history_and_then_stands_still(tmp_path):
+    (history,), states = play(write_file(tmp_path, market(1_200)))
+    assert (len(history.prices), history.news) == (1_200, False)
     assert states[-1] is FeedState.ENDED
     assert FeedState.LIVE not in states
 

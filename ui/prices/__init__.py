@@ -1,0 +1,1 @@
+"""Prices themselves: the market board, and charts."""
