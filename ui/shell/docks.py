@@ -38,7 +38,9 @@ class Docks:
         self.share_out()
 
     def make_room_for_book(self) -> None:
-        self._window.resizeDocks([self.by_name["Book"]], [int(40 + 0.27 * self._window.height())], _DOWN)
+        """Without a central widget, Qt gives a dock room only if it is told whom to take it from."""
+        docks, height = [self.by_name["Alerts"], self.by_name["Book"]], int(40 + 0.25 * self._window.height())
+        self._window.resizeDocks(docks, [sum(dock.height() for dock in docks) - height, height], _DOWN)
 
     def share_out(self) -> None:
         self.make_room_for_book()
