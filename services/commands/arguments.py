@@ -1,15 +1,19 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
 from services.core.errors import UserError
 from services.core.settings import Settings
+from services.sources.exchange.choosing import settled
+from services.sources.exchange.venues import venue_for
 from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source
 
-_EXCHANGE_OPTIONS = ("interval", "quote", "top", "symbols", "history", "url")
+_EXCHANGE_OPTIONS = ("market", "interval", "quote", "top", "symbols", "history", "url")
 _FILE_OPTIONS = ("day_first", "price_column", "decimal", "timezone", "encoding")
 _SETTINGS_OPTIONS = ("alerts_per_day", "reference_bars", "recent_bars", "penalty", "correlation")
 
@@ -18,10 +22,18 @@ def add_source(parser: argparse.ArgumentParser, required: bool = True) -> None:
     choice = parser.add_argument_group("source of prices").add_mutually_exclusive_group(required=required)
     choice.add_argument("--demo", action="store_true", help="a simulated market; needs no network")
     choice.add_argument("--file", nargs="+", action="extend", metavar="PATH", help="price files or folders")
-    choice.add_argument("--exchange", metavar="ID", help="a ccxt exchange: binance, bybit, okx, kraken, ...")
+    choice.add_argument(
+        "--exchange", metavar="ID", help="a ccxt exchange: binance, bybit, okx, hyperliquid, ..."
+    )
 
     usual = ExchangeSource("")
     exchange = parser.add_argument_group("with --exchange")
+    exchange.add_argument(
+        "--market",
+        type=_market,
+        metavar="spot|perp",
+        help="spot, or perpetuals (default: spot if there is any)",
+    )
     exchange.add_argument("--interval", help=f"length of a bar: 1m, 1h, 1d, ... (default {usual.interval})")
     exchange.add_argument("--quote", help="currency that prices are in (default: the exchange's usual one)")
     coins = exchange.add_mutually_exclusive_group()
@@ -29,7 +41,7 @@ def add_source(parser: argparse.ArgumentParser, required: bool = True) -> None:
         "--top",
         type=positive_int,
         metavar="N",
-        help=f"the N most traded coins, less stablecoins, wrapped and leveraged tokens (default {usual.top})",
+        help=f"the N most traded coins, less stablecoins, stocks and the like (default {usual.top})",
     )
     coins.add_argument("--symbols", type=_symbols, metavar="BTC,ETH,...", help="exactly these coins")
     exchange.add_argument(
@@ -51,14 +63,15 @@ def add_source(parser: argparse.ArgumentParser, required: bool = True) -> None:
     )
 
 
-def source_from(arguments: argparse.Namespace) -> Source | None:
-    """None where no source was named."""
+def source_from(arguments: argparse.Namespace, names: Sequence[str] = ()) -> Source | None:
+    """None where no source was named. `names` are coins typed elsewhere, which may mean perpetuals."""
     for_exchange, for_files = _given(arguments, _EXCHANGE_OPTIONS), _given(arguments, _FILE_OPTIONS)
     for given, owner in ((for_exchange, "exchange"), (for_files, "file")):
         if given and getattr(arguments, owner) is None:
             raise UserError(f"--{next(iter(given)).replace('_', '-')} only works with --{owner}.")
     if arguments.exchange is not None:
-        return ExchangeSource(arguments.exchange.lower(), **for_exchange)
+        source = settled(ExchangeSource(arguments.exchange.lower(), **for_exchange), names)
+        return structs.replace(source, history=arguments.history or venue_for(source).history)
     if arguments.file:
         return FileSource(tuple(arguments.file), **for_files)
     return DemoSource() if arguments.demo else None
@@ -72,8 +85,8 @@ def take_spelling(arguments: argparse.Namespace) -> FileSource:
     return FileSource((), **given)
 
 
-def required_source(arguments: argparse.Namespace) -> Source:
-    source = source_from(arguments)
+def required_source(arguments: argparse.Namespace, names: Sequence[str] = ()) -> Source:
+    source = source_from(arguments, names)
     if source is None:
         raise UserError("Name a source of prices: --demo, --file or --exchange.")
     return source
@@ -128,6 +141,14 @@ def between(low: int, high: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def _market(text: str) -> str:
+    if text.lower() in ("perp", "perps", "perpetual", "perpetuals", "swap"):
+        return "perp"
+    if text.lower() != "spot":
+        raise argparse.ArgumentTypeError(f"needs spot or perp, not {text!r}")
+    return "spot"
 
 
 def _symbols(text: str) -> tuple[str, ...]:

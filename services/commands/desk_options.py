@@ -50,7 +50,7 @@ def prices_from(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> 
     from services.commands.output import progress_bar
     from services.sources.opening import load_prices
 
-    source = required_source(arguments)
+    source = required_source(arguments, needed)
     with progress_bar() as progress:
         prices = load_prices(source, progress, needed)
     if arguments.until is None:

@@ -15,6 +15,7 @@ from models.pairs.margins import MARGINS
 from services.commands import desk_options as options
 from services.core.errors import UserError
 from services.desk.defaults import NOTIONAL
+from services.sources.exchange.coins import perpetual_base
 
 _MARGINS = {name.lower().replace(" ", "-"): name for name in MARGINS}
 
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     costs, legs = options.costs_from(arguments), (arguments.a, arguments.b)
     report = pair_report(
         options.prices_from(arguments, legs),
-        legs,
+        (perpetual_base(legs[0]), perpetual_base(legs[1])) if arguments.exchange else legs,
         bars=arguments.bars,
         notional=arguments.notional,
         costs=costs,

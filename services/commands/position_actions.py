@@ -26,7 +26,7 @@ from services.wording.book import import_text, legs_text, rules_text
 
 
 def add(arguments: argparse.Namespace) -> None:
-    source = required_source(arguments)
+    source = required_source(arguments, [leg.asset for leg in arguments.leg])
     keeper = open_book(source)
     old = _find(keeper.view.book, arguments.to) if arguments.to else None
     if old and amended_rules(old, vars(arguments)) != old.rules:

@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     from services.sources.opening import load_prices
 
     with progress_bar() as progress:
-        prices = load_prices(required_source(arguments), progress)
+        prices = load_prices(required_source(arguments), progress, with_funding=False)
     if arguments.demo:
         print(SIMULATED, file=sys.stderr)
     wide_csv.write_header(sys.stdout.buffer, prices.assets)

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     refuse_overwriting(arguments.file, arguments.alerts, arguments.scores)
     with result_file(arguments.alerts) as alerts_file, result_file(arguments.scores) as scores_file:
         with progress_bar() as progress:
-            prices = load_prices(source, progress)
+            prices = load_prices(source, progress, with_funding=False)
             result = scan(prices, settings, progress, scores_file)
         if alerts_file:
             alerts_file.writelines(f"{json_line(alert)}\n".encode() for alert in result.alerts)

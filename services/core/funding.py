@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Floats, Ints, read_only, take_columns
-from services.core.times import HOUR_MS, MINUTE_MS
+from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 
 LONGEST_PERIOD_MS = 8 * HOUR_MS
 """Between two payments, on any venue."""
 
 Payments = tuple[Ints, Floats]
 """The times and rates of one asset, in any order."""
+NO_PAYMENTS: Payments = np.empty(0, np.int64), np.empty(0)
+
+_LONGEST_GAP_MS = 2 * DAY_MS
+"""A longer time without a payment is a hole in the record."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,7 @@ class Funding:
     def of(cls, payments: Mapping[str, Payments], assets: Sequence[str]) -> "Funding | None":
         """One column for each of `assets`; None if none has a payment. A repeated payment counts once."""
         columns = {
-            column: _on_the_minute(*payments[asset])
+            column: on_the_minute(*payments[asset])
             for column, asset in enumerate(assets)
             if asset in payments and np.isfinite(payments[asset][1]).any()
         }
@@ -71,11 +75,18 @@ class Funding:
         np.add.at(sums, spans[inside], np.nan_to_num(self.rates[inside]))
         ends_ms = edges_ms[1:, None]
         known = (ends_ms > self.known_after_ms) & (edges_ms[:-1, None] < self.known_before_ms)
+        for column in range(sums.shape[1]):
+            times = self.payments(column)[0]
+            for gap in np.flatnonzero(np.diff(times) > _LONGEST_GAP_MS):
+                known[(edges_ms[:-1] >= times[gap]) & (edges_ms[1:] < times[gap + 1]), column] = False
         return np.where(known, sums, np.nan)
 
 
-def _on_the_minute(times: Ints, rates: Floats) -> Payments:
-    """Venues stamp a payment some milliseconds after its hour, which would move it to the next bar."""
+def on_the_minute(times: Ints, rates: Floats) -> Payments:
+    """In order and each once, with times rounded to the minute.
+
+    Venues stamp a payment some milliseconds after its hour, which would move it to the next bar.
+    """
     paid = np.isfinite(rates)
     minutes, first = np.unique((times[paid] + MINUTE_MS // 2) // MINUTE_MS, return_index=True)
     return minutes.astype(np.int64) * MINUTE_MS, rates[paid][first]

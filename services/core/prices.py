@@ -53,8 +53,7 @@ class Prices:
 
     def select(self, assets: Sequence[str]) -> "Prices":
         """These columns, in this order. Takes exact names; an unknown one gets a column of NaN."""
-        column_of = {asset: column for column, asset in enumerate(self.assets)}
-        columns = np.array([column_of.get(asset, -1) for asset in assets], np.intp)
+        columns = columns_of(assets, self.assets)
         return replace(
             self,
             assets=tuple(assets),
@@ -90,3 +89,9 @@ class Prices:
         similar = get_close_matches(asset.upper(), self.assets, cutoff=0.5)
         hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
         raise UserError(f"There is no asset named {asset!r} in these prices.{hint}")
+
+
+def columns_of(wanted: Sequence[str], assets: Sequence[str]) -> Ints:
+    """Where each wanted name stands among `assets`, or -1."""
+    column_of = {asset: column for column, asset in enumerate(assets)}
+    return np.array([column_of.get(asset, -1) for asset in wanted], np.intp)

@@ -24,7 +24,7 @@ from services.monitor.market import MarketWatch
 from services.monitor.messenger import Messenger
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
-from services.sources.feed import Caution, Feed, FeedState, FeedStatus, HeldBars, Quoted, Update
+from services.sources.feed import Caution, Feed, FeedState, FeedStatus, HeldBars, MarketTerms, Quoted, Update
 from services.sources.spec import ExchangeSource, Source, length_ms, title
 from services.store.choices import Choices
 from services.store.schema import Saved
@@ -197,7 +197,7 @@ class Worker:
             case Caution(text):
                 self._caution = text
                 _log.info("%s", text)
-            case HeldBars() | Quoted():
+            case HeldBars() | Quoted() | MarketTerms():
                 pass
             case _:
                 self._market.receive(update)

@@ -1,13 +1,14 @@
 """What a live source tells the monitor."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from threading import Event
 from typing import Protocol
 
 from services.core.alerts import Alert
-from services.core.prices import Prices
+from services.core.funding import Funding
+from services.core.prices import Prices, columns_of
 from services.core.quotes import Quote
 
 
@@ -83,13 +84,27 @@ class Quoted:
     quotes: Mapping[str, Quote]
 
 
+@dataclass(frozen=True)
+class MarketTerms:
+    """The watchlist's funding and lots as a whole, which replace those sent before."""
+
+    assets: tuple[str, ...]
+    funding: Funding | None
+    lots: Mapping[str, float]
+
+    def added_to(self, prices: Prices) -> Prices:
+        """With no payment after their last close."""
+        funding = self.funding and self.funding.select(columns_of(prices.assets, self.assets))
+        return replace(prices, funding=funding, lots=self.lots)[:]
+
+
 Held = Callable[[], Mapping[str, int]]
 """Gives each coin that the book needs, with the opening time of the first bar needed. Cheap and thread-safe.
 
 A negative number counts bars instead: -1 is the newest closed bar alone, and -500 the newest 500.
 """
 
-Update = Sealed | Corrected | HeldBars | Quoted | FeedStatus | Caution | Alert
+Update = Sealed | Corrected | HeldBars | Quoted | MarketTerms | FeedStatus | Caution | Alert
 """An `Alert` is a `data` notice that only the feed can give, such as a dead connection."""
 
 

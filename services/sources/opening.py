@@ -12,8 +12,13 @@ from services.sources.replay import BARS_PER_SECOND, FileFeed, ReplayFeed, demo_
 from services.sources.spec import SIMULATED, DemoSource, ExchangeSource, FileSource, Source
 
 
-def load_prices(source: Source, progress: Progress, needed: tuple[str, ...] = ()) -> Prices:
-    """All of a source's bars, for a one-shot command. An exchange adds the `needed` coins to its list."""
+def load_prices(
+    source: Source, progress: Progress, needed: tuple[str, ...] = (), with_funding: bool = True
+) -> Prices:
+    """All of a source's bars, for a one-shot command. An exchange adds the `needed` coins to its list.
+
+    Funding costs an exchange a request for each coin, which a command that has no use for it can spare.
+    """
     match source:
         case DemoSource():
             return demo.demo_prices()
@@ -24,7 +29,7 @@ def load_prices(source: Source, progress: Progress, needed: tuple[str, ...] = ()
         case ExchangeSource():
             from services.sources.exchange.history import load_exchange
 
-            return load_exchange(source, progress, needed=needed)
+            return load_exchange(source, progress, needed=needed, with_funding=with_funding)
 
 
 def load_held(source: Source, held: Mapping[str, int], progress: Progress) -> HeldBars:

@@ -2,13 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 
+from services.core.paths import data_dir
 from services.core.times import interval_name
-from services.sources.exchange.coins import split_pair
+from services.sources.exchange.coins import plain_name, split_pair, typed_quote
+from services.sources.exchange.hyperliquid import builder_coin
 from services.sources.exchange.venues import venue_for
-from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source, length_ms
-
-_COMMON_QUOTES = ("USDT", "USDC", "FDUSD", "USD", "EUR", "GBP", "JPY", "TRY", "BTC", "ETH", "BNB")
+from services.sources.spec import DemoSource, ExchangeSource, FileSource, Source, length_ms, market_id
 
 
 def owner_name(source: Source) -> str:
@@ -19,32 +20,45 @@ def owner_name(source: Source) -> str:
         case FileSource():
             return f"files-{_digest(*sorted(source.absolute().paths))}"
         case ExchangeSource():
-            # Another server's prices never mix with the exchange's own.
-            return f"{source.exchange}-{_quote(source)}-{_digest((source.url or '').rstrip('/'))}"
+            return _owner(source, [name for name in source.symbols if not _builder_coin(source, name)])
 
 
 def market_name(source: ExchangeSource) -> str:
     """The name of the store. Watchlists of one market share it, and its record of alerts."""
     interval = interval_name(length_ms(source.interval))
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", f"{source.exchange} {interval}")[:40]
-    return f"{readable}-{_digest(owner_name(source), interval)}"
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", f"{market_id(source)} {interval}")[:40]
+    # Format 1 took the TSLA of XYZ-TSLA for a quote. A store that it named so stays in use.
+    owners = _owner(source, source.symbols), owner_name(source)
+    former, name = (f"{readable}-{_digest(owner, interval)}" for owner in owners)
+    return former if former != name and (data_dir() / f"{former}.sqlite").exists() else name
 
 
 def watchlist_name(source: ExchangeSource) -> str:
-    if source.symbols:
-        return f"coins-{_digest(*sorted({split_pair(symbol)[0] for symbol in source.symbols}))}"
-    return f"top{source.top}"
+    return _coins_name(watchlist_coins(source)) if source.symbols else f"top{source.top}"
 
 
-def _quote(source: ExchangeSource) -> str:
-    """As far as it shows before the markets are read: names such as ETH/BTC and ETHBTC carry one."""
-    if quote := (source.quote or "").strip():
-        return quote.upper()
-    symbols = [symbol.upper() for symbol in source.symbols]
-    if carried := next(filter(None, (split_pair(symbol)[1] for symbol in symbols)), None):
-        return carried
-    joined = (each for each in _COMMON_QUOTES if symbols and all(name.endswith(each) for name in symbols))
-    return next(joined, venue_for(source.exchange).quote)
+def watchlist_coins(source: ExchangeSource) -> set[str]:
+    return {_builder_coin(source, name) or split_pair(plain_name(name))[0] for name in source.symbols}
+
+
+def former_watchlist_name(source: ExchangeSource) -> str:
+    """Its name in format 1, which all lists shared that differ only in the coins of one builder."""
+    return _coins_name({split_pair(name)[0] for name in source.symbols})
+
+
+def _owner(source: ExchangeSource, symbols: Sequence[str]) -> str:
+    quote = (source.quote or "").strip().upper() or typed_quote(symbols) or venue_for(source).quote
+    # Another server's prices never mix with the exchange's own.
+    return f"{market_id(source)}-{quote}-{_digest((source.url or '').rstrip('/'))}"
+
+
+def _builder_coin(source: ExchangeSource, name: str) -> str | None:
+    parts = builder_coin(name) if venue_for(source).builder_markets else None
+    return parts[0] if parts else None
+
+
+def _coins_name(coins: set[str]) -> str:
+    return f"coins-{_digest(*sorted(coins))}"
 
 
 def _digest(*parts: str) -> str:

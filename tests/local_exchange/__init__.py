@@ -1,4 +1,4 @@
-"""An exchange on loopback for the real ccxt client, in seven venues' wire shapes.
+"""An exchange on loopback for the real ccxt client, in the wire shapes of each venue in the table.
 
     with LocalExchange(prices, closed_bars=400) as exchange:
         source = exchange.source("binance", history=300)   # an ExchangeSource that points here
@@ -13,7 +13,14 @@ from services.sources.exchange.timing import Timing
 from tests.local_exchange.server import LocalExchange
 
 QUICK = Timing(
-    pace=0, retry_s=0.002, longest_retry_s=0.05, clock_s=0.02, late_s=0.01, longest_late_s=0.2, offline_s=0
+    pace=0,
+    retry_s=0.002,
+    longest_retry_s=0.05,
+    clock_s=0.02,
+    late_s=0.01,
+    longest_late_s=0.2,
+    offline_s=0,
+    quote_s=float("inf"),
 )
 
 __all__ = ["QUICK", "LocalExchange"]

@@ -11,8 +11,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from services.core.times import interval_name
 from services.sources.spec import ExchangeSource
+from tests.local_exchange import bitget, hyperliquid  # noqa: F401 (they add their routes)
 from tests.local_exchange.book import Book, Clock
-from tests.local_exchange.faults import HANG, NOT_FOUND
+from tests.local_exchange.faults import HANG, NOT_FOUND, RATE_LIMIT
 from tests.local_exchange.shapes import ROUTES, Reply
 
 
@@ -24,7 +25,9 @@ class Request(NamedTuple):
     at: float
 
     def is_for(self, coin):
-        return bool(re.search(rf"[=/]{coin}[-_]?(USD|JPY)", self.target, re.IGNORECASE))
+        return self.query.get("coin") == coin or bool(
+            re.search(rf"[=/]{coin}[-_]?(USD|JPY)", self.target, re.IGNORECASE)
+        )
 
 
 class LocalExchange:
@@ -37,6 +40,8 @@ class LocalExchange:
         self.book = Book(prices, self.clock)
         self.dates_by_clock = True
         """False dates the replies by this computer's clock, as the simplest of servers do."""
+        self.limits = None
+        """Set it to `RateLimits` to have requests beyond them refused."""
         self.hooks = []
         self.requests = []
         self.closing = threading.Event()
@@ -56,15 +61,19 @@ class LocalExchange:
         self._thread.join()
 
     def source(self, exchange="binance", **options):
+        """`exchange` is a ccxt id, or such as bybit-perp."""
         usual = {"interval": interval_name(self.prices.interval_ms), "top": len(self.prices.assets)}
+        if exchange.endswith("-perp"):
+            exchange, usual["market"] = exchange.removesuffix("-perp"), "perp"
         return ExchangeSource(exchange, url=self.url, **usual | options)
 
     def advance(self, bars=1):
         self.clock.set(self.clock.now_ms + bars * self.prices.interval_ms)
 
-    def answer(self, target):
-        address = urlsplit(target)
-        query = dict(parse_qsl(address.query))
+    def answer(self, target, posted=None):
+        """The type of a posted request counts as the end of its path, and its fields as the query."""
+        address = urlsplit(f"{target}/{posted['type']}" if posted else target)
+        query = posted | posted.get("req", {}) if posted else dict(parse_qsl(address.query))
         matches = ((path.fullmatch(unquote(address.path)), kind, handler) for path, kind, handler in ROUTES)
         match, kind, handler = next((each for each in matches if each[0]), (None, "unknown", None))
         request = Request(target, kind, query, time.monotonic())
@@ -73,6 +82,8 @@ class LocalExchange:
             if reply := hook(request):
                 return reply
         reply = handler(self.book, query, *match.groups()) if match else NOT_FOUND
+        if self.limits and not self.limits.admit(request, rows=len(reply) if isinstance(reply, list) else 0):
+            return RATE_LIMIT
         return reply if isinstance(reply, Reply) else Reply(200, reply)
 
 
@@ -88,9 +99,12 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
-    def do_GET(self):
+    def do_POST(self):
+        self.do_GET(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def do_GET(self, posted=None):
         exchange = self.server.exchange
-        reply = None if exchange.closing.is_set() else exchange.answer(self.path)
+        reply = None if exchange.closing.is_set() else exchange.answer(self.path, posted)
         if reply is HANG:
             exchange.closing.wait()
         if reply is None or not reply.status:

@@ -1,4 +1,4 @@
-"""Each venue's public REST endpoints, with no more fields than ccxt needs."""
+"""The venues' public REST endpoints, with no more fields than ccxt and lassowatch need."""
 
 import re
 from datetime import UTC, datetime
@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from services.core.times import DAY_MS, MINUTE_MS, UNITS_MS
 
 ROUTES = []
-"""(pattern of the path, kind, handler). The kinds are markets, time, tickers and candles."""
+"""(pattern of the path, kind, handler). The kinds are markets, time, tickers, candles and funding."""
+LOT = "0.001"
+"""In contracts on OKX, and in coins elsewhere."""
 
 
 class Reply(NamedTuple):
@@ -47,24 +49,22 @@ def coin_in(book, market_id, quote):
 # Binance
 
 
-@route("/api/v3/exchangeInfo", "markets")
-def binance_markets(book, query, **contract):
+@route("/(api/v3|fapi/v1)/exchangeInfo", "markets")
+def binance_markets(book, query, api):
     def market(coin):
-        status = "BREAK" if coin in book.inactive else "TRADING"
-        return {
-            "symbol": f"{coin}USDT",
-            "baseAsset": coin,
-            "quoteAsset": "USDT",
-            "status": status,
-            **contract,
+        names = {"symbol": f"{coin}USDT", "baseAsset": coin, "quoteAsset": "USDT"}
+        terms = {
+            "status": "BREAK" if coin in book.inactive else "TRADING",
+            "filters": [{"filterType": "LOT_SIZE", "stepSize": LOT}],
         }
+        contract = {
+            "contractType": "TRADIFI_PERPETUAL" if coin in book.stocks else "PERPETUAL",
+            "deliveryDate": 4133404800000,
+            "marginAsset": "USDT",
+        }
+        return names | terms | (contract if api == "fapi/v1" else {})
 
     return {"symbols": [market(coin) for coin in list(book.closes)]}
-
-
-@route("/fapi/v1/exchangeInfo", "markets")
-def usdm_markets(book, query):
-    return binance_markets(book, query, contractType="PERPETUAL", marginAsset="USDT")
 
 
 @route("/(?:api/v3|fapi/v1)/time", "time")
@@ -75,8 +75,27 @@ def binance_time(book, query):
 @route("/(?:api/v3|fapi/v1)/ticker/24hr", "tickers")
 def binance_tickers(book, query):
     return [
-        {"symbol": f"{coin}USDT", "lastPrice": "1", "quoteVolume": str(turnover)}
-        for coin, turnover in book.turnover.items()
+        {"symbol": f"{coin}USDT", "lastPrice": repr(price), "quoteVolume": str(turnover)}
+        for coin, price, turnover in book.tickers()
+    ]
+
+
+@route("/(api/v3|fapi/v1)/ticker/bookTicker", "tickers")
+def binance_book_tickers(book, query, api):
+    stamp = {"time": book.clock.now_ms} if api == "fapi/v1" else {}
+    return [
+        {"symbol": f"{coin}USDT", "bidPrice": repr(price), "bidQty": "1", "askPrice": repr(price)} | stamp
+        for coin, price, _ in book.tickers()
+    ]
+
+
+@route("/fapi/v1/fundingRate", "funding")
+def binance_funding(book, query):
+    coin = coin_in(book, query["symbol"], "USDT")
+    payments = book.payments(coin, number(query, "startTime"), number(query, "endTime"))
+    return [
+        {"symbol": query["symbol"], "fundingTime": time_ms, "fundingRate": rate}
+        for time_ms, rate in payments[: min(number(query, "limit", 100), 1000)]
     ]
 
 
@@ -94,17 +113,23 @@ def binance_candles(book, query):
 # Bybit
 
 
-def bybit(rows):
-    return {"retCode": 0, "retMsg": "OK", "result": {"list": rows}}
+def bybit(rows, **more):
+    return {"retCode": 0, "retMsg": "OK", "result": {"list": rows, **more}}
 
 
 @route("/v5/market/instruments-info", "markets")
 def bybit_markets(book, query):
     def market(coin):
         status = "Closed" if coin in book.inactive else "Trading"
-        return {"symbol": f"{coin}USDT", "baseCoin": coin, "quoteCoin": "USDT", "status": status}
+        names = {"symbol": f"{coin}USDT", "baseCoin": coin, "quoteCoin": "USDT", "status": status}
+        if query["category"] == "spot":
+            return names | {"lotSizeFilter": {"basePrecision": LOT}}
+        contract = {"contractType": "LinearPerpetual", "settleCoin": "USDT", "fundingInterval": 480}
+        kind = "stock" if coin in book.stocks else ""
+        return names | contract | {"symbolType": kind, "lotSizeFilter": {"qtyStep": LOT}}
 
-    return bybit([market(coin) for coin in list(book.closes)] if query["category"] == "spot" else [])
+    listed = query["category"] in ("spot", "linear") and "status" not in query
+    return bybit([market(coin) for coin in list(book.closes) if listed], category=query["category"])
 
 
 @route("/v5/market/time", "time")
@@ -114,9 +139,26 @@ def bybit_time(book, query):
 
 @route("/v5/market/tickers", "tickers")
 def bybit_tickers(book, query):
-    turnover = book.turnover.items() if query["category"] == "spot" else ()
+    contract = {"markPrice": "1", "fundingRate": "0"} if query["category"] == "linear" else {}
     return bybit(
-        [{"symbol": f"{coin}USDT", "lastPrice": "1", "turnover24h": str(sum)} for coin, sum in turnover]
+        [
+            {"symbol": f"{coin}USDT", "lastPrice": repr(price), "turnover24h": str(turnover)} | contract
+            for coin, price, turnover in book.tickers()
+        ]
+    )
+
+
+@route("/v5/market/funding/history", "funding")
+def bybit_funding(book, query):
+    if "startTime" in query and "endTime" not in query:
+        return {"retCode": 10001, "retMsg": "params error: Time Is Invalid", "result": {}}
+    coin = coin_in(book, query["symbol"], "USDT")
+    payments = book.payments(coin, number(query, "startTime"), number(query, "endTime"))
+    return bybit(
+        [
+            {"symbol": query["symbol"], "fundingRateTimestamp": str(time_ms), "fundingRate": rate}
+            for time_ms, rate in payments[::-1][: min(number(query, "limit", 200), 200)]
+        ]
     )
 
 
@@ -141,15 +183,19 @@ def okx(rows):
 def okx_markets(book, query):
     def market(coin):
         state = "suspend" if coin in book.inactive else "live"
-        return {
-            "instId": f"{coin}-USDT",
-            "instType": "SPOT",
-            "baseCcy": coin,
-            "quoteCcy": "USDT",
-            "state": state,
+        terms = {"instType": query["instType"], "state": state, "lotSz": LOT}
+        if query["instType"] == "SPOT":
+            return terms | {"instId": f"{coin}-USDT", "baseCcy": coin, "quoteCcy": "USDT"}
+        names = {
+            "instId": f"{coin}-USDT-SWAP",
+            "uly": f"{coin}-USDT",
+            "settleCcy": "USDT",
+            "ctType": "linear",
         }
+        size = {"ctVal": repr(book.contract_sizes.get(coin, 1)), "ctValCcy": coin}
+        return terms | names | size | {"instCategory": "3" if coin in book.stocks else "1"}
 
-    return okx([market(coin) for coin in list(book.closes)] if query["instType"] == "SPOT" else [])
+    return okx([market(coin) for coin in list(book.closes) if query["instType"] in ("SPOT", "SWAP")])
 
 
 @route("/api/v5/public/time", "time")
@@ -159,24 +205,49 @@ def okx_time(book, query):
 
 @route("/api/v5/market/tickers", "tickers")
 def okx_tickers(book, query):
+    def ticker(coin, price, turnover):
+        shared = {"instType": query["instType"], "last": repr(price), "ts": str(book.clock.now_ms)}
+        if query["instType"] == "SPOT":
+            return shared | {"instId": f"{coin}-USDT", "volCcy24h": str(turnover)}
+        contracts = turnover / price / book.contract_sizes.get(coin, 1)
+        return shared | {
+            "instId": f"{coin}-USDT-SWAP",
+            "vol24h": str(contracts),
+            "volCcy24h": str(turnover / price),
+        }
+
+    return okx([ticker(*each) for each in book.tickers()])
+
+
+@route("/api/v5/public/funding-rate-history", "funding")
+def okx_funding(book, query):
+    first_ms = max(number(query, "before", 0), book.clock.now_ms - 92 * DAY_MS) + 1
+    coin = coin_in(book, query["instId"], "-USDT-SWAP")
+    payments = book.payments(coin, first_ms, number(query, "after", 2**62) - 1)
     return okx(
         [
-            {"instType": "SPOT", "instId": f"{coin}-USDT", "last": "1", "volCcy24h": str(turnover)}
-            for coin, turnover in book.turnover.items()
+            {"instId": query["instId"], "fundingTime": str(time_ms), "fundingRate": "1", "realizedRate": rate}
+            for time_ms, rate in payments[::-1][: min(number(query, "limit", 400), 400)]
         ]
     )
 
 
 @route("/api/v5/market/(history-)?candles", "candles")
 def okx_candles(book, query, history):
-    if not (coin := coin_in(book, query["instId"], "-USDT")):
+    if not (coin := coin_in(book, query["instId"].removesuffix("-SWAP"), "-USDT")):
         return {"code": "51001", "msg": "Instrument ID does not exist", "data": []}
     interval_ms = length_ms(query["bar"])
     kept_from_ms = 0 if history else book.clock.now_ms - 1440 * interval_ms
     first_ms = max(number(query, "before", 0), kept_from_ms) + 1
     candles = book.candles(coin, interval_ms, first_ms, number(query, "after", 2**62) - 1)
     newest = candles[::-1][: min(number(query, "limit", 100), 300)]
-    return okx([[str(each.time_ms), *ohlcv(each), "0", "0", "1"] for each in newest])
+    size = book.contract_sizes.get(coin, 1) if query["instId"].endswith("-SWAP") else 1
+    return okx(
+        [
+            [str(each.time_ms), *ohlcv(each)[:4], repr(each.volume / size), repr(each.volume), "0", "1"]
+            for each in newest
+        ]
+    )
 
 
 # Kraken
@@ -219,7 +290,7 @@ def kraken_time(book, query):
 def kraken_tickers(book, query):
     return kraken(
         {
-            pair: {"c": ["1", "1"], "p": ["1", "1"], "v": [str(book.turnover[coin])] * 2}
+            pair: {"c": [repr(book.price(coin)), "1"], "p": ["1", "1"], "v": [str(book.turnover[coin])] * 2}
             for pair, (coin, _) in kraken_ids(book).items()
         }
     )
@@ -253,7 +324,7 @@ def coinbase_currencies(book, query):
 def coinbase_markets(book, query):
     def market(coin):
         names = {"product_id": f"{coin}-USD", "base_currency_id": coin, "quote_currency_id": "USD"}
-        volume = {"approximate_quote_24h_volume": str(book.turnover[coin])}
+        volume = {"approximate_quote_24h_volume": str(book.turnover[coin]), "price": repr(book.price(coin))}
         return names | volume | {"product_type": "SPOT", "trading_disabled": coin in book.inactive}
 
     return {
@@ -309,3 +380,9 @@ def bitbank_candles(book, query, pair, interval, date):
         return Reply(404, {"success": 0, "data": {"code": 10000}})
     rows = [[*ohlcv(each), each.time_ms] for each in candles]
     return {"success": 1, "data": {"candlestick": [{"type": interval, "ohlcv": rows}]}}
+
+
+@route("/([^/]+)/ticker", "tickers")
+def bitbank_ticker(book, query, pair):
+    price = book.price(coin_in(book, pair.upper(), "_JPY"))
+    return {"success": 1, "data": {"last": repr(price), "timestamp": book.clock.now_ms}}

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from services.core.alerts import Alert
 from services.core.errors import UserError
+from services.core.funding import Funding
 from services.core.prices import Prices
 from services.core.times import HOUR_MS
 from services.sources.exchange.feed import ExchangeFeed
@@ -23,6 +25,16 @@ def random_prices(bars, assets=COINS, interval_ms=HOUR_MS, start_ms=YEARS_AGO_MS
     returns = 0.01 * random.standard_normal((bars, 1)) + 0.005 * random.standard_normal((bars, len(assets)))
     closes = 100 * np.exp(np.cumsum(returns, axis=0))
     return Prices(start_ms + interval_ms * np.arange(bars), tuple(assets), closes, interval_ms)
+
+
+def with_funding(prices, hours=lambda column, hour: 8, seed=0):
+    """Each coin pays at the multiples of `hours(column, hour)`, with hours counted from the first bar."""
+    random, payments = np.random.default_rng(seed), {}
+    span = (prices.times[-1] + prices.interval_ms - prices.times[0]) // HOUR_MS
+    for column, asset in enumerate(prices.assets):
+        paid = np.array([hour for hour in range(1, span + 1) if hour % hours(column, hour) == 0])
+        payments[asset] = prices.times[0] + paid * HOUR_MS, random.normal(1e-4, 2e-4, len(paid))
+    return replace(prices, funding=Funding.of(payments, prices.assets))
 
 
 def assert_same(prices, expected):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from services.core.limits import MAX_ASSETS
+from services.sources.exchange.coins import means_perpetual, perpetual_base
 from ui.base.widgets import Label, Segments, button, column, row
 from ui.dialogs.parts import whole_number
 
@@ -16,6 +17,8 @@ _NAME = Qt.ItemDataRole.UserRole
 
 class CoinPicker(QWidget):
     changed = Signal()
+    perpetual_typed = Signal()
+    """A name such as BTC/USDT:USDT was entered."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,7 +73,10 @@ class CoinPicker(QWidget):
             if len(typed) == len(shown) == 1:
                 typed = shown
             self.search.clear()
-            self._pick([*(self.symbols() or ()), *(spelled.get(name, name) for name in typed)])
+            plain = map(perpetual_base, typed)
+            self._pick([*(self.symbols() or ()), *(spelled.get(name, name) for name in plain)])
+            if any(map(means_perpetual, typed)):
+                self.perpetual_typed.emit()
         else:
             super().keyPressEvent(event)
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
+from msgspec.structs import replace
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from services.core.limits import MAX_ASSETS, MAX_BARS
+from services.sources.exchange.choosing import settled
 from services.sources.exchange.venues import VENUES, venue_for
-from services.sources.spec import ExchangeSource
+from services.sources.spec import PERPETUALS_ONLY, ExchangeSource, is_perpetual, market_id, spot_id
 from services.store.preferences import PreferenceFile
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Segments, button, column, row
@@ -18,7 +20,6 @@ from ui.dialogs.parts import Notice, explained, form, hint, whole_number
 if TYPE_CHECKING:
     from services.sources.exchange.catalog import Catalog
 
-_PERPETUALS = {"binance": "binanceusdm"}
 _COMMON_INTERVALS = ("1m", "5m", "15m", "1h", "4h", "1d")
 
 
@@ -29,12 +30,13 @@ class ExchangePage(QWidget):
         super().__init__()
         self._preferences = preferences
         self._catalog: Catalog | None = None
-        self._asked: tuple[str, str | None] = ("", None)
+        self._asked = ExchangeSource("")
+        """The market and the address whose catalog is shown or on its way."""
         self._task = Task(self)
         self.watchlist = _editable(list(preferences.value.watchlists), "Pick one, or type a name to save")
         self.save_button = button("Save", self._save_watchlist)
         self.delete_button = button("Delete", self._delete_watchlist)
-        names = [venue.name for venue in VENUES.values() if not venue.perpetuals]
+        names = list(dict.fromkeys(VENUES[spot_id(key)].name for key in VENUES))
         self.exchange = _editable(names, "Pick one, or type any ccxt id")
         self.market = Segments({"Spot": False, "Perpetuals": True})
         self.quote, self.interval = QComboBox(), QComboBox()
@@ -52,33 +54,30 @@ class ExchangePage(QWidget):
         symbols, url = self.coins.symbols(), self.mirror.text().strip()
         if url and not QUrl(url, QUrl.ParsingMode.StrictMode).isValid():
             return None
-        if not self._exchange_id() or (symbols is not None and len(symbols) < 2):
+        market = self._market()
+        if not market.exchange or (symbols is not None and len(symbols) < 2):
             return None
         # The usual quote stays unnamed, as on the command line, so that both mean the same watchlist.
-        usual = self._catalog.quotes[0] if self._catalog else venue_for(self._exchange_id()).quote
-        return ExchangeSource(
-            self._exchange_id(),
-            self.interval.currentText(),
-            None if self.quote.currentText() in ("", usual) else self.quote.currentText(),
-            self.coins.top.value(),
-            symbols or (),
-            self.history.value(),
-            url or None,
+        usual = self._catalog.quotes[0] if self._catalog else venue_for(market).quote
+        return replace(
+            market,
+            interval=self.interval.currentText(),
+            quote=None if self.quote.currentText() in ("", usual) else self.quote.currentText(),
+            top=self.coins.top.value(),
+            symbols=symbols or (),
+            history=self.history.value(),
         )
 
     def show_source(self, source: ExchangeSource) -> None:
-        spot = next(
-            (spot for spot, other in _PERPETUALS.items() if other == source.exchange), source.exchange
-        )
-        self.exchange.setEditText(venue_for(spot).name)
-        self.market.buttons[spot != source.exchange].setChecked(True)
+        self.exchange.setEditText(venue_for(ExchangeSource(spot_id(source.exchange))).name)
+        self.market.buttons[is_perpetual(source)].setChecked(True)
         self.mirror.setText(source.url or "")
-        self.history.setValue(source.history)
         self.coins.show_choice(source.top, source.symbols)
         self._load(again=True)
+        self.history.setValue(source.history)
         _offer(self.interval, list(dict.fromkeys([*_COMMON_INTERVALS, source.interval])), source.interval)
         if source.exchange:
-            _offer(self.quote, [source.quote or venue_for(source.exchange).quote], "")
+            _offer(self.quote, [source.quote or venue_for(source).quote], "")
 
     def _arrange(self) -> None:
         for box in (self.quote, self.interval):
@@ -111,6 +110,7 @@ class ExchangePage(QWidget):
         ):
             picked.connect(lambda *_: self._load())
         self.quote.activated.connect(self._offer_coins)
+        self.coins.perpetual_typed.connect(self._choose_perpetuals)
         self.watchlist.textActivated.connect(self._open_watchlist)
         for changed in (
             self.exchange.editTextChanged,
@@ -125,26 +125,41 @@ class ExchangePage(QWidget):
         typed = self.exchange.currentText().strip().lower()
         return next((key for key, venue in VENUES.items() if venue.name.lower() == typed), typed)
 
-    def _exchange_id(self) -> str:
-        spot = self._spot_id()
-        return _PERPETUALS.get(spot, spot) if self.market.value() else spot
+    def _market(self) -> ExchangeSource:
+        """The exchange, its market and its address, as chosen so far."""
+        perpetuals = self.market.value() and self._has_both_markets()
+        url = self.mirror.text().strip() or None
+        return settled(ExchangeSource(self._spot_id(), url=url, market="perp" if perpetuals else None))
+
+    def _has_both_markets(self) -> bool:
+        """An exchange outside the table may have both. If it has not, it says so when it is asked."""
+        exchange = self._spot_id()
+        spot_only = exchange in VENUES and market_id(ExchangeSource(exchange, market="perp")) not in VENUES
+        return bool(exchange) and exchange not in PERPETUALS_ONLY and not spot_only
 
     def _load(self, again: bool = False) -> None:
-        exchange, url = wanted = (self._exchange_id(), self.mirror.text().strip() or None)
-        if wanted == self._asked and not again:
+        market = self._market()
+        if market == self._asked and not again:
             return
-        if exchange != self._asked[0]:
-            _offer(self.quote, [venue_for(exchange).quote] if exchange else [], "")
-        self._asked, self._catalog = wanted, None
+        venue, before = venue_for(market), venue_for(self._asked)
+        if market_id(market) != market_id(self._asked):
+            _offer(self.quote, [market.quote or venue.quote] if market.exchange else [], "")
+        self._asked, self._catalog = market, None
+        if self.history.value() == before.history:
+            self.history.setValue(venue.history)
         self.coins.offer((), ())
         self.retry_button.hide()
-        if exchange:
-            self.notice.say(f"Asking {venue_for(exchange).name} for its markets…")
-            self._task.start(lambda job: _list_markets(exchange, url, job), self._show_catalog, self._fail)
+        if market.exchange:
+            self.notice.say(f"Asking {venue.name} for its markets…")
+            self._task.start(lambda job: _list_markets(market, job), self._show_catalog, self._fail)
         else:
             self._task.cancel()
             self.notice.say("Pick an exchange. Only public prices are read, so you need no account or key.")
         self._refresh()
+
+    def _choose_perpetuals(self) -> None:
+        if self._has_both_markets():
+            self.market.choose(True)
 
     def _show_catalog(self, catalog: "Catalog | None") -> None:
         if catalog is None or not catalog.quotes:
@@ -166,9 +181,9 @@ class ExchangePage(QWidget):
 
     def _refresh(self) -> None:
         source, name = self.source(), self.watchlist.currentText().strip()
-        self.market.setEnabled(self._spot_id() in _PERPETUALS)
+        self.market.setEnabled(self._has_both_markets())
         if not self.market.isEnabled():
-            self.market.buttons[0].setChecked(True)
+            self.market.buttons[self._spot_id() in PERPETUALS_ONLY].setChecked(True)
         self.save_button.setEnabled(bool(source and name))
         self.delete_button.setEnabled(name in self._preferences.value.watchlists)
         if self._catalog:
@@ -201,10 +216,10 @@ class ExchangePage(QWidget):
             self.notice.say(self._preferences.problem, "danger")
 
 
-def _list_markets(exchange: str, url: str | None, job: Job) -> "Catalog | None":
+def _list_markets(market: ExchangeSource, job: Job) -> "Catalog | None":
     from services.sources.exchange.catalog import list_markets
 
-    return list_markets(ExchangeSource(exchange, url=url), job.stop)
+    return list_markets(market, job.stop)
 
 
 def _editable(names: Sequence[str], placeholder: str) -> QComboBox:

@@ -12,7 +12,7 @@ from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
 from services.sources.feed import Feed, FeedState, FeedStatus
-from services.sources.spec import ExchangeSource, Source
+from services.sources.spec import ExchangeSource, Source, market_id
 from ui.base.bridge import Bridge
 from ui.base.session import Session
 
@@ -80,4 +80,4 @@ class Watching(QObject):
 
 def _market(source: Source | None) -> object:
     """The same for all watchlists of one exchange and interval."""
-    return (source.exchange, source.interval) if isinstance(source, ExchangeSource) else source
+    return (market_id(source), source.interval) if isinstance(source, ExchangeSource) else source

@@ -10,7 +10,7 @@ import msgspec
 from services.core.errors import UserError
 from services.core.paths import data_dir, write_atomically
 from services.sources.exchange.faults import LONGEST_BAN_S, Remedy, RequestFault
-from services.sources.spec import ExchangeSource
+from services.sources.spec import ExchangeSource, ccxt_id
 
 _log = logging.getLogger(__name__)
 
@@ -40,4 +40,4 @@ def standing_ban(source: ExchangeSource) -> RequestFault | None:
 
 def _path(source: ExchangeSource) -> Path:
     server = hashlib.sha256((source.url or "").rstrip("/").encode()).hexdigest()[:8]
-    return data_dir() / f"ban-{source.exchange}-{server}.json"
+    return data_dir() / f"ban-{ccxt_id(source)}-{server}.json"

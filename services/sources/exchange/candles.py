@@ -53,7 +53,9 @@ NO_CANDLES = Candles(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0
 
 def intervals_of(client: Client) -> dict[int, str]:
     """ccxt's name for each length of bar, shortest first. Weeks and months have no common grid."""
-    lengths = {length_ms(name): name for name in client.api.timeframes}
+    lengths = {
+        length_ms(name): name for name in client.api.timeframes if name not in client.venue.lacks_intervals
+    }
     return {ms: lengths[ms] for ms in sorted(lengths) if ms >= MINUTE_MS and DAY_MS % ms == 0}
 
 
@@ -68,6 +70,9 @@ class CandleReader:
                 f"Choose from {', '.join(map(interval_name, offered))}."
             )
         self._timeframe = offered[self.interval_ms]
+        venue = client.venue
+        self._most_rows = min(venue.page_bars, (venue.page_ms or 2**62) // self.interval_ms)
+        self.page_bars = self._most_rows - 2 * venue.margin_bars
 
     def pages(self, span: Span) -> list[Span]:
         """Fixed windows, newest first. An empty one does not mean that the older ones are."""
@@ -82,15 +87,16 @@ class CandleReader:
         venue = self.client.venue
         bars = (span.last_ms - span.first_ms) // self.interval_ms + 1
         # ccxt cuts a reply at the limit, and repeated rows count towards it.
-        limit = None if venue.files_by_date else min(2 * bars + 2, venue.page_bars)
+        limit = None if venue.files_by_date else min(2 * bars + 2, self._most_rows)
+        margin_ms = venue.margin_bars * self.interval_ms
         params: dict[str, Any] = {}
         if venue.takes_until:
-            params["until"] = span.last_ms + self.interval_ms - 1
+            params["until"] = span.last_ms + (margin_ms or self.interval_ms - 1)
         if self._by_year:
             params["yyyymmdd"] = str(to_datetime(span.first_ms).year)
         try:
             rows = await self.client.api.fetch_ohlcv(
-                market.symbol, self._timeframe, span.first_ms, limit, params
+                market.symbol, self._timeframe, span.first_ms - margin_ms, limit, params
             )
         except RequestFault as fault:
             # There is no file for a date without trading.
@@ -127,7 +133,7 @@ class CandleReader:
             return int(datetime(to_datetime(last_ms).year, 1, 1, tzinfo=UTC).timestamp()) * SECOND_MS
         if self.client.venue.files_by_date:
             return last_ms - last_ms % DAY_MS
-        return last_ms - (self.client.venue.page_bars - 1) * self.interval_ms
+        return last_ms - (self.page_bars - 1) * self.interval_ms
 
 
 def row_times(rows: Floats) -> Ints:

@@ -24,15 +24,18 @@ class Catalog:
     interval_lengths_ms: dict[str, int]
     bases: dict[str, tuple[str, ...]]
     """By quote: every coin that is trading, most traded first."""
+    not_crypto: frozenset[str]
+    """Stocks, commodities and currencies, whose trading hours would look like breaks."""
 
     @property
     def intervals(self) -> tuple[str, ...]:
         return tuple(self.interval_lengths_ms)
 
     def top(self, quote: str, count: int) -> tuple[str, ...]:
-        """The most traded coins, less fiat, stablecoins, wrapped twins and leveraged tokens."""
+        """The most traded coins, less stocks, commodities and those that are not `is_ordinary`."""
         listed = {base for bases in self.bases.values() for base in bases}
-        return tuple(base for base in self.bases.get(quote, ()) if is_ordinary(base, listed))[:count]
+        crypto = (base for base in self.bases.get(quote, ()) if base not in self.not_crypto)
+        return tuple(base for base in crypto if is_ordinary(base, listed))[:count]
 
     def cautions(self, source: ExchangeSource) -> list[str]:
         """What to tell the user before they start watching `source`."""
@@ -45,22 +48,21 @@ class Catalog:
 
 
 def list_markets(source: ExchangeSource, stop: Event, timing: Timing | None = None) -> Catalog | None:
-    """Blocks, so call it off the GUI thread. Uses only the source's exchange and address. None if stopped."""
+    """Blocks, so call it off the GUI thread. Uses only the source's market and address. None if stopped."""
 
     async def load() -> Catalog:
         async with connect(source, timing or Timing()) as client:
             reader = CandleReader(client, _interval_near_an_hour(intervals_of(client)))
             await client.start()
-            visit = Visit(ExchangeSource(source.exchange), reader)
+            visit = Visit(ExchangeSource(source.exchange, market=source.market), reader)
             await visit.clock.read()
-            return await read_catalog(visit)
+            return catalog_of(visit, await visit.turnover())
 
     return run_until(load(), stop)
 
 
-async def read_catalog(visit: Visit) -> Catalog:
+def catalog_of(visit: Visit, turnover: dict[str, float]) -> Catalog:
     client = visit.client
-    turnover = await visit.turnover([market.base for market in visit.trading()])
     trading = [market for market in client.markets.values() if market.active]
     trading.sort(key=lambda market: (-turnover.get(market.symbol, 0), market.base))
     counts = Counter(market.quote for market in trading)
@@ -71,6 +73,7 @@ async def read_catalog(visit: Visit) -> Catalog:
         tuple(quotes),
         {interval_name(length_ms): length_ms for length_ms in intervals_of(client)},
         {quote: tuple(market.base for market in trading if market.quote == quote) for quote in quotes},
+        frozenset(market.base for market in trading if not market.is_crypto),
     )
 
 

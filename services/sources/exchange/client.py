@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from difflib import get_close_matches
 from email.utils import parsedate_to_datetime
@@ -14,9 +14,10 @@ from services.core.errors import UserError
 from services.core.http import proxy_for
 from services.core.limits import check_size
 from services.core.times import SECOND_MS
-from services.sources.exchange.coins import Market
+from services.sources.exchange.coins import Market, market_from
 from services.sources.exchange.faults import Remedy, RequestFault, fault_in_reply
 from services.sources.exchange.gate import Gate
+from services.sources.exchange.hyperliquid import builder_coin
 from services.sources.exchange.network import (
     checked_base,
     first_address,
@@ -26,8 +27,8 @@ from services.sources.exchange.network import (
 )
 from services.sources.exchange.retries import Request, Retries
 from services.sources.exchange.timing import Timing
-from services.sources.exchange.venues import VENUES, venue_for
-from services.sources.spec import ExchangeSource
+from services.sources.exchange.venues import VENUES, Venue, venue_for
+from services.sources.spec import ExchangeSource, ccxt_id
 
 _Result = TypeVar("_Result")
 
@@ -40,18 +41,17 @@ class Client:
     def __init__(self, source: ExchangeSource, timing: Timing) -> None:
         check_size(len(source.symbols) or source.top, source.history)
         base = checked_base(source.url) if source.url is not None else None
-        self.venue = venue_for(source.exchange)
+        self.venue = venue_for(source)
         self.timing = timing
-        self.api = api = _new_api(source.exchange, self.venue.perpetuals)
+        self.api = api = _new_api(ccxt_id(source), self.venue)
         if base:
             api.urls = rebased(api.urls, base)
         address = base or api.implode_hostname(first_address(api.urls["api"]))
         proxy = proxy_for(address)
         self.route = route_name(self.venue.name, base, proxy)
         """The venue's name, with any mirror or proxy on the way to it."""
-        self.gate = Gate(timing.pace)
+        self.gate = Gate(timing.pace, self.venue.allowance)
         self.retries = Retries(source, self.route, self.gate, timing)
-        poll_cost = self.venue.poll_cost
         self.request_s: float = self.venue.request_s or _CAUTIOUS_SLOWDOWN * api.rateLimit / SECOND_MS
         self.markets: dict[tuple[str, str], Market] = {}
         """By base and quote."""
@@ -62,13 +62,24 @@ class Client:
         self._markets_at = -float("inf")
 
         api.timeout = timing.timeout_s * SECOND_MS
-        api.throttle = lambda cost: self.gate.take_turn(self.request_s * (cost or poll_cost) / poll_cost)
+        self._ccxt_cost, api.calculate_rate_limiter_cost = api.calculate_rate_limiter_cost, self._cost
+        api.throttle = lambda cost: self.gate.take_turn(*cost)
         # ccxt picks endpoints and clamps ranges by the time, which must be the exchange's.
         api.milliseconds = lambda: local_ms() + self.offset_ms
         api.seconds = lambda: api.milliseconds() // SECOND_MS
         self._handle_venue_errors, api.handle_errors = api.handle_errors, self._inspect_reply
         self._fetch_markets, api.fetch_markets = api.fetch_markets, self._fetch_some_markets
         api.session = open_session(address, proxy, only_there=bool(base))
+        self.expect(source.symbols)
+
+    def expect(self, names: Iterable[str]) -> None:
+        """Have the next reading of the markets take in the builders' ones, if a name is on one of them."""
+        types = self.api.options["fetchMarkets"]["types"] if self.venue.builder_markets else ["hip3"]
+        if "hip3" not in types and any(map(builder_coin, names)):
+            types.append("hip3")
+            # The currencies say which dollar each builder's market is priced in.
+            self.api.has["fetchCurrencies"] = True
+            self._markets_at = -float("inf")
 
     async def start(self) -> None:
         """Wait out a ban that is still in force, and read the markets."""
@@ -95,14 +106,19 @@ class Client:
             listed = list((await self.api.load_markets(reload=True)).values())
         finally:
             self.api.timeout = self.timing.timeout_s * SECOND_MS
-        spot = [] if self.venue.perpetuals else [each for each in listed if each["spot"]]
-        watchable = spot or [each for each in listed if each["swap"] and each["linear"]]
         markets = [
-            Market(each["symbol"], each["id"], each["base"], each["quote"], each["active"] is not False)
-            for each in watchable
+            market_from(each, has_steps=self.api.precisionMode == ccxt.TICK_SIZE)
+            for each in listed
+            if (each["swap"] and each["linear"] if self.venue.perpetuals else each["spot"])
         ]
         self.markets = {(each.base, each.quote): each for each in sorted(markets, key=lambda m: m.active)}
         self._markets_at = time.monotonic()
+
+    def _cost(self, api: Any, method: str, path: str, params: Any, config: Any) -> tuple[float, float]:
+        """The pause after a request, and its weight. ccxt hands both on to the gate."""
+        poll_cost, allowance = self.venue.poll_cost, self.venue.allowance
+        cost = self._ccxt_cost(api, method, path, params, config) or poll_cost
+        return self.request_s * cost / poll_cost, allowance.weigh(path, params) if allowance else 0
 
     async def _fetch_some_markets(self, params: dict[str, Any]) -> list[Any]:
         """ccxt would take an empty list, and forget every market."""
@@ -136,7 +152,7 @@ class Client:
             )
         self._handle_venue_errors(status, reason, url, method, headers, body, parsed, *sent)
         if status >= 400:
-            remedy = Remedy.ASK_OTHERWISE if status == 400 else Remedy.RETRY
+            remedy = Remedy.ASK_OTHERWISE if status in (400, 422) else Remedy.RETRY
             raise RequestFault(f"turned down the request (HTTP {status})", remedy)
 
 
@@ -156,18 +172,27 @@ def local_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-def _new_api(exchange: str, perpetuals: bool) -> Any:
+def _new_api(exchange: str, venue: Venue) -> Any:
+    known = ", ".join(key for key in VENUES if key in ccxt.exchanges)
     if exchange not in ccxt.exchanges:
         similar = get_close_matches(exchange, ccxt.exchanges, n=2)
-        hint = f"Did you mean {' or '.join(similar)}?" if similar else f"Try {', '.join(VENUES)}."
+        hint = f"Did you mean {' or '.join(similar)}?" if similar else f"Try {known}."
         raise UserError(f"There is no exchange named {exchange!r}. {hint}")
     api = getattr(ccxt, exchange)({"session": None})
     if not api.has.get("fetchOHLCV") or not api.timeframes:
-        raise UserError(f"{exchange} offers no candles, so it cannot be watched. Try {', '.join(VENUES)}.")
+        raise UserError(f"{exchange} offers no candles, so it cannot be watched. Try {known}.")
     # ccxt would load a store of certificates for a session that it is not going to make.
     api.ssl_context = False
+    kind = "swap" if venue.perpetuals else "spot"
+    if not api.has.get(kind):
+        raise UserError(f"{exchange} has no {'perpetuals' if venue.perpetuals else 'spot markets'} in ccxt.")
     wanted = api.options.get("fetchMarkets")
-    if not perpetuals and isinstance(wanted, dict) and "spot" in wanted.get("types", ()):
-        wanted["types"] = ["spot"]
-        api.options["defaultType"] = "spot"
+    types = wanted.get("types", ()) if isinstance(wanted, dict) else ()
+    if needed := [each for each in types if each in (("swap", "linear") if venue.perpetuals else ("spot",))]:
+        wanted["types"] = needed
+    if needed or venue.perpetuals:
+        api.options["defaultType"] = kind
+    if needed and venue.request_s:
+        # These venues' markets are whole without their list of currencies, which is large and costly.
+        api.has["fetchCurrencies"] = False
     return api

@@ -10,6 +10,7 @@ from services.sources.exchange.candles import CandleReader, Span, row_times
 from services.sources.exchange.client import local_ms
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Remedy, RequestFault
+from services.sources.exchange.gate import Priority, priority
 
 GRACE_MS = 5 * SECOND_MS
 """A candle can still change just after its end."""
@@ -26,7 +27,7 @@ class ExchangeClock:
     def __init__(self, reader: CandleReader, witnesses: list[Market]) -> None:
         self._reader, self._client = reader, reader.client
         self._witnesses = deque(witnesses)
-        self._has_endpoint: bool | None = None if self._client.api.has.get("fetchTime") else False
+        self.has_endpoint: bool | None = None if self._client.api.has.get("fetchTime") else False
         self._newest_by_market: dict[Market, int] = {}
         self._readings = 0
         self._read_at = 0.0
@@ -58,7 +59,8 @@ class ExchangeClock:
         readings = self._readings
         async with self._reading:
             if self._readings == readings:
-                await self._read()
+                with priority(Priority.URGENT):
+                    await self._read()
 
     async def _read(self) -> None:
         now_ms = await self._from_endpoint() or await self._from_candles()
@@ -70,11 +72,11 @@ class ExchangeClock:
         self._client.offset_ms = now_ms - local_ms()
 
     async def _from_endpoint(self) -> int | None:
-        if self._has_endpoint is None:
+        if self.has_endpoint is None:
             now_ms = await self._client.optional(self._ask_time)
-            self._has_endpoint = now_ms is not None
+            self.has_endpoint = now_ms is not None
             return now_ms
-        return await self._client.retries.insist(self._ask_time) if self._has_endpoint else None
+        return await self._client.retries.insist(self._ask_time) if self.has_endpoint else None
 
     async def _ask_time(self) -> int:
         now_ms = await self._client.api.fetch_time()

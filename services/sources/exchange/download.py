@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextvars import copy_context
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from services.core.prices import Prices
 from services.sources.exchange.candles import NO_CANDLES, CandleReader, Candles, Span, row_times
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Remedy, RequestFault
-from services.sources.exchange.gate import urgent
+from services.sources.exchange.gate import Priority, priority
 from services.sources.exchange.loops import together
 
 PARALLEL_REQUESTS = 6
@@ -27,6 +26,8 @@ class Downloader:
     def __init__(self, reader: CandleReader, quote: str, witnesses: list[Market]) -> None:
         """The `witnesses` show that the exchange works, where the one coin that is wanted does not."""
         self._reader, self._client, self._quote = reader, reader.client, quote
+        self.is_busy = False
+        """Whether a `fetch` is under way."""
         self.set_aside: dict[str, str] = {}
         """Coins that nobody waits for, each with the reason."""
         self._missed_from: dict[str, int] = {}
@@ -64,7 +65,9 @@ class Downloader:
                 except RequestFault:
                     self._missed_from[coin] = span.first_ms
 
+        self.is_busy = True
         await together(*(work() for _ in range(PARALLEL_REQUESTS)))
+        self.is_busy = False
         return found
 
     def fetch_ahead(self, coin: str, span: Span, share: bool) -> asyncio.Task[Candles]:
@@ -72,10 +75,9 @@ class Downloader:
 
         With `share`, the reply also serves the next `fetch` of that coin, if it covers the span.
         """
-        context = copy_context()
-        context.run(urgent.set, True)
         self._answered_at.setdefault(coin, 0.0)
-        task = asyncio.create_task(self._fetch(coin, span, lambda: None), context=context)
+        with priority(Priority.URGENT):
+            task = asyncio.create_task(self._fetch(coin, span, lambda: None))
         if share:
             self._ahead[coin] = span, task
         return task

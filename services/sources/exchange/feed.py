@@ -8,14 +8,17 @@ from threading import Event
 from services.core.alerts import Severity
 from services.core.events.feed import BarsOutOfReach, CoinsGone, OffGridCandles, PastRewritten
 from services.core.prices import Prices
+from services.sources.exchange.archive import FundingArchive
 from services.sources.exchange.candles import CandleReader, Candles, Span
 from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
+from services.sources.exchange.funding import FundingReader
 from services.sources.exchange.health import FeedHealth
 from services.sources.exchange.held import HeldCoins
 from services.sources.exchange.history import load_history, off_grid_times
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS, Ledger
 from services.sources.exchange.loops import run_until, together
+from services.sources.exchange.quotes import QuoteReader
 from services.sources.exchange.retries import LATE_TRIES, BackOff
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.visit import MAX_CATCH_UP_BARS, Visit
@@ -56,34 +59,49 @@ class ExchangeFeed:
                     await asyncio.sleep(_REPORT_S)
 
             async def follow() -> None:
+                client.expect(held())
                 await client.start()
                 client.retries.gives_up = False
                 visit = Visit(self._source, reader)
                 await visit.clock.read()
                 health.clock = visit.clock
-                coins = HeldCoins(visit, held)
-                await together(coins.run(emit), _follow_watchlist(visit, coins, health, emit))
+                funding = FundingReader(visit, FundingArchive(self._source, visit.quote))
+                coins = HeldCoins(visit, funding, held)
+                await together(
+                    coins.run(emit),
+                    self._follow_watchlist(visit, coins, funding, health, emit),
+                    QuoteReader(visit).run(lambda: health.ledger.assets if health.ledger else (), held, emit),
+                )
 
             await together(report(), follow())
 
-
-async def _follow_watchlist(
-    visit: Visit, held: HeldCoins, health: FeedHealth, emit: Callable[[Update], None]
-) -> None:
-    client, ledger = visit.client, health.ledger
-    with suppress(TimeoutError):
-        async with asyncio.timeout(client.timing.coin_patience_s):
-            await held.caught_up.wait()
-    resumes = ledger is not None
-    if ledger is None:
-        history = await load_history(visit, health.loading, health.warn)
-        emit(Sealed(history, news=False))
-        health.ledger = ledger = Ledger(history)
-        health.polled(sealed=True, behind=False)
-    else:
-        for caution in client.venue.cautions(client.request_s, len(ledger.assets), ledger.interval_ms, 0):
-            health.warn(caution)
-    await _Poller(visit, held, ledger, health, emit).run(at_once=resumes)
+    async def _follow_watchlist(
+        self,
+        visit: Visit,
+        held: HeldCoins,
+        funding: FundingReader,
+        health: FeedHealth,
+        emit: Callable[[Update], None],
+    ) -> None:
+        client, history = visit.client, self._stored
+        with suppress(TimeoutError):
+            async with asyncio.timeout(client.timing.coin_patience_s):
+                await held.caught_up.wait()
+        if history is None:
+            history = await load_history(visit, health.loading, health.warn)
+            emit(Sealed(history, news=False))
+            health.ledger = Ledger(history)
+            health.polled(sealed=True, behind=False)
+        else:
+            for caution in client.venue.cautions(
+                client.request_s, len(history.assets), history.interval_ms, 0
+            ):
+                health.warn(caution)
+        assert health.ledger is not None
+        polling = _Poller(visit, held, health.ledger, health, emit).run(at_once=self._stored is not None)
+        terms = funding.follow(history.assets, int(history.times[0]), emit)
+        del history  # It can be large, and this function never returns.
+        await together(polling, terms)
 
 
 class _Poller:
@@ -128,7 +146,7 @@ class _Poller:
         self._skip_beyond_reach()
         from_ms, sealed_ms = self._asked_ms, self._ledger.last_ms
         recently_traded = self._ledger.traded(OVERLAP_BARS)
-        piece_ms = (_CATCH_UP_PAGES * self._client.venue.page_bars - OVERLAP_BARS) * self._interval_ms
+        piece_ms = (_CATCH_UP_PAGES * self._visit.reader.page_bars - OVERLAP_BARS) * self._interval_ms
         while True:
             if closed_ms - from_ms > MEMORY_BARS * self._interval_ms:
                 share = (self._asked_ms - from_ms) / (closed_ms - from_ms)

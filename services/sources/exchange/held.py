@@ -4,16 +4,18 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from services.core.progress import Progress
+from services.sources.exchange.archive import FundingArchive
 from services.sources.exchange.candles import NO_CANDLES, Candles, Span
 from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.faults import RequestFault
-from services.sources.exchange.gate import urgent
+from services.sources.exchange.funding import FundingReader
+from services.sources.exchange.gate import Priority, priority
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS
 from services.sources.exchange.loops import run_to_end, together
 from services.sources.exchange.retries import BackOff
@@ -25,8 +27,6 @@ from services.sources.spec import ExchangeSource
 _TICK_S = 0.2
 _CLOCK_PATIENCE = 5
 """In the watchlist's pauses between readings."""
-_LISTING_CHECKS = 12
-"""How much more often the markets are read while a held coin is not among them."""
 
 
 @dataclass(eq=False)
@@ -45,8 +45,8 @@ class _HeldCoin:
 class HeldCoins:
     """Follows each held coin in a task of its own, so that none waits for another or for the watchlist."""
 
-    def __init__(self, visit: Visit, held: Held) -> None:
-        self._visit, self._held = visit, held
+    def __init__(self, visit: Visit, funding: FundingReader, held: Held) -> None:
+        self._visit, self._funding, self._held = visit, funding, held
         self._client, self._clock, self._timing = visit.client, visit.clock, visit.client.timing
         self._interval_ms = visit.reader.interval_ms
         self._coins: dict[str, _HeldCoin] = {}
@@ -54,7 +54,8 @@ class HeldCoins:
         self._woken = asyncio.Event()
         self._changed_at: float | None = None
         """When the table last changed, if that is not yet sent."""
-        self._gone: frozenset[str] = frozenset()
+        self._seen: tuple[frozenset[str], int] = frozenset(), 0
+        """The coins that are gone, and the count of payments, when last looked at."""
         self._through_ms = visit.clock.closed_ms
         self.caught_up = asyncio.Event()
         """Set once the coins that were held at the start have been served."""
@@ -76,15 +77,20 @@ class HeldCoins:
             self._changed()
         for name, wanted in held.items():
             if name not in self._coins:
+                self._client.expect([name])
                 self._coins[name] = _HeldCoin(BackOff(self._timing.late_s, self._timing.longest_late_s))
             coin = self._coins[name]
-            needed_ms = first_needed(wanted, closed_ms, self._interval_ms)
+            needed_ms = first_needed(int(wanted), closed_ms, self._interval_ms)
             if wanted >= 0 and coin.asked and needed_ms != coin.needed_ms:
                 self._changed()
             coin.needed_ms = needed_ms
             needed = Span(needed_ms, closed_ms)
             if not coin.busy and (coin.again.is_due or not _covers(coin.asked, needed)):
                 self._start(name, coin, needed)
+        with priority(Priority.URGENT):
+            for name, coin in self._coins.items():
+                if task := self._funding.ask(name, min(coin.needed_ms, closed_ms)):
+                    self._keep(task)
 
     async def _serve(self, emit: Callable[[HeldBars], None]) -> None:
         while True:
@@ -105,7 +111,6 @@ class HeldCoins:
 
     async def _watch_clock(self) -> None:
         """The watchlist reads the clock too, but not while it is loading or waiting for a coin."""
-        urgent.set(True)
         clock, clock_s = self._clock, self._timing.clock_s
         while True:
             await asyncio.sleep(_TICK_S)
@@ -117,13 +122,14 @@ class HeldCoins:
 
     def _is_ready(self) -> bool:
         """Whether there is news, and it has waited long enough for the coins that are still being fetched."""
-        if (gone := self._gone_now()) != self._gone:
-            self._gone = gone
+        seen = self._gone_now(), self._funding.payment_count(self._coins)
+        if seen != self._seen:
+            self._seen = seen
             self._changed()
         if self._changed_at is None:
             return False
         waited = time.monotonic() - self._changed_at > self._visit.downloader.straggler_s
-        return waited or not any(coin.busy for coin in self._coins.values())
+        return waited or not self._tasks
 
     def _start(self, name: str, coin: _HeldCoin, needed: Span) -> None:
         if not _covers(coin.asked, needed):
@@ -131,7 +137,9 @@ class HeldCoins:
         span = self._span(coin, needed)
         reply = self._visit.downloader.fetch_ahead(name, span, share=coin.asked != needed)
         coin.busy = True
-        task = asyncio.create_task(self._take(name, coin, needed, span, reply))
+        self._keep(asyncio.create_task(self._take(name, coin, needed, span, reply)))
+
+    def _keep(self, task: asyncio.Task[None]) -> None:
         task.add_done_callback(lambda _: self._woken.set())
         self._tasks.add(task)
 
@@ -139,7 +147,7 @@ class HeldCoins:
         """What is not answered yet, with the newest candles and the recent holes again."""
         interval_ms, answered, last_ms = self._interval_ms, coin.answered, needed.last_ms
         if answered is None or needed.first_ms < answered.first_ms:
-            first_ms = min(needed.first_ms // interval_ms * interval_ms, last_ms - OVERLAP_BARS * interval_ms)
+            first_ms = min(self._bar_of(needed.first_ms), last_ms - OVERLAP_BARS * interval_ms)
         else:
             recent = min(answered.last_ms, last_ms) - interval_ms * np.arange(MEMORY_BARS - 1, -1, -1)
             known = np.isin(recent, coin.candles.times[-MEMORY_BARS:])
@@ -158,7 +166,7 @@ class HeldCoins:
             coin.failing = True
         else:
             oldest_ms = max(
-                min(needed.first_ms // self._interval_ms * self._interval_ms, span.first_ms),
+                min(self._bar_of(needed.first_ms), span.first_ms),
                 needed.last_ms - (MAX_CATCH_UP_BARS - 1) * self._interval_ms,
             )
             coin.candles = coin.candles.updated(candles, oldest_ms)
@@ -172,12 +180,15 @@ class HeldCoins:
         downloader = self._visit.downloader
         is_late = not downloader.absence(name) and needed.last_ms not in coin.candles.times[-1:]
         if downloader.market(name) is None:
-            await self._client.refresh_markets(self._timing.markets_s / _LISTING_CHECKS)
+            await self._client.refresh_markets(self._timing.listing_s)
         if coin.failing or is_late:
             coin.again.schedule()
         else:
             coin.again.clear()
         coin.busy = False
+
+    def _bar_of(self, time_ms: int) -> int:
+        return time_ms - time_ms % self._interval_ms
 
     def _changed(self) -> None:
         self._changed_at = time.monotonic()
@@ -198,11 +209,10 @@ class HeldCoins:
         prices = tabulate(
             {name: coin.candles for name, coin in coins.items()}, tuple(sorted(coins)), self._interval_ms
         )
-        oldest_ms = (
-            min([through_ms, *(coin.needed_ms for coin in coins.values())])
-            // self._interval_ms
-            * self._interval_ms
+        prices = replace(
+            prices, funding=self._funding.table(prices.assets), lots=self._visit.lots(prices.assets)
         )
+        oldest_ms = self._bar_of(min([through_ms, *(coin.needed_ms for coin in coins.values())]))
         prices = prices[len(prices.until(oldest_ms - 1)) :].until(through_ms)
         return HeldBars(prices, first_ms, through_ms, self._gone_now())
 
@@ -218,10 +228,12 @@ def load_held_coins(
 
     async def load() -> tuple[dict[str, str], HeldBars]:
         async with connect(source, timing or Timing()) as client:
+            client.expect([*typed, *held])
             visit = await begin_visit(source, client, progress)
             coins = {name: visit.resolve((name,))[0] for name in typed}
             first_ms = with_typed(held, typed, coins, visit.clock.closed_ms, visit.reader.interval_ms)
-            return coins, await HeldCoins(visit, lambda: first_ms).load()
+            funding = FundingReader(visit, FundingArchive(source, visit.quote))
+            return coins, await HeldCoins(visit, funding, lambda: first_ms).load()
 
     return run_to_end(load())
 

@@ -8,13 +8,15 @@ import numpy as np
 
 from services.core.errors import UserError
 from services.core.limits import check_size
+from services.core.names import listed
 from services.core.prices import Prices
 from services.core.progress import Note, Progress
 from services.core.times import DAY_MS, interval_name, iso
 from services.sources.exchange.candles import Candles
-from services.sources.exchange.catalog import read_catalog
+from services.sources.exchange.catalog import catalog_of
 from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
+from services.sources.exchange.funding import FundingReader
 from services.sources.exchange.loops import run_to_end
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.visit import Visit, begin_visit
@@ -33,6 +35,7 @@ def load_exchange(
     progress: Progress | None = None,
     timing: Timing | None = None,
     needed: tuple[str, ...] = (),
+    with_funding: bool = True,
 ) -> Prices:
     """The newest closed bars. Retries a temporary fault for about a minute. Logs cautions as warnings.
 
@@ -42,8 +45,12 @@ def load_exchange(
 
     async def load() -> Prices:
         async with connect(source, replace(timing, coin_patience_s=timing.give_up_s)) as client:
+            client.expect(needed)
             visit = await begin_visit(source, client, report)
-            return await load_history(visit, report, _log.warning, needed)
+            prices = await load_history(visit, report, _log.warning, needed)
+            if with_funding and client.venue.perpetuals:
+                prices = await _with_funding(visit, prices, report)
+            return prices
 
     report = progress or (lambda doing, share: None)
     return run_to_end(load())
@@ -52,7 +59,7 @@ def load_exchange(
 async def load_history(visit: Visit, progress: Progress, warn: Note, needed: tuple[str, ...] = ()) -> Prices:
     source, client, interval_ms = visit.source, visit.client, visit.reader.interval_ms
     named = visit.resolve((*source.symbols, *needed))
-    ranked = [] if source.symbols else await _most_traded(visit)
+    ranked = [] if source.symbols else await _most_traded(visit, warn)
     coins = list(dict.fromkeys([*ranked[: source.top], *named]))
     reserves = [coin for coin in ranked[source.top :] if coin not in named]
     check_size(len(coins), source.history)
@@ -74,7 +81,20 @@ async def load_history(visit: Visit, progress: Progress, warn: Note, needed: tup
         found = {coin: found[coin] for coin in coins if coin in found}
     prices = tabulate(found, tuple(coins), interval_ms)
     _review(visit, prices, found, warn)
-    return prices
+    return replace(prices, lots=visit.lots(coins))
+
+
+async def _with_funding(visit: Visit, prices: Prices, progress: Progress) -> Prices:
+    reader = FundingReader(visit)
+    funding = await reader.load(prices.assets, int(prices.times[0]), progress)
+    if reader.failures:
+        _log.warning(
+            "The funding of %s could not be loaded, so a flat rate stands in: %s %s.",
+            listed(list(reader.failures)) if funding else "these coins",
+            visit.client.venue.name,
+            next(iter(reader.failures.values())),
+        )
+    return replace(prices, funding=funding)[:]
 
 
 def off_grid_times(found: dict[str, Candles], after_ms: int) -> list[int]:
@@ -90,9 +110,15 @@ def _off_grid_caution(venue: str, found: dict[str, Candles]) -> str | None:
     )
 
 
-async def _most_traded(visit: Visit) -> list[str]:
-    client = visit.client
-    ranked = list((await read_catalog(visit)).top(visit.quote, len(client.markets)))
+async def _most_traded(visit: Visit, warn: Note) -> list[str]:
+    client, catalog = visit.client, catalog_of(visit, await visit.turnover())
+    ranked = list(catalog.top(visit.quote, len(client.markets)))
+    widest = max(catalog.quotes, key=lambda quote: len(catalog.bases[quote]), default=visit.quote)
+    if 0 < len(ranked) < len(offered := catalog.top(widest, visit.source.top)):
+        warn(
+            f"{client.venue.name} has only {len(ranked):,} coins in {visit.quote}. "
+            f"With the quote {widest} there would be {len(offered):,}."
+        )
     if not ranked:
         raise UserError(f"{client.venue.name} has no coins that are trading in {visit.quote}.")
     return ranked

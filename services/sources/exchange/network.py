@@ -11,7 +11,24 @@ from services.core.http import client_session
 from services.sources.exchange.faults import RequestFault
 from services.sources.spec import host_of
 
+MAX_REPLY_BYTES = 100_000_000
+"""After unpacking. The largest real ones, the lists of markets, run to some tens of megabytes."""
+
 _ORIGIN = re.compile(r"^(https?|wss?)://[^/]*")
+
+
+class _CappedReply(aiohttp.ClientResponse):
+    """ccxt would read a reply of any size into memory."""
+
+    async def read(self) -> bytes:
+        if self._body is None:
+            body = bytearray()
+            async for chunk in self.content.iter_any():
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise RequestFault(f"sent a reply of more than {MAX_REPLY_BYTES // 1_000_000} MB")
+            self._body = bytes(body)
+        return await super().read()
 
 
 def checked_base(url: str) -> str:
@@ -54,4 +71,6 @@ def open_session(address: str, proxy: str | None, only_there: bool) -> aiohttp.C
             raise RequestFault(f"points to another server ({request.url.host}), which was not followed")
         return await send(request)
 
-    return client_session(address, proxy, middlewares=(stay,) if only_there else ())
+    return client_session(
+        address, proxy, middlewares=(stay,) if only_there else (), response_class=_CappedReply
+    )

@@ -85,12 +85,27 @@ class Retries:
         """One try whose outcome says nothing about the exchange's health. Only a ban or a block counts."""
         try:
             async with asyncio.timeout(timeout_s):
-                return await request()
+                result = await request()
         except Exception as error:
             fault = fault_from(error)
             if fault.remedy in (Remedy.SLOW_DOWN, Remedy.NONE):
                 self._failed(fault)
             raise fault from None
+        if self.fault and self.fault.remedy is Remedy.SLOW_DOWN:
+            self.forgive()
+        return result
+
+    async def briefly(self, request: Request[_Result]) -> _Result:
+        """A few tries `aside`, for what the prices can do without. Raises the last RequestFault."""
+        failures = 0
+        while True:
+            try:
+                return await self.aside(request)
+            except RequestFault as fault:
+                failures += fault.remedy is not Remedy.SLOW_DOWN
+                if failures == _OPTIONAL_TRIES or fault.remedy is Remedy.ASK_OTHERWISE:
+                    raise
+            await asyncio.sleep(_doubled(self._timing.retry_s, failures, self._timing.longest_retry_s))
 
     async def insist(self, request: Request[_Result], refusable: bool = False) -> _Result:
         """Try until it works, or it is time to give up. If `refusable`, a refusal raises RequestFault."""

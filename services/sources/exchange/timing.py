@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Timing:
     pace: float = 1.0
-    """Multiplies the venue's pause between requests."""
+    """Multiplies the venue's pause between requests, and the window of its allowance."""
     timeout_s: float = 10.0
     markets_timeout_s: float = 30.0
     """A list of markets can run to many megabytes."""
@@ -27,6 +27,10 @@ class Timing:
     """What that coin may cost each later poll."""
     markets_s: float = 3600.0
     """Between readings of the list of markets."""
+    listing_s: float = 300.0
+    """The same while a coin that is wanted may have been listed or delisted."""
+    quote_s: float = 3.0
+    """Between readings of the tickers. Infinity reads none."""
     offline_s: float = 1.0
     """Shorter trouble is not shown."""
     dead_s: float = 120.0

@@ -64,6 +64,25 @@ def test_nothing_is_requested_until_an_exchange_is_picked(qtbot, picker, exchang
     assert dialog.results == [ExchangeSource("binanceusdm", top=3, url=url)]
 
 
+@pytest.mark.parametrize(
+    ("venue", "choosable"), [("okx-perp", True), ("hyperliquid", False), ("kraken", False)]
+)
+def test_the_market_is_shown_and_can_be_chosen_where_there_are_two(picker, exchange, wait, venue, choosable):
+    page = picker(exchange.source(venue)).exchange
+    wait(lambda: coins(page))
+    assert (page.market.value(), page.market.isEnabled()) == (venue != "kraken", choosable)
+    assert page.source() == exchange.source(venue)
+
+
+def test_typing_a_perpetual_chooses_perpetuals(qtbot, picker, exchange, wait):
+    page = picker(exchange.source("bybit")).exchange
+    wait(lambda: coins(page))
+    qtbot.keyClicks(page.coins.search, "btc/usdt:usdt, ETH")
+    qtbot.keyClick(page.coins.search, Qt.Key.Key_Return)
+    wait(lambda: len(coins(page)) == 4)
+    assert page.source() == exchange.source("bybit-perp", symbols=("BTC", "ETH"))
+
+
 def test_the_current_source_comes_back_unchanged(picker, exchange, click, wait):
     current = exchange.source("kraken", history=5_000)
     dialog = picker(current)

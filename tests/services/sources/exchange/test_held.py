@@ -122,7 +122,7 @@ def test_held_coins_go_on_while_the_watchlist_cannot_load(exchange):
 def test_unknown_and_halted_coins_are_gone_until_they_trade(exchange):
     sol = exchange.book.closes.pop("SOL")
     exchange.book.inactive.add("ADA")
-    with watching(exchange, HELD | {"SOL": TIMES[150]}, replace(QUICK, markets_s=0)) as watch:
+    with watching(exchange, HELD | {"SOL": TIMES[150]}, replace(QUICK, listing_s=0)) as watch:
         assert watch.until_held(lambda table: len(table.first_ms) == 3).gone == {"ADA", "SOL"}
         exchange.book.inactive.clear()
         exchange.book.closes["SOL"] = sol

@@ -107,7 +107,7 @@ def test_errors_in_a_venues_own_words_are_waited_out(venue, reply):
 
 @every_venue
 def test_requests_keep_to_the_pace_that_ccxt_asks_for(venue):
-    api = getattr(ccxt, venue)()
+    api = getattr(ccxt, venue.removesuffix("-perp"))()
     asked_s = []
     api.throttle = lambda cost: asked_s.append(cost * api.rateLimit / 1000)
     api.fetch = lambda *request: {}
@@ -116,7 +116,19 @@ def test_requests_keep_to_the_pace_that_ccxt_asks_for(venue):
         {"swap": True, "linear": True, "contract": True, "type": "swap"} if ":" in symbol else {"spot": True}
     )
     api.set_markets(
-        [api.safe_market_structure({"id": "X", "symbol": symbol, "base": "BTC", "quote": "USDT"} | kind)]
+        [
+            api.safe_market_structure(
+                {
+                    "id": "X",
+                    "symbol": symbol,
+                    "base": "BTC",
+                    "quote": "USDT",
+                    "settle": "USDT",
+                    "stock": False,
+                }
+                | kind
+            )
+        ]
     )
     api.fetch_ohlcv(symbol, "1h", api.milliseconds() - DAY_MS, 24)
     assert asked_s[0] == pytest.approx(VENUES[venue].poll_cost * api.rateLimit / 1000)
