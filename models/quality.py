@@ -56,6 +56,9 @@ class CheckedBars(NamedTuple):
     """The returns that can be trusted, and the faults. Tables are (bars, assets)."""
 
     returns: Floats
+    """Log returns over one bar."""
+    moves: Floats
+    """The same, and also those from the last trusted close across a hole, a gap or a frozen price."""
     frozen: Mask
     faults: Ints
     detail: Floats
@@ -95,6 +98,7 @@ def check_bars(state: PriceState, closes: Floats, follows: Mask) -> CheckedBars:
     """Advance `state` through (bars, assets) closes. `follows` is False for a bar that comes after a gap."""
     bars, assets = closes.shape
     returns, detail = np.full((bars, assets), np.nan), np.zeros((bars, assets), np.float32)
+    moves = returns.copy()
     frozen, faults = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.int8)
     for bar in range(bars):
         all_repeat = _nearly_all_repeat(state, closes[bar])
@@ -113,23 +117,20 @@ def check_bars(state: PriceState, closes: Floats, follows: Mask) -> CheckedBars:
                 unlikely = spell > 0 and state.repeat_share[asset] ** (spell + 1) < _UNLIKELY
                 state.stuck[asset] |= unlikely or all_repeat
             stuck = state.stuck[asset] or state.reported[asset]
-            if not (missing or paused or stuck):
-                returns[bar, asset] = np.log(ratio)
             frozen[bar, asset] = stuck and price == last
             if missing or price == last:
                 state.spell[asset] += 1
             elif is_new_series(ratio, paused or stuck):
-                returns[bar, asset], faults[bar, asset], detail[bar, asset] = (
-                    np.nan,
-                    PriceFault.NEW_SERIES,
-                    ratio,
-                )
+                faults[bar, asset], detail[bar, asset] = PriceFault.NEW_SERIES, ratio
             elif state.reported[asset]:
                 faults[bar, asset], detail[bar, asset] = PriceFault.RESUMED, spell
+            if not (missing or frozen[bar, asset] or faults[bar, asset] == PriceFault.NEW_SERIES.value):
+                moves[bar, asset] = np.log(ratio)
+                returns[bar, asset] = np.nan if paused or stuck else moves[bar, asset]
             _remember(state, asset, price, missing)
         _report_spells(state, faults[bar], detail[bar])
         state.bars[0] += 1
-    return CheckedBars(returns, frozen, faults, detail)
+    return CheckedBars(returns, moves, frozen, faults, detail)
 
 
 @kernel

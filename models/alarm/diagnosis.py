@@ -1,138 +1,136 @@
-"""What changed in one asset's behaviour, and since when, in figures that a trader can read."""
+"""What changed in one asset's behaviour, and since when, in figures that can be read off its closes."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Floats
 
-# Real residuals have heavy tails, so a Gaussian likelihood overstates a change of spread.
+# Real returns have heavy tails, so a Gaussian likelihood overstates a change of spread.
 _SPREAD_DISCOUNT = 0.3
+# Fewer bars than this give no slope, correlation or spread worth quoting.
+_SHORTEST_SPAN = 6
 _FEWEST_FOR_LINKS = 5
+# A correlation is judged on moves clipped at this many times their median size, so one jump cannot make it.
+_LINK_CLIP = 3.0
+_TINY = 1e-18
 
 
 class Change(Enum):
-    """The more specific come first."""
+    """The kinds of change, the plainest first. The gap is the return less the neighbours'."""
 
-    SLOPE = auto()
-    LAG = auto()
-    LINK = auto()
     LEVEL = auto()
+    """Before: the neighbours' log return over the changed bars. After: the asset's."""
+    SLOPE = auto()
+    """Of the return on the neighbours', through the origin."""
+    LAG = auto()
+    """The slope of the gap on the neighbours' return in the bar before."""
+    LINK = auto()
+    """The correlation with one other asset, each less the median return."""
     SPREAD = auto()
+    """The root mean square of the gap."""
 
 
-@dataclass(frozen=True)
-class Finding:
+class Comparison(NamedTuple):
+    """One figure, before the change and since."""
+
     change: Change
     strength: float
     """A log-likelihood ratio against no change."""
     before: float
     after: float
-    """Slopes or correlations. For LEVEL and SPREAD, what this market implied and what happened."""
-    partner: int
+    partner: int = -1
     """The other end of a LINK."""
 
 
-@dataclass(frozen=True)
-class Period:
-    """Tables are (bars, assets), with NaN for holes."""
-
-    returns: Floats
-    predicted: Floats
-
-
-def diagnose(before: Period, lately: Period, asset: int, whole: bool = False) -> tuple[int, list[Finding]]:
-    """The likeliest number of changed bars at the end of `lately`, and how they differ from `before`.
-
-    With `whole`, all of `lately` is taken as changed.
-    """
-    usual = _root_mean_square(before.returns - before.predicted)
-    past, now = _Series(before, usual, asset), _Series(lately, usual, asset)
-    slope_before = _slope(past.actual, past.predicted)
-    unit = np.sqrt(np.mean((past.actual - slope_before * past.predicted) ** 2)) + 1e-12
-    residual, bars = (now.actual - slope_before * now.predicted) / unit, np.arange(1, len(now.actual) + 1)
-    square = (_totals(residual**2) + 1e-9) / bars
-    partner, link_before, link, link_strength = _new_link(past, now, asset)
-    causes = {Change.SLOPE: now.predicted, Change.LAG: now.lagged, Change.LEVEL: now.known}
-    explained = {
-        change: _totals(residual * cause) ** 2 / (_totals(cause**2) + 1e-18)
-        for change, cause in causes.items()
-    }
-    # Against the noise that each leaves, but never less than the usual noise.
-    strengths: dict[Change, Floats] = {
-        change: part / np.maximum(square - part / bars, 1.0) / 2 for change, part in explained.items()
-    }
-    strengths[Change.LINK] = link_strength
-    strengths[Change.SPREAD] = _SPREAD_DISCOUNT * bars * (square - 1 - np.log(square + 0.1 / bars)) / 2
-    # Over a bar or two, slope, lag and level all explain the same thing, so only the best of them counts.
-    overall = np.max([*explained.values()], axis=0) / 2 + link_strength + 2 * strengths[Change.SPREAD]
-    span = len(bars) if whole else int(np.argmax(overall)) + 1
-    actual, predicted = (np.nan_to_num(table[-span:, asset]) for table in (lately.returns, lately.predicted))
-    figures = {
-        Change.SLOPE: (slope_before, _slope(now.actual[-span:], now.predicted[-span:])),
-        Change.LAG: (_slope(past.actual, past.lagged), _slope(now.actual[-span:], now.lagged[-span:])),
-        Change.LINK: (link_before, link[span - 1]),
-        Change.LEVEL: (predicted.sum(), actual.sum()),
-        Change.SPREAD: (
-            unit * _root_mean_square(now.dispersion[-span:]),
-            _root_mean_square(actual - predicted),
-        ),
-    }
-    return span, [
-        Finding(change, float(strengths[change][span - 1]), float(was), float(is_now), partner)
-        for change, (was, is_now) in figures.items()
-    ]
+def likeliest_span(asset: Floats, neighbours: Floats, longest: int) -> int:
+    """The one rule for an onset: how many of the last returns, up to `longest`, most likely differ."""
+    strengths = _strengths(asset, neighbours, longest)
+    # Over a few bars, slope, lag and level all explain the same thing, so only the best of them counts.
+    best = np.max([strengths[change] for change in (Change.LEVEL, Change.SLOPE, Change.LAG)], axis=0)
+    return int(np.argmax(best + 2 * strengths[Change.SPREAD])) + 1
 
 
-class _Series:
-    """One period with each bar's dispersion divided out, and zeros for holes."""
-
-    def __init__(self, period: Period, usual: Floats, asset: int) -> None:
-        misses = np.abs(period.returns - period.predicted) / usual
-        known = ~np.isnan(misses)
-        others = known.copy()
-        others[:, asset] = False
-        dispersion = (np.where(others, np.minimum(misses, 5.0), 0.0).sum(axis=1) + 2) / (
-            others.sum(axis=1) + 2
-        )
-        returns, predicted = (np.where(known, table, 0.0) for table in (period.returns, period.predicted))
-        self.dispersion = dispersion
-        self.actual, self.predicted = returns[:, asset] / dispersion, predicted[:, asset] / dispersion
-        self.lagged = np.concatenate([[0.0], predicted[:-1, asset]]) * known[:, asset] / dispersion
-        self.known, self.present, self.moves = (
-            known[:, asset] * 1.0,
-            known,
-            returns / usual / dispersion[:, None],
-        )
+def compare(asset: Floats, neighbours: Floats, span: int) -> list[Comparison]:
+    """How the last `span` of these log returns differ from those before."""
+    strengths = {change: float(each[-1]) for change, each in _strengths(asset, neighbours, span).items()}
+    gap, lagged, periods = asset - neighbours, _lagged(neighbours), (slice(-span), slice(-span, None))
+    figures = {Change.LEVEL: [neighbours[-span:].sum(), asset[-span:].sum()]}
+    if span >= _SHORTEST_SPAN:
+        figures[Change.SLOPE] = [_slope(asset[bars], neighbours[bars]) for bars in periods]
+        figures[Change.LAG] = [_slope(gap[bars], lagged[bars]) for bars in periods]
+        figures[Change.SPREAD] = [_root_mean_square(gap[bars]) for bars in periods]
+    return [Comparison(change, strengths[change], float(a), float(b)) for change, (a, b) in figures.items()]
 
 
-def _own_moves(past: _Series, now: _Series) -> list[Floats]:
-    """Each period less the market. The predictor's residuals would dilute a link."""
-    markets = [series.moves.sum(axis=1) / np.maximum(series.present.sum(axis=1), 1) for series in (past, now)]
-    beta = markets[0] @ past.moves / (markets[0] ** 2 @ past.present + 1e-18)
-    return [
-        np.clip(series.moves - np.outer(market, beta), -4.0, 4.0) * series.present
-        for series, market in zip((past, now), markets, strict=True)
-    ]
-
-
-def _new_link(past: _Series, present: _Series, asset: int) -> tuple[int, float, Floats, Floats]:
-    """Whose own moves came closest: its correlation before and by span, and the strength by span."""
-    before, lately = _own_moves(past, present)
-    usual, now = _correlations(before, asset)[-1], _correlations(lately, asset)
-    freedom = np.maximum(np.arange(len(lately)) - 3, 0)[:, None]
-    strength = (np.arctanh(now) - np.arctanh(usual)) ** 2 * freedom / 2 - np.log(before.shape[1])
-    strength[:, asset] = -1.0
+def new_link(
+    own: Floats, asset: int, longest: int, shortest: int = _SHORTEST_SPAN
+) -> tuple[int, Comparison] | None:
+    """The span, up to `longest`, and the most changed correlation, in (bars, assets) own moves."""
+    spans = range(shortest, longest + 1)
     # Among very few assets, own moves mirror each other by construction.
-    strength *= before.shape[1] >= _FEWEST_FOR_LINKS
-    partner = int(np.argmax(strength.max(axis=0)))
-    return partner, float(usual[partner]), now[:, partner], np.maximum(strength[:, partner], 0.0)
+    if own.shape[1] < _FEWEST_FOR_LINKS or not spans:
+        return None
+    past, lately = own[: -spans[-1]], own[-spans[-1] :]
+    usual = _correlations(_clipped(past), asset)[-1]
+    now, bars = _correlations(_clipped(lately), asset)[spans[0] - 1 :], np.array(spans)[:, None]
+    strength = (np.arctanh(now) - np.arctanh(usual)) ** 2 * (bars - 3) / 2 - np.log(own.shape[1])
+    strength[:, asset] = -np.inf
+    place, partner = np.unravel_index(np.argmax(strength), strength.shape)
+    span = spans[place]
+    before, after = (
+        _correlations(part[:, [asset, int(partner)]], 0)[-1, 1] for part in (own[:-span], own[-span:])
+    )
+    borne_out = (np.arctanh(after) - np.arctanh(before)) ** 2 * (span - 3) / 2 - np.log(own.shape[1])
+    least = float(min(strength[place, partner], borne_out))
+    return span, Comparison(Change.LINK, least, float(before), float(after), int(partner))
+
+
+def _strengths(asset: Floats, neighbours: Floats, longest: int) -> dict[Change, Floats]:
+    """For each kind of change, its strength if it began 1 to `longest` bars ago."""
+    past, now, bars = slice(-longest), slice(-longest, None), np.arange(1, longest + 1)
+    gap, lagged = asset - neighbours, _lagged(neighbours)
+    residual = asset - _slope(asset[past], neighbours[past]) * neighbours
+
+    def explained(values: Floats, cause: Floats, outliers: int) -> Floats:
+        """Against the noise that it leaves, but never less than the usual noise."""
+        scaled = values[now] / _root_mean_square(values[past])
+        products = scaled * cause
+        largest = np.maximum.accumulate(np.abs(products[::-1]))
+        part = np.maximum(np.abs(_totals(products)) - outliers * largest, 0) ** 2 / (
+            _totals(cause**2) + _TINY
+        )
+        return part / np.maximum((_totals(scaled**2) - part) / bars, 1.0) / 2
+
+    square = (_totals(gap[now] ** 2) + _TINY) / bars / _root_mean_square(gap[past]) ** 2
+    late = gap - _slope(gap[past], lagged[past]) * lagged
+    level = np.ones(longest)
+    return {
+        # A gap must show on the chart, and be more than the asset's usual slope explains.
+        Change.LEVEL: np.minimum(explained(gap, level, 0), explained(residual, level, 0)),
+        # One wild bar must not pass for a slope.
+        Change.SLOPE: explained(residual, neighbours[now], 1) * 2,
+        Change.LAG: explained(late, lagged[now], 1) * 2,
+        Change.SPREAD: _SPREAD_DISCOUNT * bars * (square - 1 - np.log(square + 0.1 / bars)) / 2,
+    }
+
+
+def _clipped(own: Floats) -> Floats:
+    limit = _LINK_CLIP * np.median(np.abs(own), axis=0)
+    return np.clip(own, -limit, limit)
 
 
 def _correlations(own: Floats, asset: int) -> Floats:
-    squares = _totals(own**2) + 0.1
-    return _totals(own * own[:, [asset]]) / np.sqrt(squares * squares[:, [asset]])
+    """Row k holds Pearson's correlation of each column with `asset`, over the last k + 1 bars."""
+    bars, sums = np.arange(1, len(own) + 1)[:, None], _totals(own)
+    variances = np.maximum(_totals(own**2) - sums**2 / bars, _TINY)
+    covariances = _totals(own * own[:, [asset]]) - sums * sums[:, [asset]] / bars
+    return np.clip(covariances / np.sqrt(variances * variances[:, [asset]]), -1 + 1e-9, 1 - 1e-9)
+
+
+def _lagged(values: Floats) -> Floats:
+    return np.concatenate([[0.0], values[:-1]])
 
 
 def _totals(values: Floats) -> Floats:
@@ -140,10 +138,9 @@ def _totals(values: Floats) -> Floats:
     return np.cumsum(values[::-1], axis=0)
 
 
-def _slope(actual: Floats, predicted: Floats) -> float:
-    return float(actual @ predicted / (predicted @ predicted + 1e-18))
+def _slope(values: Floats, cause: Floats) -> float:
+    return float(values @ cause / (cause @ cause + _TINY))
 
 
-def _root_mean_square(values: Floats) -> Floats:
-    known = ~np.isnan(values)
-    return np.sqrt(np.where(known, values**2, 0.0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)) + 1e-9
+def _root_mean_square(values: Floats) -> float:
+    return float(np.sqrt(values @ values / max(len(values), 1) + _TINY))

@@ -1,6 +1,7 @@
 """A whole history through the engine at once."""
 
 import os
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 from typing import IO
@@ -8,6 +9,7 @@ from typing import IO
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
+from models.outlook.outcomes import HORIZON_BARS
 from services.commands import wide_csv
 from services.core.alerts import Alert, Kind
 from services.core.errors import UserError
@@ -19,7 +21,9 @@ from services.core.times import DAY_MS, interval_name, to_datetime
 from services.core.warm_up import require_scorable
 from services.engine.engine import Engine
 from services.engine.history import History, Standing
+from services.engine.track_record import TrackRecord, is_loud, track_record
 from services.wording.alerts import sentence
+from services.wording.market import TROUBLE_WORDS, track_record_words
 
 _CHUNK_BARS = 384
 # Below this, a bar's time goes to Python, which threads cannot share.
@@ -33,6 +37,7 @@ class ScanResult:
     alerts: list[Alert]
     scored_bars: Ints
     """(assets,) in the order of the prices."""
+    record: TrackRecord
 
 
 def scan(
@@ -45,8 +50,11 @@ def scan(
     """Find the alerts. KL scores are computed only for a `scores_file`, and written as they come."""
     require_scorable(prices, settings)
     threads, kl_scores = threads or _useful_threads(prices), scores_file is not None
-    engine = Engine(prices.assets, prices.interval_ms, settings, _CHUNK_BARS, threads, kl_scores)
-    alerts, scored_bars = [], np.zeros(len(prices.assets), np.int64)
+    engine = Engine(
+        prices.assets, prices.interval_ms, settings, _CHUNK_BARS + HORIZON_BARS, threads, kl_scores
+    )
+    alerts: list[Alert] = []
+    scored_bars, record, unjudged = np.zeros(len(prices.assets), np.int64), TrackRecord(), 0
     if scores_file:
         wide_csv.write_header(scores_file, prices.assets)
     for first in range(0, len(prices), _CHUNK_BARS):
@@ -55,11 +63,17 @@ def scan(
         alerts += engine.advance(chunk)
         history = engine.snapshot().history
         scored_bars += (_aligned(history.standing == Standing.SCORED.value, history, chunk) == 1).sum(axis=0)
+        # The outcomes of a chunk's last bars are known only with the next chunk.
+        pending = history[int(np.searchsorted(history.number, unjudged)) :]
+        if len(pending) > HORIZON_BARS:
+            first_alert = bisect_left(alerts, pending.times[0], key=lambda alert: alert.time_ms)
+            record = record.plus(track_record(pending, alerts[first_alert:]))
+            unjudged = pending.number[-HORIZON_BARS]
         if scores_file:
             wide_csv.write_rows(scores_file, chunk.times, _aligned(history.score, history, chunk))
     if not scored_bars.any():
         raise UserError("Nothing could be scored: no two assets have enough moving prices at the same times.")
-    return ScanResult(alerts, scored_bars)
+    return ScanResult(alerts, scored_bars, record)
 
 
 def _useful_threads(prices: Prices) -> int:
@@ -76,8 +90,9 @@ def _aligned(table: Floats | Mask, history: History, chunk: Prices) -> Floats:
 
 def summary(title: str, prices: Prices, settings: Settings, result: ScanResult) -> str:
     counts = Counter(alert.kind for alert in result.alerts)
-    budgeted = [alert for alert in result.alerts if alert.kind in (Kind.BREAK, Kind.MARKET)]
-    per_day = len(budgeted) / result.scored_bars.max() * DAY_MS / prices.interval_ms
+    days = result.scored_bars.max() * prices.interval_ms / DAY_MS
+    per_day, loud = (counts[Kind.BREAK] + counts[Kind.MARKET]) / days, sum(map(is_loud, result.alerts))
+    told = [alert for alert in result.alerts if alert.kind in (Kind.BREAK, Kind.RISK, Kind.MARKET)]
     budget = settings.daily_budget(prices.interval_ms)
     lines = [
         f"{title}: {len(prices.assets):,} assets, {len(prices):,} bars "
@@ -85,16 +100,18 @@ def summary(title: str, prices: Prices, settings: Settings, result: ScanResult) 
         f"{_minute(prices.times[0])} to {_minute(prices.times[-1])} UTC",
         "Alerts: " + (", ".join(f"{counts[kind]:,} {kind}" for kind in Kind if counts[kind]) or "none"),
         f"Break and market alerts per day: {per_day:.3g} (budget {budget:.3g})",
+        f"Loud break and risk alerts per day: {loud / days:.3g}",
+        f"Track record: {track_record_words(result.record)} {TROUBLE_WORDS}",
     ]
     if unscored := [
         asset for asset, bars in zip(prices.assets, result.scored_bars, strict=True) if bars == 0
     ]:
         lines.append(f"Never scored, for too few moving prices: {listed(unscored, most=12)}")
-    if budgeted:
+    if told:
         lines += ["", "The latest:"]
     lines += [
         f"  {_minute(alert.time_ms)}  {alert.severity.name.lower():8}  {sentence(alert)}"
-        for alert in budgeted[-_LATEST_SHOWN:]
+        for alert in told[-_LATEST_SHOWN:]
     ]
     return "\n".join(lines)
 

@@ -9,17 +9,15 @@ from models.alarm.attribution import attribute_evidence
 from models.alarm.detector import INPUT_NAMES, REFIT_BARS, Readings, new_detector, read_bars
 from models.alarm.network import NetworkWeights, break_odds, new_memory
 from models.alarm.predictor import Predictor, fit_predictor
-from models.alarm.trigger import Raised, new_trigger, raise_alerts
+from models.alarm.trigger import Raised, new_trigger, raise_breaks
 from models.arrays import Floats, Mask
 from services.core.settings import Settings
-from services.core.times import DAY_MS
+from services.core.times import DAY_MS, HOUR_MS
 from services.engine.fitted import read_weights
 from services.engine.history import History
 from services.engine.windows import References
 
 WEIGHTS_FILE = "alarm_weights.json"
-_MAJOR_PER_DAY = 3.0
-_CRITICAL_SHARE = 0.1
 
 
 @cache
@@ -27,11 +25,14 @@ def fitted_weights() -> NetworkWeights:
     return NetworkWeights(**read_weights(WEIGHTS_FILE, INPUT_NAMES))
 
 
-def line_rates(settings: Settings, interval_ms: int) -> Floats:
-    """Wanted alerts per bar of at least MINOR, MAJOR and CRITICAL severity."""
-    budget = settings.daily_budget(interval_ms)
-    major = min(budget, _MAJOR_PER_DAY)
-    return np.array([budget, major, _CRITICAL_SHARE * major]) * interval_ms / DAY_MS
+def break_rate(settings: Settings, interval_ms: int) -> float:
+    """Wanted breaks and market notices per bar."""
+    return settings.daily_budget(interval_ms) * interval_ms / DAY_MS
+
+
+def loud_rate(settings: Settings, interval_ms: int) -> float:
+    """Wanted loud alerts per bar: fewer on bars under an hour, whose moves cost less by the root of time."""
+    return break_rate(settings, interval_ms) * min(interval_ms / HOUR_MS, 1.0) ** 0.5
 
 
 class InputReader:
@@ -49,7 +50,7 @@ class InputReader:
         return None if self.predictor is None else read_bars(self.detector, self.predictor, returns)
 
 
-class Judgement(NamedTuple):
+class AlarmResults(NamedTuple):
     """The alarm's results for some bars. The tables are those of `History`."""
 
     evidence: Floats
@@ -63,8 +64,8 @@ class Judgement(NamedTuple):
 class Alarm:
     """The stage that turns returns into evidence of breaks, and decides which to raise."""
 
-    def __init__(self, assets: int, rates: Floats) -> None:
-        self.reader, self._rates = InputReader(assets), rates
+    def __init__(self, assets: int, rate: float) -> None:
+        self.reader, self._rate = InputReader(assets), rate
         self._memory = new_memory(fitted_weights(), assets)
         self._peaks = np.zeros(assets)
         self._trigger = new_trigger(assets)
@@ -74,7 +75,7 @@ class Alarm:
         """Nested tuples of all the arrays that change from bar to bar."""
         return self.reader.detector, self._memory, self._peaks, self._trigger
 
-    def judge(self, returns: Floats, covered: Mask) -> Judgement | None:
+    def judge(self, returns: Floats, covered: Mask) -> AlarmResults | None:
         """Judge bars that share one predictor, for the assets that are `covered`. None while warming up."""
         readings, predictor = self.reader.read(returns), self.reader.predictor
         if readings is None or predictor is None:
@@ -82,5 +83,7 @@ class Alarm:
         odds = break_odds(fitted_weights(), self._memory, readings.statistics)
         move, market = np.where(covered, readings.move, np.nan), readings.market.astype(np.float32)
         evidence = attribute_evidence(self._peaks, predictor.weights, odds, readings.partners, move)
-        raised = raise_alerts(self._trigger, self._rates, evidence, market)
-        return Judgement(evidence, readings.predicted, market, raised, predictor.weights)
+        raised = raise_breaks(self._trigger, self._rate, evidence, market)
+        return AlarmResults(
+            evidence, readings.predicted.astype(np.float32), market, raised, predictor.weights
+        )

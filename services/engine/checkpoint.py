@@ -15,7 +15,7 @@ from services.engine.calendar import Calendar
 from services.engine.snapshot import OpenBreak, ReferenceWindow
 
 # Raise this when the meaning of any saved array changes.
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from services.engine.history import History, Standing
 from services.engine.windows import References
 
 
-class Coverage:
+class AssetCoverage:
     """Serves the bars from one refit of the reference to the next."""
 
     def __init__(self, references: References, history: History, row: int) -> None:

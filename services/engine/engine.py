@@ -9,6 +9,9 @@ import numpy as np
 from models.alarm.detector import REFIT_BARS
 from models.arrays import Floats, Mask
 from models.divergence import follow_usual_scores
+from models.outlook.falls import find_falls
+from models.outlook.own_moves import OwnMoves, find_own_moves, new_market_model
+from models.outlook.severity import grade, loud_line, new_grader
 from models.quality import PriceFault
 from services.core.alerts import Alert
 from services.core.limits import check_size
@@ -17,11 +20,13 @@ from services.core.progress import Progress
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.core.warm_up import warm_up_bars
 from services.engine import checkpoint
-from services.engine.alarm import Alarm, line_rates
-from services.engine.coverage import Coverage
+from services.engine.alarm import Alarm, break_rate, loud_rate
+from services.engine.coverage import AssetCoverage
 from services.engine.history import History, HistoryBuffer, Standing
 from services.engine.incidents import LOOK_BACK_BARS, BreakTracker
 from services.engine.kl_scores import KlScorer, KlScores
+from services.engine.market import fall_bars, market_notices
+from services.engine.outlook import Forecaster
 from services.engine.quality import PriceCleaner, rows_with_a_price
 from services.engine.snapshot import Snapshot
 from services.engine.windows import References, last_refit
@@ -54,13 +59,18 @@ class Engine:
         # In the order of their names, so that the order of columns cannot matter.
         self._assets, self._settings = tuple(sorted(assets)), settings
         longest = REFERENCE_BARS_RANGE[1] if settings.pinned_ms else settings.reference_bars
-        needed = max(longest + settings.recent_bars + 2 * REFIT_BARS, LOOK_BACK_BARS)
+        needed = max(longest + settings.recent_bars + 2 * REFIT_BARS, LOOK_BACK_BARS, fall_bars(interval_ms))
         self._buffer = HistoryBuffer(self._assets, interval_ms, max(keep_bars, needed))
         self._threads, self._kl_scores = threads, kl_scores
         self._cleaner = PriceCleaner(self._assets, interval_ms)
         self._references = References(settings)
-        self._fits: tuple[Coverage, KlScorer] | None = None
-        self._alarm = Alarm(len(assets), line_rates(settings, interval_ms))
+        self._fits: tuple[AssetCoverage, KlScorer] | None = None
+        self._alarm = Alarm(len(assets), break_rate(settings, interval_ms))
+        self._market_model = new_market_model(len(assets))
+        self._forecaster = Forecaster(len(assets), interval_ms)
+        self._grader = new_grader(len(assets))
+        self._loud_line = loud_line(loud_rate(settings, interval_ms), len(assets))
+        self._falls = np.zeros(fall_bars(interval_ms))
         self._breaks = BreakTracker()
         self._next_number = np.zeros(1, np.int64)
         self._log_scores = np.zeros((2, len(assets)))
@@ -129,12 +139,13 @@ class Engine:
         return int(covered[0]) + 1
 
     def _arrays(self) -> list[Floats]:
-        memory = self._cleaner.state, self._alarm.memory, self._next_number, self._log_scores
+        outlook = self._market_model, self._forecaster.averages, self._grader, self._falls
+        memory = self._cleaner.state, self._alarm.memory, outlook, self._next_number, self._log_scores
         return list(checkpoint.arrays_in(memory))
 
     def _advance_batch(self, prices: Prices) -> list[Alert]:
         rows = self._buffer.append(len(prices))
-        alerts, blocks = self._clean(rows, prices), []
+        (alerts, moves), blocks = self._clean(rows, prices), []
         for refit in range(last_refit(self._buffer.rows, rows.start), rows.stop, REFIT_BARS):
             if refit >= rows.start or self._fits is None:
                 self._fits = self._refit(max(refit, rows.start))
@@ -142,33 +153,39 @@ class Engine:
             block = slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop))
             coverage, scorer = self._fits
             members = coverage.members(self._buffer.rows, block)
-            alerts += self._judge(block, members)
+            alerts += self._judge(
+                block, members, moves.cut(block.start - rows.start, block.stop - rows.start)
+            )
             blocks.append(_Block(block, members, scorer))
         if self._kl_scores:
             self._score(rows, blocks)
         return sorted(alerts, key=lambda alert: alert.time_ms)
 
-    def _clean(self, rows: slice, prices: Prices) -> list[Alert]:
-        """Record the prices and the returns that can be trusted. Returns the notices about the rest."""
-        checked, notices = self._cleaner.check(prices.times, prices.closes)
+    def _clean(self, rows: slice, prices: Prices) -> tuple[list[Alert], OwnMoves]:
+        """Record the prices and the moves that can be trusted. Also returns notices about the rest."""
+        checked, elapsed, notices = self._cleaner.check(prices.times, prices.closes)
         standing = np.where(np.isfinite(checked.returns), Standing.WARMING_UP.value, Standing.MISSING.value)
         standing[checked.frozen] = Standing.FROZEN
-        standing[checked.faults == PriceFault.NEW_SERIES.value] = Standing.NEW_SERIES
+        restarts = checked.faults == PriceFault.NEW_SERIES.value
+        standing[restarts] = Standing.NEW_SERIES
+        moves = find_own_moves(self._market_model, checked.moves, elapsed, restarts)
         number = self._next_number + np.arange(len(prices))
         self._next_number += len(prices)
         volumes = np.nan if prices.volumes is None else prices.volumes
         self._buffer.write(rows, times=prices.times, number=number, closes=prices.closes, volumes=volumes)
-        self._buffer.write(rows, returns=checked.returns, standing=standing)
-        return notices
+        self._buffer.write(
+            rows, returns=checked.returns, standing=standing, own_move=moves.own, usual_move=moves.usual
+        )
+        return notices, moves
 
-    def _refit(self, row: int) -> tuple[Coverage, KlScorer]:
+    def _refit(self, row: int) -> tuple[AssetCoverage, KlScorer]:
         """Move every stage on to the reference that serves `row`."""
         self._alarm.reader.refit(self._references, self._buffer.rows, row)
-        coverage = Coverage(self._references, self._buffer.rows, row)
+        coverage = AssetCoverage(self._references, self._buffer.rows, row)
         return coverage, KlScorer(self._settings, coverage)
 
-    def _judge(self, rows: slice, members: Mask) -> list[Alert]:
-        """Run the alarm, and follow its incidents."""
+    def _judge(self, rows: slice, members: Mask, moves: OwnMoves) -> list[Alert]:
+        """Run the alarm and the forecast, grade what they find, and follow the incidents."""
         history, write = self._buffer.rows, self._buffer.write
         covered = members & np.isfinite(history.returns[rows])
         write(rows, standing=np.where(covered, Standing.SCORED.value, history.standing[rows]))
@@ -182,9 +199,15 @@ class Engine:
             market=judged.market,
             alarm=raised.alarm,
         )
-        alerts, incident = self._breaks.follow(history[: rows.stop], rows.start, raised, judged.neighbours)
+        forecast = self._forecaster.forecast(moves, judged.predicted, judged.evidence, members)
+        write(rows, market_return=moves.market, **forecast._asdict())
+        grades = grade(
+            self._grader, self._loud_line, forecast.trouble, forecast.jump, raised.fresh, raised.leaps
+        )
+        past, falls = history[: rows.stop], find_falls(self._falls, moves.market)
+        alerts, incident = self._breaks.follow(past, rows.start, raised, grades, judged.neighbours)
         write(rows, incident=incident)
-        return alerts
+        return market_notices(past, rows.start, raised, falls) + alerts
 
     def _score(self, rows: slice, blocks: list[_Block]) -> None:
         """Record the KL scores."""

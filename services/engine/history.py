@@ -51,8 +51,22 @@ class History:
     """The alarm's evidence of a break, as log-odds."""
     alarm: Floats
     """The evidence on a fixed scale: 0 is calm, 1 the alert line, 2 the top."""
+    own_move: Floats
+    """The log return less beta times the median one. Across a hole, scaled to the size of one bar's."""
+    usual_move: Floats
+    """The own move's usual standard deviation."""
+    risk: Floats
+    """The forecast of own moves over the next 24 bars, as a multiple of usual."""
+    risk_range: Floats
+    """Their sum is expected within this much either way, 80% of the time."""
+    trouble: Floats
+    """The log-odds that they come to 1.5 times usual or more; less for an asset that hardly moves."""
+    jump: Floats
+    """The size of this bar's own move, on the same scale. Either can make an alert loud."""
     incident: Ints
     """The `Severity` of the asset's open incident, or 0 without one."""
+    market_return: Floats
+    """(bars,) the median log return across assets."""
     market: Floats
     """(bars,) the size of the whole market's move, in units of its usual size."""
 
@@ -100,7 +114,14 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
         usual_score=table(count),
         evidence=table(count),
         alarm=table(count),
+        own_move=table(count),
+        usual_move=table(count),
+        risk=table(count),
+        risk_range=table(count),
+        trouble=table(count),
+        jump=table(count),
         incident=np.zeros((bars, count), np.int8),
+        market_return=table(),
         market=table(),
     )
 

@@ -1,94 +1,107 @@
-"""One break is one incident: it opens, may escalate, and resolves or becomes the new normal."""
+"""One incident for each asset in trouble: a break or a risk opens it, and it ends when both have passed."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from models.alarm.diagnosis import Period, diagnose
 from models.alarm.trigger import Raised
-from models.arrays import Floats, Ints, Mask
+from models.arrays import Floats, Ints
+from models.outlook.outcomes import HORIZON_BARS
+from models.outlook.severity import Grades
 from services.core.alerts import Alert, Severity, incident_id
-from services.core.events.market import BreakEnded, ManyBreaks, MarketShock
+from services.core.events.market import Break, BreakEnded, Outlook, RiskRaised
+from services.core.times import DAY_MS
 from services.engine.history import History
 from services.engine.snapshot import OpenBreak
-from services.engine.symptoms import break_event
+from services.engine.symptoms import CLEAR_STRENGTH, EARLIER_BARS, LONGEST_SPAN, diagnose, has_recovered
 
-_USUAL_BARS = 168
-_ONSET_BARS = 36
-_REVIEW_EVERY, _REVIEW_BARS = 12, 24
-# Findings weaker than this are within what calm assets show.
-_IN_LINE_STRENGTH = 4.5
-NEW_NORMAL_BARS = 240
-LOOK_BACK_BARS = NEW_NORMAL_BARS + _REVIEW_EVERY + _ONSET_BARS + _USUAL_BARS
+_REVIEW_EVERY = 12
+# A change that costs nothing is the new normal after this many bars, or this long if that is sooner.
+NEW_NORMAL_BARS, _NEW_NORMAL_MS = 240, 30 * DAY_MS
+LOOK_BACK_BARS = NEW_NORMAL_BARS + _REVIEW_EVERY + LONGEST_SPAN + EARLIER_BARS
+
+_Outcome = Literal["recovered", "calmed", "new_normal", "no_prices"]
 
 
 class BreakTracker:
+    """The stage that turns graded breaks and risks into alerts, and follows their incidents."""
+
     def __init__(self) -> None:
         self.open: dict[str, OpenBreak] = {}
 
     def follow(
-        self, history: History, first: int, raised: Raised, weights: Floats
+        self, history: History, first: int, raised: Raised, grades: Grades, weights: Floats
     ) -> tuple[list[Alert], Ints]:
         """The alerts of the rows from `first` on, and their `History.incident`."""
-        severities = np.zeros(raised.levels.shape, np.int8)
         alerts: list[Alert] = []
-        eventful = raised.levels.max(axis=1).tolist()
+        severities, eventful = np.zeros_like(grades.severity), grades.severity.max(axis=1).tolist()
         for bar, row in enumerate(range(first, first + len(eventful))):
-            if raised.market[bar]:
-                alerts.append(_market_notice(history, row, Severity(raised.market[bar]), raised.crowd[bar]))
-            for asset in np.flatnonzero(raised.levels[bar]).tolist() if eventful[bar] else ():
-                alerts.append(
-                    self._raise(history, row, asset, Severity(raised.levels[bar, asset]), weights[asset])
-                )
+            for asset in np.flatnonzero(grades.severity[bar]).tolist() if eventful[bar] else ():
+                is_break = raised.fresh[bar, asset] or raised.leaps[bar, asset]
+                severity = Severity(grades.severity[bar, asset])
+                alerts.append(self._raise(history, row, asset, severity, is_break, weights[asset]))
             for incident in tuple(self.open.values()):
                 asset = history.assets.index(incident.asset)
-                if history.number[row] % _REVIEW_EVERY == 0 and raised.calmed[bar, asset]:
-                    alerts += self._review(history, row, asset, incident)
-                if incident.asset in self.open:
+                costly, calmed = grades.costly[bar, asset], raised.calmed[bar, asset]
+                if outcome := _outcome(history, row, asset, incident, costly, calmed, weights[asset]):
+                    alerts.append(self._end(incident, int(history.times[row]), outcome))
+                else:
                     severities[bar, asset] = incident.severity
         return alerts, severities
 
-    def _raise(self, history: History, row: int, asset: int, severity: Severity, weights: Floats) -> Alert:
+    def _raise(
+        self, history: History, row: int, asset: int, severity: Severity, is_break: bool, weights: Floats
+    ) -> Alert:
         name, time_ms = history.assets[asset], int(history.times[row])
-        onset = row + 1 - _ONSET_BARS
-        span, findings = diagnose(
-            _period(history, onset, _USUAL_BARS), _period(history, row + 1, _ONSET_BARS), asset
-        )
-        since_ms = int(history.times[row + 1 - span])
-        strongest = np.argsort(-np.abs(weights), kind="stable")[:3]
-        neighbours = tuple(history.assets[other] for other in strongest if weights[other] != 0)
+        found = diagnose(history, row, asset, weights, loud=severity >= Severity.MAJOR)
         incident = self.open.get(name) or OpenBreak(
-            incident_id(name, time_ms), name, time_ms, since_ms, severity
+            incident_id(name, time_ms), name, time_ms, found.since_ms, severity
         )
-        self.open[name] = replace(incident, severity=max(severity, incident.severity))
-        event = break_event(span, findings, history.assets)
-        return Alert(time_ms, event, name, severity, since_ms, incident.id, neighbours)
+        self.open[name] = replace(incident, severity=severity, since_ms=found.since_ms)
+        event = (Break if is_break else RiskRaised)(
+            found.bars,
+            found.symptoms,
+            found.strength >= CLEAR_STRENGTH,
+            found.earlier_bars,
+            outlook_at(history, row, asset),
+        )
+        return Alert(time_ms, event, name, severity, found.since_ms, incident.id, found.neighbours)
 
-    def _review(self, history: History, row: int, asset: int, incident: OpenBreak) -> list[Alert]:
-        time_ms, onset = int(history.times[row]), history.bar_at(incident.since_ms)
-        lasted_ms = time_ms - incident.since_ms
-        lately = _period(history, row + 1, _REVIEW_BARS)
-        judged = np.isfinite(lately.returns[:, asset] - lately.predicted[:, asset]).sum() >= _REVIEW_BARS / 3
-        _, findings = diagnose(_period(history, onset, _USUAL_BARS), lately, asset, whole=True)
-        if judged and max(finding.strength for finding in findings) < _IN_LINE_STRENGTH:
-            event = BreakEnded("recovered", lasted_ms)
-        elif row - onset < NEW_NORMAL_BARS:
-            return []
-        else:
-            event = BreakEnded("new_normal" if judged else "no_prices", lasted_ms)
+    def _end(self, incident: OpenBreak, time_ms: int, outcome: _Outcome) -> Alert:
         del self.open[incident.asset]
-        return [Alert(time_ms, event, incident.asset, incident=incident.id)]
+        event = BreakEnded(outcome, time_ms - incident.opened_ms)
+        return Alert(time_ms, event, incident.asset, incident=incident.id)
 
 
-def _period(history: History, end: int, bars: int) -> Period:
-    rows = slice(max(end - bars, 0), max(end, 1))
-    return Period(history.returns[rows].astype(np.float64), history.predicted[rows].astype(np.float64))
+def _outcome(
+    history: History, row: int, asset: int, incident: OpenBreak, costly: bool, calmed: bool, weights: Floats
+) -> _Outcome | None:
+    """How the incident ends in this bar, if it does."""
+    loud, is_review = incident.severity >= Severity.MAJOR, history.number[row] % _REVIEW_EVERY == 0
+    if loud and not costly:
+        return "calmed"
+    if not is_review or (np.isfinite(history.risk[row, asset]) if loud else not calmed):
+        return None
+    onset = history.bar_at(incident.since_ms)
+    recovered = has_recovered(history, row, asset, weights, onset)
+    if recovered and not loud:
+        return "recovered"
+    if row - onset < NEW_NORMAL_BARS and history.times[row] - incident.since_ms < _NEW_NORMAL_MS:
+        return None
+    return "no_prices" if recovered is None else None if loud else "new_normal"
 
 
-def _market_notice(history: History, row: int, severity: Severity, crowd: Mask) -> Alert:
-    names = tuple(history.assets[asset] for asset in np.flatnonzero(crowd))
-    time_ms = int(history.times[row])
-    event: ManyBreaks | MarketShock = ManyBreaks()
-    if not names:
-        event = MarketShock(float(np.nanmedian(history.returns[row])), abs(float(history.market[row])))
-    return Alert(time_ms, event, None, severity, incident=incident_id(":market", time_ms), related=names)
+def outlook_at(history: History, row: int, asset: int) -> Outlook | None:
+    """The asset's forecast at one bar, if it has one."""
+    if np.isnan(history.risk[row, asset]):
+        return None
+    horizon_ms = HORIZON_BARS * history.interval_ms
+    unbroken = history.times[row] - history.times[max(row - HORIZON_BARS, 0)] == horizon_ms
+    return Outlook(
+        times_usual=float(history.risk[row, asset]),
+        usual=float(history.usual_move[row, asset]),
+        range=float(history.risk_range[row, asset]),
+        bars=HORIZON_BARS,
+        horizon_ms=horizon_ms if unbroken else None,
+    )

@@ -10,7 +10,7 @@ from models.correlation import correlation, normal_scores
 from models.divergence import Divergence, divergence, link_counts
 from models.glasso import Fit, graphical_lasso
 from services.core.settings import Settings
-from services.engine.coverage import Coverage
+from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.snapshot import BarView, Network
 
@@ -45,7 +45,7 @@ class KlScores(NamedTuple):
 class KlScorer:
     """Scores the bars from one refit of the reference to the next. Each starts warm from the one before."""
 
-    def __init__(self, settings: Settings, coverage: Coverage) -> None:
+    def __init__(self, settings: Settings, coverage: AssetCoverage) -> None:
         self._settings, self._window, self._known = settings, coverage.window, coverage.known
         self._corr: Floats | None = None
         self._last: BarFits | None = None

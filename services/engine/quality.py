@@ -9,29 +9,38 @@ from models.quality import CheckedBars, PriceFault, check_bars, new_price_state
 from services.core.alerts import Alert, Severity, notice
 from services.core.events.market import Listed, MarketEvent, Outage, PricePause, ScaleChanged
 from services.core.prices import Prices
+from services.core.times import HOUR_MS
 from services.engine.calendar import Calendar, Step
+
+# Prices move over a night or a weekend at most about as far as in this much trading.
+_CLOSURE_MS = 8 * HOUR_MS
 
 
 class PriceCleaner:
-    """Follows one watchlist through time."""
+    """The stage that checks one watchlist's prices, bar by bar."""
 
     def __init__(self, assets: Sequence[str], interval_ms: int) -> None:
         self._assets = assets
         self.calendar = Calendar(interval_ms)
         self.state = new_price_state(len(assets))
 
-    def check(self, times: Ints, closes: Floats) -> tuple[CheckedBars, list[Alert]]:
-        notices, follows = [], np.empty(len(times), np.bool_)
+    def check(self, times: Ints, closes: Floats) -> tuple[CheckedBars, Floats, list[Alert]]:
+        """The checked bars, the trading time that each took in bars, and the notices."""
+        notices, elapsed, interval_ms = [], np.ones(len(times)), self.calendar.interval_ms
+        follows = np.empty(len(times), np.bool_)
         for bar, time_ms in enumerate(times.tolist()):
             last_ms = self.calendar.last_ms
             step = self.calendar.step_to(time_ms)
             follows[bar] = step is Step.FOLLOWS
             if step is Step.OUTAGE and last_ms is not None:
-                notices.append(_outage_notice(last_ms + self.calendar.interval_ms, time_ms))
+                elapsed[bar] = (time_ms - last_ms) / interval_ms
+                notices.append(_outage_notice(last_ms + interval_ms, time_ms))
+            elif step is Step.REOPENS and last_ms is not None:
+                elapsed[bar] = max(min(time_ms - last_ms, _CLOSURE_MS) / interval_ms, 2)
         checked = check_bars(self.state, np.array(closes, dtype=np.float64, order="C"), follows)
         for row in np.flatnonzero(checked.faults.any(axis=1)):
             notices += self._fault_notices(int(times[row]), checked.faults[row], checked.detail[row])
-        return checked, notices
+        return checked, elapsed, notices
 
     def _fault_notices(self, time_ms: int, faults: Ints, detail: Floats) -> list[Alert]:
         notices = []

@@ -49,6 +49,8 @@ class BarView:
 
 @dataclass(frozen=True)
 class OpenBreak:
+    """An asset's open incident. The onset and the severity are those of its latest alert."""
+
     id: str
     asset: str
     opened_ms: int

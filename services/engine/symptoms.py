@@ -1,32 +1,156 @@
-"""Chooses which of a diagnosis's findings an alert tells."""
+"""Holds an asset against its neighbours, on the closes alone, and chooses what its alert tells."""
 
-from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
-from models.alarm.diagnosis import Change, Finding
-from services.core.events.market import Break, Symptom
+import numpy as np
 
+from models.alarm.diagnosis import Change, Comparison, compare, likeliest_span, new_link
+from models.arrays import Floats, Ints
+from services.core.events.market import Symptom
+from services.engine.history import History, Standing
+
+EARLIER_BARS, LONGEST_SPAN = 168, 36
 CLEAR_STRENGTH = 3.5
-# Fewer bars than this give no slope or spread worth quoting.
-_SHORTEST_SPAN = 4
+_REVIEW_BARS = 24
+# Changes weaker than this are within what calm assets show.
+_IN_LINE_STRENGTH = 4.5
+_MARKET_ADVANTAGE = 3.0
+_NAMED_NEIGHBOURS, _FEWEST_SHARED = 2, 0.75
 
 
-def break_event(span: int, findings: list[Finding], assets: Sequence[str]) -> Break:
-    """With the most specific clear finding, and the strongest other one."""
-    by_strength = sorted(findings, key=lambda finding: -finding.strength)
-    told = [finding for finding in findings if finding.strength >= CLEAR_STRENGTH][:1] or by_strength[:1]
-    told += [
-        finding for finding in by_strength if finding not in told and finding.strength >= CLEAR_STRENGTH
-    ][:1]
-    if span < _SHORTEST_SPAN:
-        told = [finding for finding in findings if finding.change is Change.LEVEL]
+class Diagnosis(NamedTuple):
+    since_ms: int
+    """The opening of the first changed bar."""
+    bars: int
+    earlier_bars: int
+    symptoms: tuple[Symptom, ...]
+    strength: float
+    """Of the strongest symptom."""
+    neighbours: tuple[str, ...]
+    """Empty where the asset is held against the market."""
+
+
+class _Returns(NamedTuple):
+    """Log returns between the bars in which an asset and its neighbours all have a close."""
+
+    rows: Ints
+    """Those bars: one more than there are returns."""
+    asset: Floats
+    neighbours: Floats
+    """Their mean; or without neighbours, the median of all other assets."""
+    table: Floats
+    """(returns, assets), with NaN for holes."""
+
+
+def diagnose(history: History, row: int, asset: int, weights: Floats, loud: bool) -> Diagnosis:
+    """What has changed, as of `row`. `weights` are those of the other assets in predicting this one."""
+    rows = _series_rows(history, row, asset, EARLIER_BARS + LONGEST_SPAN)
+    found = _against(history, rows, asset, _neighbours(history, rows, weights), loud)
+    if not (loud and found.neighbours):
+        return found
+    # Where a whole sector takes off, the cost shows against the market and not against the neighbours.
+    wider = _against(history, rows, asset, [], loud)
+    return wider if wider.strength > _MARKET_ADVANTAGE * found.strength else found
+
+
+def _against(history: History, rows: Ints, asset: int, neighbours: list[int], loud: bool) -> Diagnosis:
+    returns = _returns(history, rows, asset, neighbours)
+    longest = max(min(LONGEST_SPAN, len(returns.asset) // 2), 1)
+    span = likeliest_span(returns.asset, returns.neighbours, longest)
+    found = compare(returns.asset, returns.neighbours, span)
+    # A new link is hard to see against the old neighbours, so where it is the main change it sets the onset.
+    strongest, (own, columns) = max(each.strength for each in found), _net_of_market(returns.table)
+    link = new_link(own, columns.index(asset), longest)
+    if link and link[1].strength > strongest:
+        span = link[0]
+        found = [*compare(returns.asset, returns.neighbours, span), link[1]]
+    # Keeping closer to the neighbours is no reason to expect a cost.
+    found = [
+        each for each in found if not (loud and each.change is Change.SPREAD and each.after < each.before)
+    ]
+    told = _choose(found)
     symptoms = tuple(
         Symptom(
             cast(Any, each.change.name.lower()),
             each.before,
             each.after,
-            assets[each.partner] if each.change is Change.LINK else None,
+            history.assets[columns[each.partner]] if each.change is Change.LINK else None,
         )
         for each in told
     )
-    return Break(span, symptoms, by_strength[0].strength >= CLEAR_STRENGTH)
+    return Diagnosis(
+        since_ms=int(history.times[returns.rows[-span - 1] + 1]),
+        bars=span,
+        earlier_bars=len(returns.asset) - span,
+        symptoms=symptoms,
+        strength=max(each.strength for each in told),
+        neighbours=tuple(history.assets[other] for other in neighbours),
+    )
+
+
+def has_recovered(history: History, row: int, asset: int, weights: Floats, onset: int) -> bool | None:
+    """The one rule for recovery: the last bars agree with those before the onset. None without prices."""
+    lately = _series_rows(history, row, asset, _REVIEW_BARS)
+    neighbours = _neighbours(history, lately, weights)
+    before = _returns(
+        history, _series_rows(history, max(onset - 1, 0), asset, EARLIER_BARS), asset, neighbours
+    )
+    now = _returns(history, lately, asset, neighbours)
+    if min(len(now.asset), len(before.asset)) < _REVIEW_BARS / 3:
+        return None
+    both, span = _Returns(*map(np.concatenate, zip(before, now, strict=True))), len(now.asset)
+    own, columns = _net_of_market(both.table)
+    link = new_link(own, columns.index(asset), span, shortest=span)
+    found = [*compare(both.asset, both.neighbours, span), *(link[1:] if link else ())]
+    return max(each.strength for each in found) < _IN_LINE_STRENGTH
+
+
+def _choose(found: list[Comparison]) -> list[Comparison]:
+    """The plainest clear change and the strongest other; or without a clear one, the strongest."""
+    by_strength = sorted(found, key=lambda each: -each.strength)
+    clear = [each for each in by_strength if each.strength >= CLEAR_STRENGTH]
+    if not clear:
+        return by_strength[:1]
+    first = min(clear, key=lambda each: each.change.value)
+    # A gap that has just opened is a wider spread as well, which adds nothing.
+    implied = {first.change, Change.SPREAD} if first.change is Change.LEVEL else {first.change}
+    return [first, *(each for each in clear if each.change not in implied)][:2]
+
+
+def _series_rows(history: History, last: int, asset: int, bars: int) -> Ints:
+    """The rows, from `bars` before `last` up to it, in which the asset's present series has a live close."""
+    first = max(last - bars, 0)
+    standing = history.standing[first : last + 1, asset]
+    live = (history.closes[first : last + 1, asset] > 0) & (standing != Standing.FROZEN.value)
+    live[: np.flatnonzero(standing == Standing.NEW_SERIES.value).max(initial=0)] = False
+    return first + np.flatnonzero(live)
+
+
+def _neighbours(history: History, rows: Ints, weights: Floats) -> list[int]:
+    """The assets of most weight that have a live close in the last of these rows, and in most others."""
+    if not len(rows):
+        return []
+    live = (history.closes[rows] > 0) & (history.standing[rows] != Standing.FROZEN.value)
+    restarted = (history.standing[rows[0] : rows[-1] + 1] == Standing.NEW_SERIES.value).any(axis=0)
+    usable = live[-1] & (live.mean(axis=0) >= _FEWEST_SHARED) & ~restarted & (weights > 0)
+    strongest = np.argsort(-weights, kind="stable")
+    return strongest[usable[strongest]][:_NAMED_NEIGHBOURS].tolist()
+
+
+def _returns(history: History, rows: Ints, asset: int, neighbours: list[int]) -> _Returns:
+    rows = rows[(history.closes[rows][:, neighbours] > 0).all(axis=1)]
+    table = np.diff(np.log(history.closes[rows]), axis=0)
+    others = table[:, neighbours] if neighbours else np.delete(table, asset, axis=1)
+    return _Returns(rows, table[:, asset], row_medians(others), table)
+
+
+def _net_of_market(table: Floats) -> tuple[Floats, list[int]]:
+    """The columns without holes, each less the median of all; and which they are."""
+    columns = np.flatnonzero(~np.isnan(table).any(axis=0))
+    return table[:, columns] - row_medians(table)[:, None], columns.tolist()
+
+
+def row_medians(table: Floats) -> Floats:
+    """The median of each row's known values, or 0 without any. Several times faster than `np.nanmedian`."""
+    ordered, known, rows = np.sort(table, axis=1), (~np.isnan(table)).sum(axis=1), np.arange(len(table))
+    return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)

@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.alarm.trigger import new_trigger, raise_alerts
+from models.alarm.trigger import new_trigger, raise_breaks
 from models.arrays import Floats, Ints
 from models.correlation import well_covered
 from models.glasso import graphical_lasso
+from models.outlook.falls import find_falls
+from models.outlook.severity import grade, loud_line, new_grader
 from services.core.alerts import Alert, Severity
-from services.core.events.market import Break, ManyBreaks
+from services.core.events.market import Break, RiskRaised
 from services.core.prices import Prices
 from services.core.settings import Settings
-from services.engine.alarm import line_rates
-from services.engine.coverage import Coverage
+from services.engine.alarm import break_rate, loud_rate
+from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.kl_scores import KlScorer, network_of, window_correlation
+from services.engine.market import fall_bars, market_notices
 from services.engine.quality import clean_returns
 from services.engine.snapshot import BarView, Network, Snapshot
 from services.engine.windows import References
@@ -27,7 +30,7 @@ def view_at(snapshot: Snapshot, bar: int) -> BarView | None:
     """Refit one row of the history, from nothing later than it."""
     history = snapshot.history
     coverage, rows = (
-        Coverage(References(snapshot.settings, snapshot.pinned), history, bar),
+        AssetCoverage(References(snapshot.settings, snapshot.pinned), history, bar),
         slice(bar, bar + 1),
     )
     scorer = KlScorer(snapshot.settings, coverage)
@@ -56,18 +59,20 @@ def asset_path(history: History, asset: str, since_ms: int, until_ms: int) -> As
 
 
 def preview_alerts(history: History, alerts_per_day: float) -> tuple[Alert, ...]:
-    """The `break` and `market` alerts that this budget would have raised, without their reasons."""
-    rates = line_rates(Settings(alerts_per_day=alerts_per_day), history.interval_ms)
-    raised = raise_alerts(
-        new_trigger(len(history.assets)), rates, history.evidence.copy(), history.market.copy()
-    )
-    times, unexplained = history.times.tolist(), Break(0, (), clear=False)
-    alerts = [
-        Alert(times[row], unexplained, history.assets[asset], Severity(raised.levels[row, asset]))
-        for row, asset in np.argwhere(raised.levels)
-    ]
-    for row in np.flatnonzero(raised.market):
-        alerts.append(Alert(times[row], ManyBreaks(), severity=Severity(raised.market[row])))
+    """The `break`, `risk` and `market` alerts that this budget would have raised, without symptoms."""
+    settings, assets = Settings(alerts_per_day=alerts_per_day), len(history.assets)
+    rate, evidence, market = break_rate(settings, history.interval_ms), history.evidence, history.market
+    raised = raise_breaks(new_trigger(assets), rate, evidence.copy(), market.copy())
+    line = loud_line(loud_rate(settings, history.interval_ms), assets)
+    trouble, jump = history.trouble.copy(), history.jump.copy()
+    severities = grade(new_grader(assets), line, trouble, jump, raised.fresh, raised.leaps).severity
+    falls = find_falls(np.zeros(fall_bars(history.interval_ms)), history.market_return.copy())
+    alerts = market_notices(history, 0, raised, falls)
+    for row, asset in np.argwhere(severities):
+        event = (Break if raised.fresh[row, asset] or raised.leaps[row, asset] else RiskRaised)(0, (), False)
+        alerts.append(
+            Alert(int(history.times[row]), event, history.assets[asset], Severity(severities[row, asset]))
+        )
     return tuple(sorted(alerts, key=lambda alert: alert.time_ms))
 
 

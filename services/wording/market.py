@@ -1,12 +1,19 @@
 """The words for what the engine finds."""
 
-from services.core.alerts import Alert
+import math
+
+from models.outlook.outcomes import HORIZON_BARS, TROUBLE
+from services.core.alerts import Alert, Kind
 from services.core.events import market
 from services.core.names import listed
 from services.core.times import duration
-from services.wording.numbers import percent
+from services.engine.track_record import TrackRecord
+from services.wording.numbers import percent, percent_size
 from services.wording.words import Words
 
+TROUBLE_WORDS = (
+    f"Trouble means own moves of {TROUBLE:g} times usual or more over the next {HORIZON_BARS} bars."
+)
 _PAUSE_OF_ONE = {
     "froze": "{names}'s price has not changed for {bars:,} bars. It sits out until it moves again",
     "halted": "{names} has had no price for {bars:,} bars: halted or delisted. It sits out meanwhile",
@@ -22,13 +29,16 @@ _PAUSE_OF_MANY = {
 def market_words(alert: Alert, event: market.MarketEvent) -> Words:
     names, alone = listed(alert.assets), alert.asset is not None
     match event:
-        case market.Break():
+        case market.Break() | market.RiskRaised():
             return _break_words(alert, event)
         case market.BreakEnded():
             return _ending_words(names, event)
         case market.MarketShock():
             move = f"{percent(event.log_return)} in one bar, {event.times_usual:.0f} times the usual"
             return Words("", f"Market-wide shock: the typical asset moved {move}")
+        case market.MarketFall():
+            move = f"{percent(event.log_return)} in {_bars(event.bars)}"
+            return Words("", f"The whole market is falling: the typical asset moved {move}")
         case market.ManyBreaks():
             return Words("", f"Relations are breaking across the market, most lately for {names}")
         case market.PricePause():
@@ -49,41 +59,63 @@ def market_words(alert: Alert, event: market.MarketEvent) -> Words:
             return Words("", f"The prices of {names} jumped to another scale. They start afresh")
         case market.Outage():
             lasted = duration(event.lasted_ms)
-            return Words("", f"The move across an outage is not scored: no asset had a price for {lasted}")
+            return Words("", f"Prices are back after an outage: no asset had one for {lasted}")
         case market.PinTooShort():
             few = f"fewer than {event.fewest_bars} loaded bars"
             return Words("", f"The pinned period holds {few}, so the reference rolls on")
 
 
-def _break_words(alert: Alert, event: market.Break) -> Words:
+def _break_words(alert: Alert, event: market.AssetTrouble) -> Words:
     first, *others = event.symptoms
     lead = _clause(first, listed(alert.related[:2]) or "the market", event.bars)
-    if not event.clear:
-        return Words(f"{alert.asset} ", f"shows several small signs of change. Above all, it {lead}")
+    if not event.clear and event.kind is Kind.BREAK:
+        lead = f"shows several small signs of change. Above all, it {lead}"
     neighbours = "them" if len(alert.related) > 1 else "it"
     rest = "".join(f"; it also {_clause(each, neighbours, event.bars)}" for each in others)
-    return Words(f"{alert.asset} ", lead, rest)
+    return Words(
+        f"{alert.asset} ", lead, rest + (f". {_outlook_words(event.outlook)}" if event.outlook else "")
+    )
+
+
+def _outlook_words(outlook: market.Outlook) -> str:
+    horizon = _bars(outlook.bars) if outlook.horizon_ms is None else duration(outlook.horizon_ms)
+    multiple, either_way = f"{outlook.times_usual:.1f} times usual", percent_size(outlook.range)
+    return f"Expect own moves of {multiple} for {horizon}, about {either_way} either way"
+
+
+def track_record_words(record: TrackRecord) -> str:
+    if not record.alerts:
+        return "No loud alert here has a known outcome yet."
+    share, at_random = record.alerts_followed / record.alerts, record.bars_followed / record.bars
+    alerts = f"{record.alerts_followed:,} of {record.alerts:,} loud alert{'s' * (record.alerts != 1)}"
+    return f"Trouble followed {alerts} ({share:.0%}), against {at_random:.0%} of all bars."
 
 
 def _clause(symptom: market.Symptom, others: str, bars: int) -> str:
-    before, after = symptom.before, symptom.after
-    change = f"{before:z.1f} to {after:z.1f}"
+    before, after, span = symptom.before, symptom.after, _bars(bars)
+    figures = f"{after:z.1f} over {span}, against {before:z.1f} before"
     match symptom.change:
+        case "level":
+            verb = "ran {} ahead of" if after > before else "fell {} behind"
+            gap = percent_size(abs(math.expm1(after - before)))
+            return f"{verb.format(gap)} {others} in {span} ({percent(after)} against {percent(before)})"
         case "slope":
-            return f"{_slope_verb(before, after).format(others)}: slope {change}"
+            verb = _slope_verb(before, after).format(others)
+            return f"{verb}: a beta of {figures}"
         case "lag":
-            return f"reacts to {others} a bar late: slope on the bar before {change}"
+            verb = "follows {} a bar late" if after > before else "swings back a bar after {}"
+            return f"{verb.format(others)}: a lagged beta of {figures}"
         case "link":
             verb = "began moving with" if after > before else "began moving against"
             verb = "stopped moving with" if before > abs(after) else verb
-            return f"{verb} {symptom.partner}: correlation of their own moves {change}"
-        case "level":
-            verb = "ran ahead of" if after > before else "fell behind"
-            span = "one bar" if bars == 1 else f"{bars} bars"
-            return f"{verb} {others}: {percent(after)} in {span}, against {percent(before)} expected"
+            return f"{verb} {symptom.partner}: net of the market, a correlation of {figures}"
         case "spread":
             verb = "strays further from" if after > before else "keeps closer to"
-            return f"{verb} {others}: own moves of {after:.2%} a bar, against {before:.2%} expected"
+            return f"{verb} {others}: by {after:.2%} a bar over {span}, against {before:.2%} before"
+
+
+def _bars(count: int) -> str:
+    return "one bar" if count == 1 else f"{count:,} bars"
 
 
 def _slope_verb(before: float, after: float) -> str:
@@ -99,6 +131,8 @@ def _ending_words(asset: str, event: market.BreakEnded) -> Words:
     match event.outcome:
         case "recovered":
             return Words(f"{asset} ", f"follows its neighbours as before again, after {lasted}")
+        case "calmed":
+            return Words(f"{asset} ", f"has calmed after {lasted}: no more trouble is expected")
         case "new_normal":
             return Words(
                 f"{asset} ", f"has not gone back in {lasted}: its changed behaviour is the new normal"

@@ -34,3 +34,8 @@ def compact(value: float) -> str:
         (each for each in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= each[0]), (1, "")
     )
     return f"{value / size:,g}{unit}"
+
+
+def percent_size(share: float) -> str:
+    """The size of a move in per cent, without a sign."""
+    return f"{share:.1%}" if share >= 0.01 else f"{share:.2%}"

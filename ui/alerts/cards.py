@@ -12,9 +12,11 @@ from services.core.events.book import HedgeBroken, StopCrossed, TargetReached, U
 from services.core.incidents import Incident, Subject
 from services.monitor.state import MonitorState
 from services.wording.alerts import reason, subject, words
+from ui.alerts.incidents import is_minor_change
 from ui.base.appearance import colour, font, time_text
 from ui.base.theme import SEVERITY_ROLES, Role
 from ui.base.widgets import tip
+from ui.base.words import asset_tone
 
 _Index = QModelIndex | QPersistentModelIndex
 _TITLE, _FOOTER = 19, 15
@@ -81,15 +83,16 @@ class EntryList(QAbstractListModel):
             footer.append(f"since about {time_text(alert.since_ms, interval_ms, year=False)}")
         said = words(alert)
         is_trouble = not isinstance(alert.event, TargetReached | WatchMet)
-        graded = entry.subject in (Subject.ASSET, Subject.POSITION) or alert.held
+        graded = entry.subject is Subject.POSITION or alert.held
+        tone = SEVERITY_ROLES[alert.severity] if graded and is_trouble else "accent"
         return Card(
             title=subject(alert),
             tag=_tag(entry).upper(),
             time=time_text(alert.time_ms, interval_ms),
             reason=said.lead + said.rest,
             footer=" · ".join(footer),
-            tone=SEVERITY_ROLES[alert.severity] if graded and is_trouble else "accent",
-            calls=status == "open",
+            tone=asset_tone(alert) if entry.subject is Subject.ASSET else tone,
+            calls=status == "open" and not is_minor_change(entry),
         )
 
     def status(self, entry: Incident) -> str:

@@ -1,6 +1,6 @@
 """The monitor's incidents, as the panels ask for them."""
 
-from services.core.alerts import Alert, Kind
+from services.core.alerts import Alert, Kind, Severity
 from services.core.incidents import Incident, Subject
 from services.monitor.commands import Acknowledge, Mute
 from services.wording.alerts import subject
@@ -34,6 +34,11 @@ def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:
     known = sorted(filter(None, (each.as_of(time_ms) for each in still_open)), key=lambda each: each.rank)
     latest = {each.latest.asset: each.latest for each in known if each.latest.asset in history.assets}
     return {asset: alert for asset, alert in reversed(latest.items()) if asset}
+
+
+def is_minor_change(incident: Incident) -> bool:
+    """Whether it is a change in an asset or the market with no cost in sight, which is only listed."""
+    return incident.subject <= Subject.ASSET and incident.severity < Severity.MAJOR
 
 
 def incident_of(session: Session, alert: Alert | None) -> Incident | None:

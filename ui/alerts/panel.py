@@ -1,4 +1,4 @@
-"""The list of incidents and notices, newest first."""
+"""The list of incidents and notices, and the track record of the loud alerts."""
 
 from collections.abc import Callable
 
@@ -9,23 +9,26 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QTreeView
 from services.core.alerts import Alert, Kind, Severity
 from services.core.incidents import Incident, Subject
 from services.core.times import iso
+from services.engine.track_record import track_record
 from services.wording.alerts import reason, subject
+from services.wording.market import TROUBLE_WORDS, track_record_words
 from ui.alerts.cards import CardPainter, EntryList
 from ui.alerts.incidents import acknowledge, incident_of, matches, toggle_mute
 from ui.base.panel import Panel
 from ui.base.session import Session
-from ui.base.widgets import Choice, Label, button, column, row
+from ui.base.tasks import Task
+from ui.base.widgets import Choice, Label, button, column, row, tip
 
 _FILTERS: dict[str, Callable[[Incident], bool]] = {
     "All": lambda entry: True,
-    "Breaks": lambda entry: entry.subject is Subject.ASSET,
+    "Assets": lambda entry: entry.subject is Subject.ASSET,
     "Major": lambda entry: entry.latest.severity >= Severity.MAJOR,
     "Critical": lambda entry: entry.latest.severity >= Severity.CRITICAL,
     "Held": lambda entry: entry.latest.held,
     "Pairs": lambda entry: entry.latest.kind == Kind.PAIR,
     "Notices": lambda entry: entry.latest.kind in (Kind.DATA, Kind.MARKET),
 }
-_HINT = "Newest first. Click one to see why."
+_HINT = "Open loud ones first, then the newest."
 _STEP_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
@@ -62,10 +65,14 @@ class AlertsPanel(Panel):
         self.nothing = Label(tone="muted", wrap=True)
         self.nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.cards.setLayout(column(self.nothing))
+        self.record = Label(look="small", tone="muted", wrap=True)
+        self.record.setToolTip(tip(TROUBLE_WORDS))
+        self._counting = Task(self)
+        self._counted: tuple[object, ...] = ()
         self.acknowledge = button("Acknowledge", self._acknowledge)
         self.mute = button("Mute", lambda: toggle_mute(session, self._alert.asset if self._alert else None))
         self.tools.addWidget(self.kinds)
-        self.body.setLayout(column(self.search, self.cards, row(self.acknowledge, self.mute)))
+        self.body.setLayout(column(self.search, self.cards, self.record, row(self.acknowledge, self.mute)))
         self.setMinimumWidth(250)
         self._listed: tuple[object, ...] = ()
         self._alert: Alert | None = None
@@ -77,14 +84,16 @@ class AlertsPanel(Panel):
         state, snapshot = self.session.state, self.session.snapshot
         assert state and snapshot
         marks = state.incidents, state.calling, state.book.held_assets
-        return marks, self.session.selection.alert, self.session.cursor_ms
+        return marks, self.session.selection.alert, self.session.cursor_ms, self.session.history
 
     def draw(self) -> None:
         state = self.model.state = self.session.state
         assert state
-        listed = (state.incidents, self.kinds.currentText(), self.search.text())
+        urgent = [each for each in state.calling if each.severity >= Severity.MAJOR]
+        listed = ((state.incidents, urgent), self.kinds.currentText(), self.search.text())
         if listed != self._listed:
-            everything = list(reversed(state.incidents))
+            on_top = set(map(id, urgent))
+            everything = [*urgent, *(each for each in reversed(state.incidents) if id(each) not in on_top)]
             found = self._matching(everything)
             self._list(found, keep_place=listed[1:] == self._listed[1:])
             self._listed = listed
@@ -94,6 +103,7 @@ class AlertsPanel(Panel):
                 self.hint.say(_HINT, "muted")
         self.nothing.setVisible(not self.model.entries)
         self.nothing.setText("No alert matches." if state.alerts else "No alerts so far.")
+        self._count_record()
         self._follow_cursor()
         self._mark_selected()
         self.cards.viewport().update()
@@ -141,17 +151,24 @@ class AlertsPanel(Panel):
         self.cards.doItemsLayout()
         bar.setValue(0 if from_end is None else len(found) - from_end)
 
+    def _count_record(self) -> None:
+        """The track record as it stood at the bar on show."""
+        history, state = self.session.history, self.session.state
+        if history and state and (history, state.alerts) != self._counted:
+            self._counted, say = (history, state.alerts), self.record.setText
+            self._counting.follow(lambda _: track_record_words(track_record(history, state.alerts)), say, say)
+
     def _follow_cursor(self) -> None:
         """After a jump in time, bring the last alert before the cursor into sight."""
         cursor_ms, alert = self.session.cursor_ms, self.session.selection.alert
         if cursor_ms != self.model.cursor_ms and not (alert and alert.time_ms == cursor_ms):
-            later = sum(
-                cursor_ms is not None and each.latest.time_ms > cursor_ms for each in self.model.entries
-            )
-            self.cards.scrollTo(
-                self.model.index(min(later, len(self.model.entries) - 1)),
-                QAbstractItemView.ScrollHint.PositionAtCenter,
-            )
+            known = [
+                (each.latest.time_ms, -row)
+                for row, each in enumerate(self.model.entries)
+                if cursor_ms is not None and each.latest.time_ms <= cursor_ms
+            ]
+            row = -max(known)[1] if known else 0 if cursor_ms is None else len(self.model.entries) - 1
+            self.cards.scrollTo(self.model.index(row), QAbstractItemView.ScrollHint.PositionAtCenter)
         self.model.cursor_ms = cursor_ms
 
     def _mark_selected(self) -> None:

@@ -2,10 +2,10 @@
 
 import math
 
-import numpy as np
-
-from models.arrays import Floats
+from models.outlook.outcomes import HORIZON_BARS, TROUBLE
+from services.core.alerts import Alert, Severity
 from services.engine.history import History, Standing
+from services.wording.numbers import percent_size
 from ui.base.theme import Role
 
 STANDING_WORDS = {
@@ -24,30 +24,39 @@ def short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 6]}…{name[-5:]}"
 
 
-def shown_alarm(history: History) -> Floats:
-    """(bars, assets) the evidence as a colour: at least at the line while the asset's incident is open.
-
-    The evidence fades once a change is no longer new, but the asset must not look calm.
-    """
-    return np.maximum(history.alarm, history.incident > 0)
+def asset_tone(alert: Alert) -> Role:
+    """The colour of an asset's alert. One with no cost in sight must not look like trouble."""
+    return "danger" if alert.severity >= Severity.MAJOR else "accent"
 
 
-def condition(history: History, bar: int, asset: int, broken: bool = False) -> tuple[str, Role]:
-    """`broken` says that the asset has an open incident."""
+def condition(history: History, bar: int, asset: int, alert: Alert | None = None) -> tuple[str, Role]:
+    """The asset's state in a few words. `alert` is the latest of its open incident."""
     alarm = history.alarm[bar, asset]
-    if broken:
-        return "Break open", "danger"
+    if alert:
+        return "Hedges at risk" if alert.severity >= Severity.MAJOR else "Minor break", asset_tone(alert)
     if history.standing[bar, asset] != Standing.SCORED or math.isnan(alarm):
         return STANDING_WORDS.get(Standing(history.standing[bar, asset]), "Warming up"), "muted"
+    if history.risk[bar, asset] >= TROUBLE:
+        return "Risk raised", "warning"
     if alarm >= 1:
-        return "Past the alert line", "danger"
+        return "Past the alert line", "warning"
     return ("Unusual", "warning") if alarm >= _UNUSUAL_ALARM else ("Calm", "good")
+
+
+def outlook_line(history: History, bar: int, asset: int) -> str:
+    """The asset's forecast at one bar; empty without one."""
+    risk, either_way = history.risk[bar, asset], history.risk_range[bar, asset]
+    if math.isnan(risk):
+        return ""
+    return f"Next {HORIZON_BARS} bars: own moves of {risk:.1f}× usual, about {percent_size(either_way)} either way"
 
 
 def readout(history: History, bar: int, asset: int) -> list[str]:
     """The asset's figures at one bar, a line each."""
     alarm, score, usual = (table[bar, asset] for table in (history.alarm, history.score, history.usual_score))
-    lines = [] if math.isnan(alarm) else [f"Evidence: {alarm:.0%} of the alert line"]
+    lines = list(filter(None, [outlook_line(history, bar, asset)]))
+    if not math.isnan(alarm):
+        lines.append(f"Evidence: {alarm:.0%} of the alert line")
     if not math.isnan(score):
         lines.append(f"KL score: {score:.3f}" + (f", {score / usual:.1f}× its usual" if usual > 0 else ""))
     return lines

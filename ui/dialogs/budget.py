@@ -8,10 +8,12 @@ from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSlider, QWidget
 
-from services.core.alerts import Alert, Severity
+from services.core.alerts import Alert, Kind, Severity
 from services.core.settings import Settings
 from services.core.times import DAY_MS, HOUR_MS, duration
 from services.engine.history import History
+from services.engine.track_record import is_loud, track_record
+from services.wording.market import track_record_words
 from ui.base.appearance import colour
 from ui.base.tasks import Task
 from ui.base.theme import SEVERITY_ROLES
@@ -87,8 +89,8 @@ class BudgetControl(QWidget):
         self.timeline = Timeline(history) if history else None
         self.preview = Label(wrap=True)
         about = hint(
-            "For all assets together. It moves the alert line and never blocks an alert, so a wild day "
-            "brings more and a calm one none."
+            "For all assets together. It moves the lines for breaks and for loud alerts, and never "
+            "blocks one, so a wild day brings more and a calm one none."
         )
         controls = row(self.number, self.slider, self.is_usual, spacing=12)
         self.setLayout(column(controls, about, *filter(None, [self.timeline]), self.preview))
@@ -129,9 +131,10 @@ def _preview(history: History, budget: float) -> tuple[Sequence[Alert], str]:
         return (), "Still warming up, so there is nothing to preview yet."
     alerts = preview_alerts(history, budget)
     span_ms = int(scored_ms[-1] - scored_ms[0]) + history.interval_ms
-    grave = sum(alert.severity >= Severity.MAJOR for alert in alerts)
-    count = f"{len(alerts):,} alert{'s' * (len(alerts) != 1)}"
+    breaks, loud = sum(alert.kind != Kind.RISK for alert in alerts), sum(map(is_loud, alerts))
+    per_day, record = DAY_MS / span_ms, track_record_words(track_record(history, alerts))
     return alerts, (
-        f"Would have raised {count} in {duration(span_ms)}: {len(alerts) * DAY_MS / span_ms:,.2f} a day, "
-        f"with {grave:,} major or worse."
+        f"Would have raised {len(alerts):,} alert{'s' * (len(alerts) != 1)} in {duration(span_ms)}: "
+        f"{breaks * per_day:,.2f} breaks and market notices a day, and {loud * per_day:,.2f} loud alerts. "
+        f"{record}"
     )

@@ -14,7 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from services.core.alerts import Alert
+from services.core.alerts import Alert, Severity
 from services.wording.alerts import reason
 from ui.base.appearance import font, time_text
 from ui.base.legend import LEGEND_HEIGHT
@@ -113,6 +113,8 @@ class HeatmapCanvas(QWidget):
         if not 0 <= spot.time_ms - history.times[bar] < history.interval_ms:
             return f"{time_text(spot.time_ms, history.interval_ms)}\nNo bar at this time"
         state, figures = condition(history, bar, asset)[0].lower(), readout(history, bar, asset)
+        if history.incident[bar, asset]:
+            state = f"{Severity(history.incident[bar, asset]).name.lower()} incident open"
         if figures and term is not None:
             figures.append(f"{TERM_NAMES[term]}: {history.terms[bar, term, asset]:+.3f}")
         return "\n".join(
@@ -187,8 +189,8 @@ class HeatmapCanvas(QWidget):
         time.zoom(factor, 1.0 if time.end >= time.high - 1 and about > 0.85 else about)
 
     def _pan(self, across: float, down: float) -> None:
-        for stretch, share in ((self.viewport.time, across), (self.viewport.rows, down)):
-            stretch.move(stretch.at(-share))
+        for axis, share in ((self.viewport.time, across), (self.viewport.rows, down)):
+            axis.move(axis.at(-share))
         self._lay_out()
 
     def _shares(self, point: QPointF) -> tuple[float, float]:

@@ -15,22 +15,23 @@ from services.engine.history import History
 from ui.base.appearance import appearance, colour, zone_name
 from ui.base.legend import LegendPainter, hatching
 from ui.base.plots import pen
+from ui.base.scales import HeatScale, shown_alarm
 from ui.base.theme import Role, heat_levels
 from ui.base.ticks import time_ticks
-from ui.base.words import shown_alarm
-from ui.heatmap.raster import Measure, rasterise
+from ui.heatmap.raster import rasterise
 
 NAME_HEIGHT = 11
 AXIS_HEIGHT = 18
 _PIXELS_PER_MARK = 4
 _THINNEST_ROW = 2
 _LEAST_RULED_ROW = 7
+_ON_ROWS = (Kind.BREAK, Kind.RISK)
 
 
 @dataclass(frozen=True, eq=False)
 class Content:
     history: History
-    measure: Measure
+    measure: HeatScale
     order: Ints
     """Assets from top to bottom."""
     alerts: Sequence[Alert]
@@ -68,19 +69,21 @@ class Picture:
 
     @cached_property
     def marks(self) -> list[tuple[QPointF, Alert]]:
-        """A break stands on its asset's row; all else in the strip above the rows."""
+        """A break or a risk stands on its asset's row; all else in the strip above the rows."""
         alerts, half_bar = self.content.alerts, self.content.history.interval_ms / 2
         first = bisect_left(alerts, self.start_ms - half_bar, key=lambda alert: alert.time_ms)
         last = bisect_right(alerts, self.start_ms + self.span_ms - half_bar, key=lambda alert: alert.time_ms)
         marks = []
         for alert in alerts[first:last]:
-            y = self.y_of.get(alert.asset or "") if alert.kind == Kind.BREAK else self.area.top() - 5
+            y = self.y_of.get(alert.asset or "") if alert.kind in _ON_ROWS else self.area.top() - 5
             if y is not None and alert.kind != Kind.RESOLVED:
                 marks.append((QPointF(self.x_of(alert.time_ms + half_bar), y), alert))
         if len(marks) > self.area.width() / _PIXELS_PER_MARK:
             # The cells show every break anyway, and too many marks would hide them.
             marks = [
-                mark for mark in marks if mark[1].kind != Kind.BREAK or mark[1].severity == Severity.CRITICAL
+                mark
+                for mark in marks
+                if mark[1].kind not in _ON_ROWS or mark[1].severity == Severity.CRITICAL
             ]
         return marks
 
@@ -155,10 +158,9 @@ def paint_axis(painter: QPainter, picture: Picture) -> None:
 def paint_marks(painter: QPainter, picture: Picture) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     crowded = len(picture.marks) > picture.area.width() / _PIXELS_PER_MARK
+    radius = 1.8 if crowded else float(np.clip(picture.row_height / 3, 3, 4.5))
     for point, alert in picture.marks:
-        _paint_mark(
-            painter, point, alert.kind, 1.8 if crowded else float(np.clip(picture.row_height / 3, 3, 4.5))
-        )
+        _paint_mark(painter, point, alert.kind, alert.severity, radius)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
@@ -179,15 +181,23 @@ def paint_legend(painter: QPainter, picture: Picture, area: QRect) -> None:
     if swatch := legend.entry("no score"):
         painter.fillRect(swatch, hatching())
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    for kind, word in ((Kind.BREAK, "break"), (Kind.DATA, "notice"), (Kind.PAIR, "pair alert")):
+    for kind, severity, word in (
+        (Kind.BREAK, Severity.MAJOR, "loud alert"),
+        (Kind.BREAK, Severity.MINOR, "minor break"),
+        (Kind.DATA, Severity.MINOR, "notice"),
+        (Kind.PAIR, Severity.MAJOR, "pair alert"),
+    ):
         if swatch := legend.entry(word, 8):
-            _paint_mark(painter, swatch.center(), kind, 3)
+            _paint_mark(painter, swatch.center(), kind, severity, 3)
 
 
-def _paint_mark(painter: QPainter, point: QPointF, kind: Kind, radius: float) -> None:
+def _paint_mark(painter: QPainter, point: QPointF, kind: Kind, severity: Severity, radius: float) -> None:
     painter.setPen(pen("surface"))
-    if kind == Kind.BREAK:
-        painter.setBrush(colour("text"))
+    if kind in _ON_ROWS:
+        loud = severity >= Severity.MAJOR
+        painter.setPen(pen("surface" if loud else "text"))
+        painter.setBrush(colour("text" if loud else "surface"))
+        radius *= 1 if loud else 0.75
         painter.drawEllipse(point, radius, radius)
     else:
         painter.setBrush(colour("danger" if kind == Kind.PAIR else "accent"))

@@ -9,12 +9,13 @@ from models.arrays import Ints
 from services.engine.history import History
 from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel
+from ui.base.scales import SCALES
 from ui.base.session import Session
 from ui.base.theme import Role
 from ui.base.widgets import Choice, column, icon_button
+from ui.base.words import asset_tone
 from ui.heatmap.canvas import HeatmapCanvas, Spot
 from ui.heatmap.painting import Content
-from ui.heatmap.raster import MEASURES
 from ui.network.arranger import Arranger
 
 _ORDERS: dict[str, Literal["cluster", "score", "name"]] = {
@@ -29,7 +30,7 @@ class HeatmapPanel(Panel):
     def __init__(self, session: Session, arranger: Arranger) -> None:
         super().__init__(session, "Heatmap", "")
         self.canvas = HeatmapCanvas()
-        self.measure = Choice(MEASURES, "What the colour shows")
+        self.measure = Choice(SCALES, "What the colour shows")
         self.order = Choice(_ORDERS, "The order of the rows")
         whole = icon_button("fit", "Show the whole history, or the newest bars", self.canvas.toggle_all)
         for tool in (self.measure, self.order, whole):
@@ -53,7 +54,7 @@ class HeatmapPanel(Panel):
         assert session.snapshot and session.state and session.history
         history, selection = session.snapshot.history, session.selection
         named: dict[str, Role] = {name: "text" for name in (selection.asset, selection.partner) if name}
-        named |= dict.fromkeys(open_breaks(session), "danger")
+        named |= {name: asset_tone(alert) for name, alert in open_breaks(session).items()}
         order, measure = self._row_order(session.history), self.measure.value()
         self.hint.setText(measure.hint)
         self.canvas.show_content(

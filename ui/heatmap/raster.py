@@ -1,55 +1,12 @@
 """From a history to the heatmap's pixels."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-
 import numpy as np
 
 from models.arrays import Floats, Ints
 from services.engine.history import History
-from ui.base.legend import ALARM_WORDS
-from ui.base.words import TERM_NAMES, shown_alarm
+from ui.base.scales import HeatScale
 
-_TOP_RATIO = 16
 _CALM_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Measure:
-    hint: str
-    words: tuple[str, str, str]
-    """For the bottom, middle and top of the scale."""
-    sizes: Callable[[History], Floats]
-    """(bars, assets); the larger, the more unusual."""
-    shares: Callable[[Floats], Floats]
-    """From sizes to the fixed scale from 0 to 1."""
-    term: int | None = None
-
-
-def _against_usual(history: History, term: int | None) -> Floats:
-    values = history.score if term is None else np.abs(history.terms[:, term])
-    return values / np.maximum(history.usual_score, 1e-9)
-
-
-def _kl_measure(hint: str, term: int | None = None) -> Measure:
-    def shares(ratios: Floats) -> Floats:
-        return np.log(np.maximum(ratios, 1)) / np.log(_TOP_RATIO)
-
-    words = ("usual", f"{_TOP_RATIO**0.5:g}×", f"{_TOP_RATIO}×")
-    return Measure(hint, words, partial(_against_usual, term=term), shares, term)
-
-
-MEASURES = {
-    "Evidence": Measure(
-        "A streak is a break. Click to rewind.",
-        ALARM_WORDS,
-        shown_alarm,
-        lambda alarm: alarm / 2,
-    ),
-    "KL score": _kl_measure("How far its relations have moved."),
-    **{f"KL term {term + 1}": _kl_measure(f"{name}, by size.", term) for term, name in enumerate(TERM_NAMES)},
-}
 
 
 def bar_spans(times: Ints, interval_ms: int, edges_ms: Floats) -> tuple[Ints, Ints]:
@@ -74,7 +31,7 @@ def peaks(table: Floats, first: Ints, last: Ints) -> Floats:
     return found
 
 
-def rasterise(history: History, measure: Measure, rows: Ints, edges_ms: Floats, height: int) -> Floats:
+def rasterise(history: History, measure: HeatScale, rows: Ints, edges_ms: Floats, height: int) -> Floats:
     """(at most `height`, stretches) shares of the scale, for the assets in `rows`."""
     first, last = bar_spans(history.times, history.interval_ms, edges_ms)
     start = int(first.min())

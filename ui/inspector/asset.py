@@ -14,7 +14,7 @@ from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES
 from ui.base.widgets import Label, column, scrolling
-from ui.base.words import condition, readout
+from ui.base.words import asset_tone, condition, readout
 from ui.inspector.cause import Anatomy, Link, PathChart
 from ui.inspector.watchlist import watchlist_rows, watchlist_table
 
@@ -56,8 +56,10 @@ class AssetPanel(Panel):
         self.story.setVisible(bool(alert or selection.asset))
         if alert:
             ending = resolution(self.session, alert)
-            tone = "muted" if ending else SEVERITY_ROLES[alert.severity]
-            self.story.say(_alert_story(alert, ending, history), tone)
+            tone = (
+                asset_tone(alert) if alert.kind in (Kind.BREAK, Kind.RISK) else SEVERITY_ROLES[alert.severity]
+            )
+            self.story.say(_alert_story(alert, ending, history), "muted" if ending else tone)
         if selection.asset:
             self._draw_asset(history, selection.asset, alert)
         else:
@@ -68,7 +70,7 @@ class AssetPanel(Panel):
         asset, view = history.assets.index(name), self.session.view
         state, tone = condition(history, -1, asset)
         if not alert:
-            self.story.say(". ".join([state, *readout(history, -1, asset)[:1]]) + ".", tone)
+            self.story.say(". ".join([state, *readout(history, -1, asset)[:2]]) + ".", tone)
         self.chart.show_path(history, name, alert if alert and alert.time_ms >= history.times[0] else None)
         scored = view is not None and bool(np.isfinite(view.score[asset]))
         self.anatomy.setVisible(scored)

@@ -113,7 +113,7 @@ class Inspector(QFrame):
         links = {}
         if history and name:
             asset = history.assets.index(name)
-            self.state.say(*condition(history, -1, asset, name in open_breaks(session)))
+            self.state.say(*condition(history, -1, asset, open_breaks(session).get(name)))
             if view:
                 partials = view.reference.partial[asset]
                 links = {history.assets[n]: partials[n] for n in neighbours(partials)[:_MOST_CHIPS]}

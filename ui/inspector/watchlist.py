@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ui.alerts.incidents import open_breaks
+from ui.base.scales import EVIDENCE, RISK
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role
@@ -16,8 +17,9 @@ class Row:
     asset: str
     state: str
     tone: Role
+    risk: float
+    either_way: float
     alarm: float
-    score: float
     times_usual: float
     follows: str
 
@@ -26,9 +28,10 @@ _COLUMNS = (
     Column("Asset", lambda row: row.asset),
     Column("State", lambda row: row.state, tone=lambda row: row.tone),
     Column("Follows", lambda row: row.follows, hint="Its strongest neighbour"),
+    Column("Risk", lambda row: row.risk, ".1f", "Own moves expected over the next 24 bars, times usual"),
+    Column("Range", lambda row: row.either_way, ".1%", "Either way: holds their sum 80% of the time"),
     Column("Evidence", lambda row: row.alarm, ".0%", "Of a break, as a share of the alert line"),
-    Column("KL score", lambda row: row.score, ".3f", "How far its relation to the others has moved"),
-    Column("× usual", lambda row: row.times_usual, ".1f", "The KL score against the asset's usual one"),
+    Column("KL", lambda row: row.times_usual, ".1f", "The KL score, times the asset's usual one"),
 )
 
 
@@ -45,10 +48,11 @@ def watchlist_rows(session: Session) -> list[Row]:
     if view:
         links = np.abs(view.reference.partial)
         follows = np.where(links.any(axis=1), np.array(history.assets)[links.argmax(axis=1)], "").tolist()
-    figures = np.column_stack([alarm, score, ratio]).tolist()
-    unbroken = [name not in broken for name in history.assets]
+    figures = np.column_stack([history.risk[-1], history.risk_range[-1], alarm, ratio]).tolist()
+    severities = np.array([broken[name].severity if name in broken else 0 for name in history.assets])
+    unusual = np.fmax(*(scale.shares(scale.sizes(history[-1:]))[0] for scale in (EVIDENCE, RISK)))
     rows = [
-        Row(name, *condition(history, -1, asset, name in broken), *figures[asset], follows[asset])  # type: ignore[call-arg]
+        Row(name, *condition(history, -1, asset, broken.get(name)), *figures[asset], follows[asset])  # type: ignore[call-arg]
         for asset, name in enumerate(history.assets)
     ]
-    return [rows[asset] for asset in np.lexsort((-history.evidence[-1], -alarm, unbroken))]
+    return [rows[asset] for asset in np.lexsort((-history.evidence[-1], -unusual, -severities))]

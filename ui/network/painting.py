@@ -10,7 +10,7 @@ from models.arrays import Floats, Ints, Mask
 from models.graph.labels import place_labels
 from services.core.limits import MAX_ASSETS
 from ui.base.appearance import appearance, colour, font
-from ui.base.legend import ALARM_WORDS, LegendPainter
+from ui.base.legend import LegendPainter
 from ui.base.theme import HEAT_LEVELS, Role
 from ui.base.words import short
 from ui.network.scene import Mode, Scene, Stroke
@@ -141,10 +141,10 @@ def paint_labels(
 
 def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
     legend = LegendPainter(painter, area)
-    legend.scale(ALARM_WORDS)
+    legend.scale(scene.scale_words)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     rings = (
-        ("open break", QPen(colour("danger"), 2), scene.broken.any()),
+        ("hedges at risk", QPen(colour("danger"), 2), scene.broken.any()),
         ("not scored", QPen(colour("muted"), 1, Qt.PenStyle.DotLine), (scene.heat == HEAT_LEVELS).any()),
     )
     for stroke, word in (_CHANGE_WORDS if scene.mode == Mode.CHANGE else _WORDS).items():

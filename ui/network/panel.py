@@ -4,25 +4,30 @@ from PySide6.QtWidgets import QMenu
 
 from models.graph.layout import Layout
 from models.graph.links import neighbours
+from services.core.alerts import Severity
 from services.core.limits import MAX_ASSETS
 from services.sources.feed import FeedState
 from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel
+from ui.base.scales import EVIDENCE, RISK
 from ui.base.session import Session
 from ui.base.widgets import Choice, Segments, column, icon_button
-from ui.base.words import condition, readout, shown_alarm
+from ui.base.words import condition, readout
 from ui.network.arranger import Arranger
 from ui.network.canvas import NetworkCanvas, Target
 from ui.network.scene import Mode, make_scene
 
 _HINTS = {
-    Mode.REFERENCE: "Lines join assets that usually explain each other. Colour is evidence of a break.",
+    Mode.REFERENCE: "Lines join assets that usually explain each other.",
     Mode.RECENT: "The links of the last few bars alone, so expect some noise.",
     Mode.CHANGE: "How the recent links differ from the usual ones.",
 }
 _NO_LINKS = "No links in this view. A lower link strictness, in Settings, keeps more."
 _FIRST_LAUNCH = "The first launch compiles the numerics, which takes a while. Later ones are quick."
 _CUTS = {"1 link": 1, "2 links": 2, "3 links": 3, "5 links": 5, "10 links": 10, "All links": MAX_ASSETS}
+_COLOUR_HINT = (
+    "What the colour shows: the evidence of a break, or the own moves expected over the next 24 bars"
+)
 _NAMED_NEIGHBOURS = 3
 
 
@@ -33,12 +38,14 @@ class NetworkPanel(Panel):
         self.modes = Segments({mode.value: mode for mode in Mode})
         self.cut = Choice(_CUTS, "How many of each asset's strongest links to draw")
         self.cut.choose(3)
-        for tool in (self.modes, self.cut, icon_button("fit", "Show the whole network", self.canvas.fit)):
+        self.colouring = Choice({"Evidence": EVIDENCE, "Risk": RISK}, _COLOUR_HINT)
+        whole = icon_button("fit", "Show the whole network", self.canvas.fit)
+        for tool in (self.modes, self.colouring, self.cut, whole):
             self.tools.addWidget(tool)
         self.body.setLayout(column(self.canvas))
         self._arranger = arranger
         self._placed: Layout | None = None
-        for changed in (self.modes.changed, self.cut.changed, arranger.changed):
+        for changed in (self.modes.changed, self.colouring.changed, self.cut.changed, arranger.changed):
             changed.connect(self.redraw)
         self.canvas.clicked.connect(self._select)
 
@@ -55,17 +62,18 @@ class NetworkPanel(Panel):
         if layout is None:
             self._show_no_layout()
             return
-        selection, earlier = self.session.selection, self.canvas.scene
+        selection, earlier, scale = self.session.selection, self.canvas.scene, self.colouring.value()
         chosen = [history.assets.index(name) for name in (selection.asset, selection.partner) if name]
         scene = make_scene(
             history.assets,
             (view.reference.partial, view.recent.partial),
-            shown_alarm(history[-1:])[0],
+            2 * scale.shares(scale.sizes(history[-1:]))[0],
             self.modes.value(),
             self.cut.value(),
             chosen,
-            open_breaks(self.session),
+            [name for name, alert in open_breaks(self.session).items() if alert.severity >= Severity.MAJOR],
             self.session.book.held_assets,
+            scale.words,
         )
         self.canvas.show_scene(scene, None if layout is self._placed else layout.places)
         self._placed = layout
@@ -118,7 +126,8 @@ class NetworkPanel(Panel):
             usual, recent = view.reference.partial[target], view.recent.partial[target]
             return f"{' / '.join(names)}\nPartial correlation: {usual:+.2f} usually, {recent:+.2f} recently"
         node = target[0]
-        lines = [f"{names[0]}: {condition(history, -1, node, scene.broken[node])[0].lower()}"]
+        state, _ = condition(history, -1, node, open_breaks(self.session).get(names[0]))
+        lines = [f"{names[0]}: {state.lower()}"]
         lines += readout(history, -1, node)
         if closest := [history.assets[other] for other in neighbours(view.reference.partial[node])]:
             lines.append(f"Usually follows {', '.join(closest[:_NAMED_NEIGHBOURS])}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 from models.graph.links import link_ends, neighbours, strongest
+from ui.base.legend import ALARM_WORDS
 from ui.base.theme import heat_levels
 
 STRENGTH_STEPS = (0.025, 0.05, 0.1, 0.2)
@@ -50,6 +51,7 @@ class Scene:
     """The links that the selection does not dim."""
     label_order: Ints
     held: Mask
+    scale_words: tuple[str, str, str]
 
 
 def make_scene(
@@ -61,8 +63,12 @@ def make_scene(
     chosen: Sequence[int] = (),
     broken: Collection[str] = (),
     held: Collection[str] = (),
+    scale_words: tuple[str, str, str] = ALARM_WORDS,
 ) -> Scene:
-    """`networks` are the reference and the recent partial correlations."""
+    """`networks` are the reference and the recent partial correlations.
+
+    `alarm` colours the nodes, from 0 to 2 on the scale of `scale_words`. The `broken` ones get a red ring.
+    """
     before, after = networks
     is_broken = np.array([name in broken for name in names])
     is_held = np.array([name in held for name in names])
@@ -96,7 +102,19 @@ def make_scene(
     order = np.argsort(-urgency, kind="stable")
     heat = heat_levels(alarm / 2)
     return Scene(
-        names, mode, heat, is_broken, tuple(chosen), lit, ends, strokes, strengths, bright, order, is_held
+        names,
+        mode,
+        heat,
+        is_broken,
+        tuple(chosen),
+        lit,
+        ends,
+        strokes,
+        strengths,
+        bright,
+        order,
+        is_held,
+        scale_words,
     )
 
 

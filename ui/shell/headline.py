@@ -8,6 +8,7 @@ import numpy as np
 from services.book.review import BookView, Condition
 from services.core.alerts import Alert, Severity
 from services.core.events.book import TargetReached, WatchMet
+from services.core.events.market import MarketFall
 from services.core.incidents import Incident, Subject
 from services.core.names import listed
 from services.core.times import HOUR_MS
@@ -16,7 +17,7 @@ from services.sources.feed import FeedState
 from services.sources.spec import title
 from services.wording.alerts import subject, words
 from services.wording.book import money, status, totals_text
-from ui.alerts.incidents import open_breaks
+from ui.alerts.incidents import is_minor_change, open_breaks
 from ui.base.appearance import time_text
 from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES, Role
@@ -66,7 +67,7 @@ def headline(session: Session) -> Headline:
     if session.cursor_ms is None or not session.history:
         return now
     then = list(open_breaks(session))
-    detail = f"Open then: {listed(then)}." if then else "No break was open then."
+    detail = f"Open then: {listed(then)}." if then else "Nothing was open then."
     moment = time_text(int(session.history.times[-1]), session.history.interval_ms)
     return Headline(
         "past", f"Looking back at {moment}", f"{detail}   Now: {now.title}.", (Offer.NOW,), loud=True
@@ -143,7 +144,9 @@ def _market(session: Session, state: MonitorState) -> Headline:
     assert session.snapshot
     history = session.snapshot.history
     breaks = open_breaks(session, newest=True)
-    if calling := [each for each in state.calling if each.severity > Severity.INFO]:
+    if calling := [
+        each for each in state.calling if each.severity > Severity.INFO and not is_minor_change(each)
+    ]:
         return _trouble(calling, state)
     if caution := _book_caution(state.book):
         return caution
@@ -158,12 +161,12 @@ def _market(session: Session, state: MonitorState) -> Headline:
         return Headline(
             "warning", "Nothing can be scored", "Too few assets have good prices in the newest bar."
         )
-    if breaks:
-        return Headline(
-            "good", "Nothing new", f"Still open, but acknowledged or muted: {listed(list(breaks))}."
-        )
+    if loud := [asset for asset, alert in breaks.items() if alert.severity >= Severity.MAJOR]:
+        return Headline("good", "Nothing new", f"Still open, but acknowledged or muted: {listed(loud)}.")
     idle = len(history.assets) - scored
     detail = f"{scored:,} assets are being watched, and none has an open break."
+    if breaks:
+        detail = f"{scored:,} assets are being watched. Minor breaks, no cost in sight: {listed([*breaks])}."
     if held := sum(not review.position.is_star for review in state.book.reviews):
         profit = money(state.book.totals.open_profit, signed=True)
         detail = f"{held:,} position{'s' * (held > 1)} watched, open profit {profit}. {detail}"
@@ -194,8 +197,10 @@ def _trouble(calling: list[Incident], state: MonitorState) -> Headline:
 def _name(ranked: list[Incident]) -> str:
     first = ranked[0].subject
     if first is Subject.MARKET:
-        return "Market-wide shock"
+        return (
+            "The market is falling" if isinstance(ranked[0].latest.event, MarketFall) else "Market-wide shock"
+        )
     names = list(dict.fromkeys(subject(each.latest) for each in ranked if each.subject is first))
     if first is Subject.ASSET:
-        return f"{listed(names, 3)} broke away"
+        return f"Hedges on {listed(names, 3)} are at risk"
     return f"{listed(names, 3)} {'needs' if len(names) == 1 else 'need'} a look"

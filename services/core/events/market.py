@@ -8,39 +8,84 @@ from services.core.events.base import Event, Kind
 
 
 class Symptom(Struct, frozen=True):
-    """One way in which an asset's behaviour differs from its past."""
+    """One way in which an asset's log returns differ from its past. `docs/alerts.md` defines the figures."""
 
-    change: Literal["slope", "lag", "link", "level", "spread"]
+    change: Literal["level", "slope", "lag", "link", "spread"]
     before: float
+    """For a level, the neighbours' log return over the changed bars."""
     after: float
+    """For a level, the asset's."""
     partner: str | None = None
     """The other end of a link."""
 
 
-class Break(Event, frozen=True):
-    """An asset has changed how it behaves given its neighbours, which are the alert's `related`."""
+class Outlook(Struct, frozen=True):
+    """The forecast of an asset's own moves over the next bars."""
 
-    kind: ClassVar[Kind] = Kind.BREAK
+    times_usual: float
+    usual: float
+    """Their usual standard deviation in one bar."""
+    range: float
+    """Their sum is expected within this much either way, 80% of the time."""
     bars: int
+    horizon_ms: int | None
+    """The same in time, where the market trades without a pause."""
+
+
+class AssetTrouble(Event, frozen=True):
+    """How an asset has moved against its neighbours, which are the alert's `related`, and what to expect."""
+
+    bars: int
+    """Returns since the onset."""
     symptoms: tuple[Symptom, ...]
     """The one to tell first comes first."""
     clear: bool
     """False where no single symptom is strong."""
+    earlier_bars: int = 0
+    """Returns before the onset that they are compared with."""
+    outlook: Outlook | None = None
+
+
+class Break(AssetTrouble, frozen=True):
+    """An asset has changed how it behaves given its neighbours."""
+
+    kind: ClassVar[Kind] = Kind.BREAK
+
+
+class RiskRaised(AssetTrouble, frozen=True):
+    """Hedges on an asset are expected to fail, or their cost has grown, without a fresh break."""
+
+    kind: ClassVar[Kind] = Kind.RISK
 
 
 class BreakEnded(Event, frozen=True):
+    """An asset's incident is over. A loud one has "calmed" when no more cost is expected."""
+
     kind: ClassVar[Kind] = Kind.RESOLVED
     resolves: ClassVar[bool] = True
-    outcome: Literal["recovered", "new_normal", "no_prices"]
+    outcome: Literal["recovered", "calmed", "new_normal", "no_prices"]
     lasted_ms: int
 
 
 class MarketShock(Event, frozen=True):
+    """The whole market moved far in one bar."""
+
     kind: ClassVar[Kind] = Kind.MARKET
     lapses_after_bars: ClassVar[int | None] = 6
     log_return: float
     """The median across assets, in one bar."""
     times_usual: float
+    """Its size over the root mean square of the same median in the 168 bars before."""
+
+
+class MarketFall(Event, frozen=True):
+    """The whole market fell far within a day."""
+
+    kind: ClassVar[Kind] = Kind.MARKET
+    lapses_after_bars: ClassVar[int | None] = 6
+    log_return: float
+    """The median across assets, since the onset."""
+    bars: int
 
 
 class ManyBreaks(Event, frozen=True):
@@ -80,5 +125,15 @@ class PinTooShort(Event, frozen=True):
 
 
 MarketEvent = (
-    Break | BreakEnded | MarketShock | ManyBreaks | PricePause | Listed | ScaleChanged | Outage | PinTooShort
+    Break
+    | RiskRaised
+    | BreakEnded
+    | MarketShock
+    | MarketFall
+    | ManyBreaks
+    | PricePause
+    | Listed
+    | ScaleChanged
+    | Outage
+    | PinTooShort
 )

@@ -68,7 +68,7 @@ def test_reordering_and_rescaling_change_nothing(prices, whole):
     engine, alerts = run(
         replace(prices, assets=tuple(prices.assets[column] for column in order), closes=closes)
     )
-    assert alerts == whole[1]
+    assert [(alert.key, reason(alert)) for alert in alerts] == [(each.key, reason(each)) for each in whole[1]]
     assert engine.snapshot().history.score == pytest.approx(whole[0].history.score, abs=1e-3, nan_ok=True)
 
 
@@ -171,7 +171,9 @@ def test_a_pin_outside_the_history_is_reported_once():
 
 def test_the_preview_is_what_that_budget_raises(prices, whole):
     def raised(alerts):
-        return [(a.time_ms, a.asset, a.severity) for a in alerts if a.kind in ("break", "market")]
+        return [
+            (a.time_ms, a.kind, a.asset, a.severity) for a in alerts if a.kind in ("break", "risk", "market")
+        ]
 
     for budget in (0.05, 8.0):
         expected = raised(run(prices, Settings(alerts_per_day=budget))[1])

@@ -3,11 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.engine.history import blank_history
-from ui.heatmap.raster import MEASURES, rasterise
+from ui.base.scales import SCALES
+from ui.heatmap.raster import rasterise
 from ui.heatmap.viewport import FIRST_BARS, Viewport
 
 BAR_MS = 1_000
-EVIDENCE = MEASURES["Evidence"]
+EVIDENCE = SCALES["Evidence"]
 
 
 def calm(bar_numbers, assets):
@@ -43,7 +44,7 @@ def test_a_missing_asset_hides_a_calm_one_but_no_break():
 def test_the_kl_scale_is_fixed_against_the_usual_score():
     history = calm([0, 1, 2], 1)
     history.score[:, 0], history.usual_score[:, 0] = [0.1, 0.8, 0.16], [0.2, 0.2, 0.01]
-    shares = rasterise(history, MEASURES["KL score"], np.arange(1), np.arange(4.0) * BAR_MS, 10)
+    shares = rasterise(history, SCALES["KL score"], np.arange(1), np.arange(4.0) * BAR_MS, 10)
     np.testing.assert_allclose(shares, [[0, 0.5, 1]], atol=1e-6)
 
 

@@ -109,7 +109,7 @@ def test_the_banner_and_the_network_turn_when_a_break_arrives(quiet):
     assert not canvas.scene.broken.any()
     places = canvas.centres()
     quiet.play_to(355)
-    assert quiet.headline == "DOT broke away"
+    assert quiet.headline == "Hedges on DOT are at risk"
     assert np.array(canvas.scene.names)[canvas.scene.broken].tolist() == ["DOT"]
     np.testing.assert_allclose(canvas.centres(), places)
     click(quiet, quiet.window.banner.buttons[Offer.WHY])
@@ -209,7 +209,7 @@ def test_acknowledging_and_muting_calm_the_banner_but_hide_nothing(quiet):
     assert "DOT" in quiet.window.banner.detail.text()
     quiet.settle()
     click(quiet, panel.mute)
-    quiet.wait(lambda: quiet.headline == "DOT broke away")
+    quiet.wait(lambda: quiet.headline == "Hedges on DOT are at risk")
     click(quiet, quiet.window.banner.buttons[Offer.ACKNOWLEDGE])
     quiet.wait(lambda: quiet.headline == "Nothing new")
     assert quiet.window.network.canvas.scene.broken.any()
