@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from services.core.alerts import Alert, Kind, Severity
 from services.core.events.base import StoredSentence
-from services.core.incidents import IncidentMarks, incidents_of
+from services.core.incidents import IncidentMarks, Subject, incidents_of
 from services.engine.engine import Engine
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import DemoSource
@@ -47,7 +47,7 @@ def click_node(app, name, modifier=Qt.KeyboardModifier.NoModifier):
 
 def click_card(app, asset):
     panel = app.window.alerts
-    row = [(each.latest.asset, each.latest.kind) for each in panel.model.entries].index((asset, Kind.BREAK))
+    row = [(each.latest.asset, each.subject) for each in panel.model.entries].index((asset, Subject.ASSET))
     click(app, panel.cards.viewport(), panel.cards.visualRect(panel.model.index(row)).center())
     return panel.model.entries[row].latest
 
