@@ -98,10 +98,13 @@ def has_recovered(history: History, row: int, asset: int, weights: Floats, onset
     now = _returns(history, lately, asset, neighbours)
     if min(len(now.asset), len(before.asset)) < _REVIEW_BARS / 3:
         return None
-    both, span = _Returns(*map(np.concatenate, zip(before, now, strict=True))), len(now.asset)
-    own, columns = _net_of_market(both.table)
+    own, columns = _net_of_market(np.vstack([before.table, now.table]))
+    span, returns = len(now.asset), np.append(before.asset, now.asset)
     link = new_link(own, columns.index(asset), span, shortest=span)
-    found = [*compare(both.asset, both.neighbours, span), *(link[1:] if link else ())]
+    found = [
+        *compare(returns, np.append(before.neighbours, now.neighbours), span),
+        *(link[1:] if link else ()),
+    ]
     return max(each.strength for each in found) < _IN_LINE_STRENGTH
 
 

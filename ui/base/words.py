@@ -45,10 +45,10 @@ def condition(history: History, bar: int, asset: int, alert: Alert | None = None
 
 def outlook_line(history: History, bar: int, asset: int) -> str:
     """The asset's forecast at one bar; empty without one."""
-    risk, either_way = history.risk[bar, asset], history.risk_range[bar, asset]
+    risk, either_way = history.risk[bar, asset], percent_size(history.risk_range[bar, asset])
     if math.isnan(risk):
         return ""
-    return f"Next {HORIZON_BARS} bars: own moves of {risk:.1f}× usual, about {percent_size(either_way)} either way"
+    return f"Next {HORIZON_BARS} bars: own moves of {risk:.1f}× usual, about {either_way} either way"
 
 
 def readout(history: History, bar: int, asset: int) -> list[str]:
