@@ -1,6 +1,5 @@
 """A whole history through the engine at once."""
 
-import os
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
@@ -21,14 +20,12 @@ from services.core.times import DAY_MS, interval_name, to_datetime
 from services.core.warm_up import require_scorable
 from services.engine.engine import Engine
 from services.engine.history import History, Standing
+from services.engine.kl_backfill import useful_threads
 from services.engine.track_record import TrackRecord, is_loud, track_record
 from services.wording.alerts import sentence
 from services.wording.market import TROUBLE_WORDS, track_record_words
 
 _CHUNK_BARS = 384
-# Below this, a bar's time goes to Python, which threads cannot share.
-_ASSETS_PER_THREAD = 25
-_MOST_THREADS = 8
 _LATEST_SHOWN = 10
 
 
@@ -49,7 +46,7 @@ def scan(
 ) -> ScanResult:
     """Find the alerts. KL scores are computed only for a `scores_file`, and written as they come."""
     require_scorable(prices, settings)
-    threads, kl_scores = threads or _useful_threads(prices), scores_file is not None
+    threads, kl_scores = threads or useful_threads(len(prices.assets)), scores_file is not None
     engine = Engine(
         prices.assets, prices.interval_ms, settings, _CHUNK_BARS + HORIZON_BARS, threads, kl_scores
     )
@@ -74,10 +71,6 @@ def scan(
     if not scored_bars.any():
         raise UserError("Nothing could be scored: no two assets have enough moving prices at the same times.")
     return ScanResult(alerts, scored_bars, record)
-
-
-def _useful_threads(prices: Prices) -> int:
-    return max(min(os.cpu_count() or 1, len(prices.assets) // _ASSETS_PER_THREAD, _MOST_THREADS), 1)
 
 
 def _aligned(table: Floats | Mask, history: History, chunk: Prices) -> Floats:

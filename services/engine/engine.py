@@ -24,6 +24,7 @@ from services.engine.alarm import Alarm, break_rate, loud_rate
 from services.engine.coverage import AssetCoverage
 from services.engine.history import History, HistoryBuffer, Standing
 from services.engine.incidents import LOOK_BACK_BARS, BreakTracker
+from services.engine.kl_backfill import KlBackfill
 from services.engine.kl_scores import KlScorer, KlScores
 from services.engine.market import fall_bars, market_notices
 from services.engine.outlook import Forecaster
@@ -54,14 +55,18 @@ class Engine:
         threads: int = 1,
         kl_scores: bool = True,
     ) -> None:
-        """Without `kl_scores`, only alerts are found. More `threads` speed up the scores of many assets."""
+        """Without `kl_scores`, only alerts are found, until `backfill` is called.
+
+        More `threads` speed up the scores of many assets.
+        """
         check_size(len(assets), 0)
         # In the order of their names, so that the order of columns cannot matter.
         self._assets, self._settings = tuple(sorted(assets)), settings
         longest = REFERENCE_BARS_RANGE[1] if settings.pinned_ms else settings.reference_bars
         needed = max(longest + settings.recent_bars + 2 * REFIT_BARS, LOOK_BACK_BARS, fall_bars(interval_ms))
         self._buffer = HistoryBuffer(self._assets, interval_ms, max(keep_bars, needed))
-        self._threads, self._kl_scores = threads, kl_scores
+        self._threads, self.kl_scores = threads, kl_scores
+        self._backfill: KlBackfill | None = None
         self._cleaner = PriceCleaner(self._assets, interval_ms)
         self._references = References(settings)
         self._fits: tuple[AssetCoverage, KlScorer] | None = None
@@ -93,7 +98,48 @@ class Engine:
         view = self._fits[1].view(self._buffer.rows, last) if self._fits else None
         left = max(warm_up_bars(self._settings) + 1 - len(history), 0)
         incidents = tuple(self._breaks.open.values())
-        return Snapshot(self._settings, history, view, incidents, left, self._references.pinned)
+        return Snapshot(
+            self._settings,
+            history,
+            view,
+            incidents,
+            left,
+            self._references.pinned,
+            int(history.deferred.sum()),
+        )
+
+    def backfill(self) -> float | None:
+        """Score every bar from now on, and take in the deferred scores that are ready.
+
+        Returns the share done, or None once no score is deferred.
+        """
+        buffer = self._buffer
+        if not self.kl_scores:
+            self.kl_scores = True
+            self._rescore_newest()
+        if self._backfill is None and buffer.frozen().deferred.any():
+            self._backfill = KlBackfill(self._references, buffer.rows[: buffer.length])
+        if self._backfill is None:
+            return None
+        if ready := list(self._backfill.collect()):
+            for number, scores in ready:
+                first = number - int(buffer.rows.number[0])
+                rows = slice(max(first, 0), max(first + len(scores.score), 0))
+                buffer.write(
+                    rows,
+                    score=scores.score[max(-first, 0) :],
+                    terms=scores.terms[max(-first, 0) :],
+                    deferred=False,
+                )
+            self._follow_usual_scores()
+        if (share := self._backfill.share) is None:
+            self._backfill = None
+        return share
+
+    def close(self) -> None:
+        """End any work in the background."""
+        if self._backfill:
+            self._backfill.cancel()
 
     def save(self) -> bytes:
         """All that `resume` needs besides the history."""
@@ -131,12 +177,28 @@ class Engine:
         self._cleaner.calendar, self._references.pinned = loaded.header.calendar, loaded.pinned
         self._breaks.open = {incident.asset: incident for incident in loaded.header.incidents}
         self._buffer.replace(history[: covered[0] + 1])
-        # Fits start cold at each refit, so repeating the few since then restores them to the last bit.
+        self._warm_scorer()
+        return int(covered[0]) + 1
+
+    def _warm_scorer(self) -> tuple[slice, KlScores]:
+        """Fits start cold at each refit, so repeating the few since then restores them to the last bit."""
         rows, last = self._buffer.rows, self._buffer.length - 1
         since_refit = slice(max(last_refit(rows, last), 0), last + 1)
-        self._fits = coverage, scorer = self._refit(last)
-        scorer.score(rows, since_refit, coverage.members(rows, since_refit))
-        return int(covered[0]) + 1
+        self._fits = coverage, scorer = self._fits or self._refit(last)
+        return since_refit, scorer.score(rows, since_refit, coverage.members(rows, since_refit))
+
+    def _rescore_newest(self) -> None:
+        if self._buffer.length:
+            rows, scores = self._warm_scorer()
+            self._buffer.write(rows, **scores._asdict(), deferred=False)
+            self._follow_usual_scores()
+
+    def _follow_usual_scores(self) -> None:
+        """From the first bar again, since earlier scores have come in."""
+        rows, self._log_scores[:] = slice(0, self._buffer.length), 0
+        self._buffer.write(
+            rows, usual_score=follow_usual_scores(self._log_scores, self._buffer.rows.score[rows].copy())
+        )
 
     def _arrays(self) -> list[Floats]:
         outlook = self._market_model, self._forecaster.averages, self._grader, self._falls
@@ -157,8 +219,10 @@ class Engine:
                 block, members, moves.cut(block.start - rows.start, block.stop - rows.start)
             )
             blocks.append(_Block(block, members, scorer))
-        if self._kl_scores:
+        if self.kl_scores:
             self._score(rows, blocks)
+        else:
+            self._buffer.write(rows, deferred=True)
         return sorted(alerts, key=lambda alert: alert.time_ms)
 
     def _clean(self, rows: slice, prices: Prices) -> tuple[list[Alert], OwnMoves]:

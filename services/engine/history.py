@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from models.arrays import Floats, Ints, read_only
+from models.arrays import Floats, Ints, Mask, read_only
 from services.core.prices import Prices
 
 
@@ -45,6 +45,8 @@ class History:
     """The KL score: the larger of the two directions."""
     terms: Floats
     """(bars, 3, assets): the signed terms that add up to the score."""
+    deferred: Mask
+    """(bars,) whether the KL score has yet to be worked out."""
     usual_score: Floats
     """The asset's typical score before this bar. `score / usual_score` says how unusual a score is."""
     evidence: Floats
@@ -111,6 +113,7 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
         standing=np.full((bars, count), Standing.MISSING, np.int8),
         score=table(count),
         terms=table(3, count),
+        deferred=np.zeros(bars, np.bool_),
         usual_score=table(count),
         evidence=table(count),
         alarm=table(count),
@@ -127,7 +130,7 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
 
 
 class HistoryBuffer:
-    """Holds the newest bars. Rows are final once their batch is done, so a frozen view needs no copy."""
+    """Holds the newest bars. Rows are final but for deferred scores, so a frozen view needs no copy."""
 
     def __init__(self, assets: tuple[str, ...], interval_ms: int, keep_bars: int) -> None:
         self.keep_bars = keep_bars

@@ -69,3 +69,5 @@ class Snapshot:
     """Bars to go until the first scores."""
     pinned: ReferenceWindow | None = None
     """The pinned reference, once it is in use."""
+    deferred_bars: int = 0
+    """How many bars still lack their KL scores. While it falls, `history` fills in."""

@@ -11,6 +11,7 @@ KEPT_PRICES = 5_000_000
 """About 225 MB of scores."""
 
 _STEP_WORK, _STEP_BARS = 200_000, (2, 250)  # A bar costs about assets squared: a step lasts near 0.1 s.
+_ALERTS_ONLY_SPEED = 20
 
 
 class Backlog:
@@ -40,7 +41,10 @@ class Backlog:
             return []
         fewest, most = _STEP_BARS
         start = self._done
-        self._done += min(max(_STEP_WORK // len(prices.assets) ** 2, fewest), most)
+        work = _STEP_WORK * (
+            _ALERTS_ONLY_SPEED if self.snapshot.deferred_bars and not self.snapshot.view else 1
+        )
+        self._done += min(max(work // len(prices.assets) ** 2, fewest), most)
         if self._done >= len(prices):
             self._prices = None
         alerts = self.engine.advance(prices[start : self._done])

@@ -21,13 +21,16 @@ class _Draft:
 class Engines:
     """History is scored by a second engine, which takes over once it has caught up.
 
-    Until then the live one goes on, so a change of settings delays no alert.
+    Until then the live one goes on, so a change of settings delays no alert. No alert depends on the KL
+    scores, so those of the history are filled in afterwards.
     """
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self.live: Backlog | None = None
         self._draft: _Draft | None = None
+        self.backfilled: float | None = None
+        """The share done, while deferred KL scores are being filled in."""
 
     @property
     def busy(self) -> bool:
@@ -42,7 +45,7 @@ class Engines:
         """Of the scoring in hand, if any."""
         if self._draft:
             return 1.0 if self._draft.backlog.share is None else self._draft.backlog.share
-        return self.live.share if self.live else None
+        return self.live.share if self.live and self.live.busy else self.backfilled
 
     @property
     def found_so_far(self) -> tuple[Alert, ...]:
@@ -54,12 +57,27 @@ class Engines:
         shown = self.live or (self._draft and self._draft.backlog)
         return shown.snapshot if shown and len(shown.snapshot.history) else None
 
-    def fresh(self, prices: Prices, settings: Settings) -> Backlog:
+    def fresh(self, prices: Prices, settings: Settings, defer: bool = False) -> Backlog:
         keep_bars = bars_to_keep(self._source, len(prices.assets))
-        return Backlog(Engine(prices.assets, prices.interval_ms, settings, keep_bars))
+        # A deferred score needs the bars before it, so all of them must be kept.
+        kl_scores = not defer or len(prices) > keep_bars
+        return Backlog(Engine(prices.assets, prices.interval_ms, settings, keep_bars, kl_scores=kl_scores))
+
+    def backfill(self) -> bool:
+        """Take in the KL scores that are ready. True when the last have just come."""
+        if not self.live or (self.backfilled is None and not self.live.snapshot.deferred_bars):
+            return False
+        before, self.backfilled = self.backfilled, self.live.engine.backfill()
+        if self.backfilled != before or before is None:
+            self.live.snapshot = self.live.engine.snapshot()
+        return self.backfilled is None
+
+    def close(self) -> None:
+        if self.live:
+            self.live.engine.close()
 
     def draft(self, prices: Prices, settings: Settings) -> None:
-        backlog = self.fresh(prices, settings)
+        backlog = self.fresh(prices, settings, defer=True)
         backlog.give(prices)
         self._draft = _Draft(backlog, prices)
 
@@ -80,9 +98,11 @@ class Engines:
         draft.found += tuple(draft.backlog.step())
         if draft.backlog.busy or self._scored_meanwhile(draft):
             return None
+        self.close()
         self.live = self.live or draft.backlog
         self.live.engine, self.live.snapshot = draft.backlog.engine, draft.backlog.snapshot
-        self._draft = None
+        self._draft = self.backfilled = None
+        self.backfill()
         return list(draft.found)
 
     def _scored_meanwhile(self, draft: _Draft) -> Prices:

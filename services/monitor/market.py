@@ -88,6 +88,9 @@ class MarketWatch:
         if self.engines.live and self.engines.live.busy:
             self._score_news(self.engines.live)
         self._score_history()
+        if self.engines.backfill() and self._store:
+            self._store.rewrite_scores()
+            self.save()
 
     def take_news(self) -> list[Alert]:
         """What has been raised and saved since the last call."""

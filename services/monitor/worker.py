@@ -31,6 +31,7 @@ from services.store.schema import Saved
 from services.store.store import Store
 
 _IDLE_S = 1.0  # Changes that other programs make to the book are seen this soon.
+_BACKFILL_S = 0.3
 _PARTING_S, _LAST_WORDS_S = 2.0, 30.0
 _GUEST = "Another lassowatch monitors this watchlist and sends its alerts. If it ends, this one takes over."
 _log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ class Worker:
                 self._tell()
                 self._publish()
                 if not (self._book.busy or (self._market.trusted and self._market.engines.busy)):
-                    self._inbox.wait(_IDLE_S)
+                    self._inbox.wait(_IDLE_S if self._market.engines.backfilled is None else _BACKFILL_S)
 
     def _open(self, afresh: bool, ending: ExitStack) -> None:
         store, saved, self._awaited = None, Saved(), None
@@ -308,6 +309,7 @@ class Worker:
         self._obey()
         self._book_messenger = self._messenger_for(self._book)
         self._market.save(cache=True)
+        self._market.engines.close()
 
     @contextmanager
     def _survivable(self) -> Iterator[None]:

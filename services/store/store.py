@@ -116,9 +116,13 @@ class Store:
             oldest = "SELECT id FROM alerts WHERE news = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
             self._database.queue_sql(f"DELETE FROM alerts WHERE id IN ({oldest})", (news, KEPT_ALERTS))
 
+    def rewrite_scores(self) -> None:
+        """The next commit of bars replaces all the scores."""
+        self._scoring = None
+
     def rescored(self, found: Sequence[Alert]) -> None:
         """The next commit replaces the scores, and the alerts that were never news."""
-        self._scoring = None
+        self.rewrite_scores()
         self._database.queue_sql("DELETE FROM alerts WHERE watchlist = ? AND NOT news", (self._id,))
         self.add_alerts(found, news=False)
 

@@ -115,6 +115,8 @@ class Panel(QFrame):
         left = session.snapshot.warm_up_left if session.snapshot and session.cursor_ms is None else 0
         if session.view_problem:
             self.show_failed(session.view_problem, "The network could not be fitted")
+        elif session.state and session.state.scoring is not None and session.cursor_ms is None:
+            self.show_loading("Scoring history", session.state.scoring)
         elif left:
             self.show_empty("Warming up", f"Scores begin in {left:,} more bars.")
         else:

@@ -178,7 +178,12 @@ class Session(QObject):
 
 def _basis(snapshot: Snapshot) -> object:
     """What decides the results of any one bar."""
-    return snapshot.settings, snapshot.history.assets, snapshot.history.interval_ms
+    return (
+        snapshot.settings,
+        snapshot.history.assets,
+        snapshot.history.interval_ms,
+        snapshot.view and snapshot.deferred_bars,
+    )
 
 
 def _same_bars(shown: History | None, newest: History) -> bool:

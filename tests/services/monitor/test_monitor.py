@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
+import numpy as np
 import pytest
 
 from services.book.changes import Add, Remove
@@ -16,6 +17,7 @@ from services.core.errors import UserError
 from services.core.events.base import StoredSentence
 from services.core.positions import Order
 from services.engine.engine import Engine
+from services.engine.kl_backfill import KlBackfill
 from services.monitor import backlog
 from services.monitor.bookkeeper import Bookkeeper
 from services.monitor.commands import Acknowledge, ApplySettings, Mute
@@ -57,11 +59,35 @@ def test_a_live_feed_scores_as_a_scan_does_and_only_live_bars_are_news(rig):
 def test_history_fills_in_bar_order_with_progress(rig):
     live = rig()
     live.feed(Sealed(market(), news=False))
-    filling = [(state.scoring, len(state.snapshot.history)) for state in live.states if state.scoring]
+    filling = [
+        (state.scoring, len(state.snapshot.history))
+        for state in live.states
+        if state.scoring and not state.news_from_ms
+    ]
     assert len(filling) > 1
     assert filling == sorted(filling)
     assert all(share == bars / 800 for share, bars in filling)
     assert any(state.alerts for state in live.states if state.scoring)
+
+
+def test_live_alerts_do_not_wait_for_the_kl_history_and_a_restart_finishes_it(rig, monkeypatch):
+    allowed, score = Event(), KlBackfill._score
+    monkeypatch.setattr(KlBackfill, "_score", lambda *arguments: allowed.wait(WAIT_S) and score(*arguments))
+    prices, first = market(470), rig()
+    first.put(Sealed(prices[:PAST], news=False), *bar_by_bar(prices[PAST:]))
+    state = first.until(lambda state: state.newest_ms == prices.times[-1] and first.news)
+    history = state.snapshot.history
+    assert (
+        np.isnan(history.score[300]).all() and np.isfinite(history.score[-80:]).all() and state.snapshot.view
+    )
+    first.monitor.stop()
+    allowed.set()
+    first.close()
+    for _ in range(2):
+        again = rig()
+        assert_same_history(again.feed().snapshot.history, unbroken(prices)[0])
+        again.close()
+    assert not any(state.snapshot.deferred_bars for state in again.states if state.snapshot)
 
 
 def test_new_settings_rescore_but_keep_the_record_and_tell_nothing(rig):
