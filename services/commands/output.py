@@ -1,18 +1,16 @@
 """Progress and notes on stderr, and result files."""
 
 import logging
-import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from tqdm import tqdm
 
 from services.core.errors import UserError
+from services.core.paths import user_file
 
 if TYPE_CHECKING:
     from services.core.progress import Progress
@@ -51,21 +49,6 @@ def refuse_overwriting(inputs: Sequence[str] | None, *outputs: Path | None) -> N
         taken.add(output.resolve())
 
 
-@contextmanager
-def result_file(path: Path | None) -> Iterator[IO[bytes] | None]:
+def result_file(path: Path | None) -> AbstractContextManager[IO[bytes] | None]:
     """Replaces `path` only once the work has succeeded, but refuses a hopeless path before it begins."""
-    if path is None:
-        yield None
-        return
-    if path.is_dir():
-        raise UserError(f"Cannot write {path}: it is a folder.")
-    if not os.access(path if path.exists() else path.absolute().parent, os.W_OK):
-        raise UserError(f"Cannot write {path}: its folder is missing, or it is read-only.")
-    with tempfile.TemporaryFile() as draft:
-        yield draft
-        draft.seek(0)
-        try:
-            with path.open("wb") as file:
-                shutil.copyfileobj(draft, file)
-        except OSError as error:
-            raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+    return user_file(path) if path else nullcontext()

@@ -33,8 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
     from services.sources.opening import load_prices
 
     refuse_overwriting(arguments.file, arguments.alerts, arguments.scores)
-    with result_file(arguments.alerts) as alerts_file, result_file(arguments.scores) as scores_file:
-        with progress_bar() as progress:
+    with result_file(arguments.alerts) as alerts_file:
+        with result_file(arguments.scores) as scores_file, progress_bar() as progress:
             prices = load_prices(source, progress, with_funding=False)
             result = scan(prices, settings, progress, scores_file)
         if alerts_file:

@@ -1,5 +1,16 @@
 """The error that users read."""
 
+import re
+
+_NO_MEMORY = (
+    "(?i)out of memory|allocate memory|bad_alloc|(start new|launch worker) thread|failed to map segment"
+)
+
 
 class UserError(Exception):
     """A failure whose message names the cause, and if possible the cure, in one plain sentence or two."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Libraries often report it as something else: a file that they cannot read, or a thread or module."""
+    return isinstance(error, MemoryError) or bool(re.search(_NO_MEMORY, str(error)))

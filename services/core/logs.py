@@ -5,7 +5,7 @@ import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from services.core.errors import UserError
+from services.core.errors import UserError, is_out_of_memory
 from services.core.paths import log_dir
 
 FILE_BYTES = 2_000_000
@@ -50,7 +50,7 @@ def explain(error: BaseException) -> str:
         _log.warning("%s", error)
         return str(error)
     _log.error("Unexpected error", exc_info=error)
-    if isinstance(error, MemoryError):
+    if is_out_of_memory(error):
         return "There is not enough memory for these prices. Use fewer assets or a shorter history."
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return "The disk is full, so the output is incomplete."

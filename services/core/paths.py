@@ -1,9 +1,15 @@
-"""Where lassowatch keeps its files. Each folder is made when first asked for."""
+"""Where lassowatch keeps its files. Folders are made when first asked for, and files are written whole."""
 
 import os
-import tempfile
+import re
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 from platformdirs import PlatformDirs
 
@@ -29,16 +35,40 @@ def log_dir() -> Path:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file whole or not at all. Only the user can read the new one. Raises OSError."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    draft = Path(name)
+    with replacing(path, 0o600) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
+    """A draft beside `path`, which takes its place once it is whole and on the disk. Raises OSError."""
+    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def user_file(path: Path) -> Iterator[IO[bytes]]:
+    """For a result that the user named: an earlier one stays until this is whole. Raises `UserError`."""
+    try:
+        if path.exists() and not os.access(path, os.W_OK):
+            raise UserError(f"Cannot write {path}: it is read-only.")
+        # A pipe or a device cannot be replaced, nor the file that a shell has put behind /dev/stdout.
+        stream = re.match("/dev/(std|fd/)", str(path)) or (path.exists() and not path.is_file())
+        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
+        with path.open("ab") if stream else replacing(path.resolve(), mode) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def set_aside(path: Path) -> Path:

@@ -1,9 +1,9 @@
 """Saving plots as pictures and tables as CSV."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog, QGraphicsView, QMessageBox, QWidget
 
 from services.core.errors import UserError
+from services.core.paths import user_file
 from services.core.spreadsheets import spreadsheet_text
 from ui.base.appearance import colour
 from ui.base.tasks import Task
@@ -29,7 +30,7 @@ def save_png(plot: QWidget, path: Path) -> None:
         _paint(plot, painter)
     encoded = QBuffer()
     image.save(encoded, "PNG")  # type: ignore[call-overload]
-    path.write_bytes(encoded.data().data())
+    _write(encoded.data().data(), path)
 
 
 def save_svg(plot: QWidget, path: Path) -> None:
@@ -42,15 +43,15 @@ def save_svg(plot: QWidget, path: Path) -> None:
     drawing.setTitle(plot.accessibleName())
     with QPainter(drawing) as painter:
         _paint(plot, painter)
-    path.write_bytes(encoded.data().data())
+    _write(encoded.data().data(), path)
 
 
 def save_csv(cells: Cells, path: Path) -> None:
-    # The byte order mark makes Excel read UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(
-            [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in cells
-        )
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in cells
+    )
+    _write(text.getvalue().encode("utf-8-sig"), path)  # The byte order mark makes Excel read UTF-8.
 
 
 def save_table(parent: QWidget, cells: Callable[[], Cells], path: Path) -> None:
@@ -61,7 +62,7 @@ def save_table(parent: QWidget, cells: Callable[[], Cells], path: Path) -> None:
         task.deleteLater()
         tell(parent, _NOT_EXPORTED, problem)
 
-    task.start(lambda job: _write(partial(save_csv, rows), path), lambda _: task.deleteLater(), fail)
+    task.start(lambda job: save_csv(rows, path), lambda _: task.deleteLater(), fail)
 
 
 def ask_and_save(parent: QWidget, name: str, suffix: str, save: Callable[[Path], None]) -> None:
@@ -85,16 +86,14 @@ def tell(parent: QWidget, title: str, text: str) -> QMessageBox:
 
 def _save_or_explain(parent: QWidget, save: Callable[[Path], None], path: Path) -> None:
     try:
-        _write(save, path)
+        save(path)
     except UserError as error:
         tell(parent, _NOT_EXPORTED, str(error))
 
 
-def _write(save: Callable[[Path], None], path: Path) -> None:
-    try:
-        save(path)
-    except OSError as error:
-        raise UserError(f"{path} could not be written: {error.strerror}.") from error
+def _write(content: bytes, path: Path) -> None:
+    with user_file(path) as file:
+        file.write(content)
 
 
 def _paint(plot: QWidget, painter: QPainter) -> None:

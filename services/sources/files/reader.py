@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 import pyarrow as pa
 
-from services.core.errors import UserError
+from services.core.errors import UserError, is_out_of_memory
 from services.core.funding import Funding
 from services.core.limits import MAX_PRICES, check_size
 from services.core.prices import Prices
@@ -76,9 +76,9 @@ def _file_series(entry: FoundFile, source: FileSource, note: Note) -> Iterator[t
                 note(f"{place}: left out. {error}")
     except UserError as error:
         raise UserError(f"{place}: {error}") from error
-    except MemoryError:  # Arrow's is an ArrowException too.
-        raise
     except (pa.ArrowException, OSError) as error:
+        if is_out_of_memory(error):
+            raise
         raise UserError(f"{place}: It is damaged or incomplete ({str(error).splitlines()[0]}).") from error
 
 

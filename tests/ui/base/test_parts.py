@@ -123,7 +123,7 @@ def test_a_table_that_cannot_be_written_says_why(qtbot, tmp_path):
     qtbot.addWidget(panel)
     save_table(panel, lambda: [["SOL"]], tmp_path / "absent" / "table.csv")
     qtbot.waitUntil(lambda: panel.findChild(QMessageBox) is not None, timeout=20_000)
-    assert "table.csv could not be written" in panel.findChild(QMessageBox).text()
+    assert "table.csv: No such file" in panel.findChild(QMessageBox).text()
 
 
 def test_csv_keeps_formulas_as_text(tmp_path):

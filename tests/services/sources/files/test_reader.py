@@ -1,8 +1,11 @@
 """Formats, folders, intervals and limits."""
 
+import errno
 import gzip
 import io
+import os
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ import pytest
 
 from services.core import limits
 from services.core.errors import UserError
+from services.core.logs import explain
 from services.core.times import DAY_MS, HOUR_MS, WEEK_MS
 from services.sources.files import documents
 from services.sources.files.reader import read_files
@@ -233,10 +237,16 @@ def test_a_partitioned_table_names_its_assets_by_folder(tmp_path):
     np.testing.assert_array_equal(prices.closes, wide)
 
 
-def test_running_out_of_memory_is_no_damage(read, monkeypatch):
-    def exhausted(*_):
-        raise pa.ArrowMemoryError("malloc of size 64 failed")
-
-    monkeypatch.setattr("pyarrow.csv.read_csv", exhausted)
-    with pytest.raises(MemoryError):
+@pytest.mark.parametrize(
+    "error",
+    [
+        pa.ArrowMemoryError("malloc of size 64 failed"),
+        pa.ArrowException("Unknown error: Failed to launch worker thread: Resource temporarily unavailable"),
+        OSError(errno.ENOMEM, os.strerror(errno.ENOMEM)),
+    ],
+)
+def test_running_out_of_memory_is_no_damage(read, monkeypatch, error):
+    monkeypatch.setattr("pyarrow.csv.read_csv", Mock(side_effect=error))
+    with pytest.raises(type(error)) as raised:
         read(bars())
+    assert "not enough memory" in explain(raised.value)
