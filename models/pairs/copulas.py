@@ -47,7 +47,12 @@ class Copula:
     """For the four classic families, the parameter that gives the sample's Kendall's tau."""
     at_bound: bool
     """A parameter was stopped at the end of its range."""
-    model: Any
+
+    @property
+    def model(self) -> Any:
+        """Made anew each time: pyvinecopulib reports any that a window still holds at exit as a leak."""
+        values = np.array(list(self.parameters.values())).reshape(-1, 1)
+        return pv.Bicop(FAMILIES[self.family][0], self.rotation, values if values.size else np.empty((0, 0)))
 
     @property
     def parameter_text(self) -> str:
@@ -144,7 +149,6 @@ def _fit(name: str, rotation: int, uniforms: Floats, sample_tau: float) -> Copul
         if name in _CLASSIC
         else None,
         at_bound=bool((np.minimum(values - low, high - values) < 1e-4 * (high - low)).any()),
-        model=model,
     )
 
 

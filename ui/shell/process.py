@@ -1,6 +1,5 @@
 """What a process with a window needs: error hooks, signals, and garbage collection that Qt survives."""
 
-import atexit
 import gc
 import logging
 import os
@@ -58,8 +57,6 @@ class Collector(QObject):
         timer = QTimer(self, interval=_COLLECT_MS)
         timer.timeout.connect(self._collect)
         timer.start()
-        # Frozen objects are never freed, and extension modules would report them as leaks at exit.
-        atexit.register(gc.unfreeze)
 
     def _collect(self) -> None:
         self._rounds += 1
