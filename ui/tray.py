@@ -1,5 +1,7 @@
 """The tray icon, which shows desktop notices."""
 
+import sys
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon, QWidget
@@ -28,20 +30,21 @@ class Tray(QSystemTrayIcon):
         self.activated.connect(self._activate)
         self.messageClicked.connect(self.open_requested)
         self._noticed.connect(self._show, Qt.ConnectionType.QueuedConnection)
-        self._in_tray = self.isSystemTrayAvailable()
-        self.setVisible(self._in_tray)
+        self.setVisible(self.isSystemTrayAvailable())
+        # On macOS, Qt's notices need an app bundle, and without one they vanish.
+        self._shows_notices = self.isSystemTrayAvailable() and sys.platform != "darwin"
 
     def set_status(self, text: str) -> None:
         self.setToolTip(text.translate(_NO_TAGS))
 
     def show_notice(self, message: Message, sound: bool) -> None:
-        """From a worker thread. On a desktop without a tray, the system's own command shows it."""
+        """From a worker thread. Where the tray cannot show it, the system's own command does."""
         self._noticed.emit(message, sound)
-        if not self._in_tray and desktop.has_desktop():
+        if not self._shows_notices and desktop.has_desktop():
             desktop.show_notice(message, sound=False)
 
     def _show(self, message: Message, sound: bool) -> None:
-        if self._in_tray:
+        if self._shows_notices:
             icons = self.MessageIcon
             icon = icons.Warning if message.severity >= Severity.MAJOR else icons.Information
             title, body = (text.translate(_NO_TAGS) for text in (message.title, message.body))

@@ -136,8 +136,7 @@ def _test(only: Channel | None) -> None:
         raise UserError("There is no channel to test. Add one with: lassowatch notify add")
     for channel in channels:
         try:
-            notifier.test(channel)
-            print(f"{channel.name} took the test.")
+            print(notifier.test(channel))
         except UserError as error:
             failures.append(str(error))
     if failures:

@@ -98,14 +98,17 @@ class Notifier:
         ]
         return " ".join([self._file_problem, *failing]).strip()
 
-    def test(self, channel: Channel) -> None:
-        """Send a test at once, and wait for the answer. Raises `UserError`."""
+    def test(self, channel: Channel) -> str:
+        """Send a test at once, wait for the answer, and say what is known of it. Raises `UserError`."""
         try:
             self._deliver(channel, TEST_MESSAGE)
         except DeliveryError as error:
             raise UserError(f"The test did not reach {channel.name}: {error}.") from None
         if outbox := self._outboxes.get(channel.id):
             outbox.mark_working()
+        if channel.service is Service.DESKTOP:
+            return "The test went to the desktop. If no notice appeared, it is not showing them."
+        return f"{channel.name} took the test."
 
     def reachable(self) -> list[Channel]:
         """Those that are on, less the desktop where there is none."""

@@ -9,7 +9,7 @@ from threading import Condition, Thread
 from services.core.alerts import Alert, Kind
 from services.core.deliveries import Delivery
 from services.core.times import to_datetime
-from services.notify.channels import Channel
+from services.notify.channels import Channel, Service
 from services.notify.failure import DeliveryError
 from services.notify.message import Message, compose
 
@@ -40,13 +40,16 @@ class DeliveryState:
     error: str = ""
     """Why the last attempt failed; empty once one succeeds."""
     given_up: int = 0
+    confirmed: bool = True
+    """False for the desktop, which never says whether it showed a notice."""
 
     def summary(self) -> str:
         parts = []
         if self.error:
             parts.append(f"{'Retrying' if self.waiting else 'Failed'}: {self.error}")
         elif self.delivered_ms is not None:
-            parts.append(f"Delivered {to_datetime(self.delivered_ms):%d %b %H:%M} UTC")
+            when = f"{to_datetime(self.delivered_ms):%d %b %H:%M} UTC"
+            parts.append(f"Delivered {when}" if self.confirmed else f"Sent {when}, unconfirmed")
         if self.waiting:
             parts.append(f"{self.waiting} waiting")
         if self.given_up:
@@ -72,7 +75,7 @@ class Outbox:
         self._pace = pace
         self._changed = Condition()
         self._queue: dict[Parcel, None] = {}
-        self._state = DeliveryState()
+        self._state = DeliveryState(confirmed=channel.service is not Service.DESKTOP)
         self._thread: Thread | None = None
         self._sending = False
         self._failures = 0

@@ -194,7 +194,7 @@ class NotificationsDialog(Dialog):
             self.notice.say(f"Sending a test to {channel.name}…")
             self._task.start(
                 lambda job: _unless_cancelled(lambda: self._notifier.test(channel), job),
-                lambda _: self.notice.say(f"{channel.name} took the test.", "good"),
+                lambda said: self.notice.say(said, "good"),
                 self._fail,
             )
 

@@ -9,6 +9,8 @@ import re
 import stat
 import sys
 import traceback
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,11 +19,19 @@ from services.core.alerts import Alert, Kind, Severity
 from services.core.errors import UserError
 from services.core.events.base import StoredSentence
 from services.notify import desktop
-from services.notify.channels import Service, channels_path, load_channels, new_channel, save_channels
+from services.notify.channels import (
+    DESKTOP,
+    Service,
+    channels_path,
+    load_channels,
+    new_channel,
+    save_channels,
+)
+from services.notify.failure import DeliveryError
 from services.notify.message import compose
 from services.notify.notifier import Notifier
 from services.notify.web import post
-from tests.local_chat import DISCORD, SECRET, SLACK, TELEGRAM
+from tests.local_chat import DISCORD, PATIENCE_S, SECRET, SLACK, TELEGRAM
 
 ODD = "<b>*A_B_*</b> & [x](y) @everyone <!channel> <@1>"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
@@ -161,6 +171,32 @@ def test_the_desktop_without_a_window(tmp_path, monkeypatch):
     *_, dashes, title, body = (tmp_path / "said").read_text().splitlines()
     assert (dashes, title) == ("--", "binance 5m: <b>$(x) break")
     assert body.endswith("&lt;b&gt;$(x) broke")
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("ending", "works"), [("exit 0", True), ("read -r _ < $0.click", True), ("exit 1", False)]
+)
+def test_a_mac_gets_a_dialog_that_holds_nothing_up(tmp_path, monkeypatch, ending, works):
+    command, said = tmp_path / "osascript", tmp_path / "osascript.said"
+    command.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" "$NOTICE_TITLE" > $0.said\n{ending}\n')
+    command.chmod(0o755)
+    os.mkfifo(tmp_path / "osascript.click")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(desktop, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(desktop, "_DIALOG_OPENS_S", 0 if "click" in ending else PATIENCE_S)
+    with nullcontext() if works else pytest.raises(DeliveryError, match="did not take"):
+        desktop.show_notice(message_about('" & quit'), sound=False)
+    if "click" in ending:
+        (tmp_path / "osascript.click").write_text("OK\n")
+    _, script, title = said.read_text().splitlines()
+    assert script.startswith("display alert") and "quit" not in script and "quit" in title
+
+
+def test_the_desktop_is_never_said_to_have_delivered():
+    notifier = Notifier(desktop=lambda *_: None)
+    assert "If no notice appeared" in notifier.test(DESKTOP)
+    assert re.fullmatch("Sent .* UTC, unconfirmed", notifier.states()[DESKTOP.id].summary())
 
 
 def test_setting_up_on_a_server(server, monkeypatch, capsys):

@@ -1,4 +1,5 @@
 from threading import Thread, current_thread, main_thread
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import Qt
@@ -101,3 +102,17 @@ def test_the_tray_shows_notices_on_the_gui_thread(qtbot, monkeypatch, wait):
     assert heard == [(main_thread(), "SOL", "‹b›broke"), "beep"]
     with qtbot.waitSignal(tray.quit_requested):
         tray.contextMenu().actions()[-1].trigger()
+
+
+def test_on_a_mac_the_tray_leaves_notices_to_the_system_command(qtbot, monkeypatch):
+    by_tray, by_command = [], []
+    monkeypatch.setattr("ui.tray.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(Tray, "isSystemTrayAvailable", lambda _: True)
+    monkeypatch.setattr(Tray, "showMessage", lambda *notice: by_tray.append(notice))
+    monkeypatch.setattr("services.notify.desktop.has_desktop", lambda: True)
+    monkeypatch.setattr("services.notify.desktop.show_notice", lambda told, sound: by_command.append(told))
+    window, message = QWidget(), Message("SOL", "broke", Severity.MAJOR)
+    qtbot.addWidget(window)
+    Tray(QIcon(), window).show_notice(message, sound=False)
+    QApplication.processEvents()
+    assert (by_tray, by_command) == ([], [message])
