@@ -30,7 +30,7 @@ def save_png(plot: QWidget, path: Path) -> None:
         _paint(plot, painter)
     encoded = QBuffer()
     image.save(encoded, "PNG")  # type: ignore[call-overload]
-    _write(encoded.data().data(), path)
+    _write(bytes(encoded.data().data()), path)
 
 
 def save_svg(plot: QWidget, path: Path) -> None:
@@ -43,7 +43,7 @@ def save_svg(plot: QWidget, path: Path) -> None:
     drawing.setTitle(plot.accessibleName())
     with QPainter(drawing) as painter:
         _paint(plot, painter)
-    _write(encoded.data().data(), path)
+    _write(bytes(encoded.data().data()), path)
 
 
 def save_csv(cells: Cells, path: Path) -> None:

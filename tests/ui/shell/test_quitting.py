@@ -2,23 +2,17 @@ import subprocess
 import sys
 
 OPEN_A_COPULA_AND_QUIT = """
-import gc, sys
+import sys
 import ui.shell.process as process
 from main import main
+from ui.desk.pages import CopulaPage
 
-def open_and_close(*arguments, open_window=process.open_window):
+def open_and_close(*arguments, open_window=process.open_window, show=CopulaPage.show_pictures):
     window = open_window(*arguments)
-    timer = process.QTimer(window, interval=200)
-
-    def step():
-        gc.unfreeze()
-        if any(type(each).__name__ == "Dependence" for each in gc.get_objects()):
-            timer.stop()
-            process.QTimer.singleShot(1_000, window.close)
-        elif window.session.view and window.session.selection.partner is None:
-            window.session.select_pair("simOak", "simElm")
-
-    timer.timeout.connect(step)
+    CopulaPage.show_pictures = lambda *shown: (show(*shown), process.QTimer.singleShot(1_500, window.close))
+    timer = process.QTimer(window, interval=50)
+    select = window.session.select_pair
+    timer.timeout.connect(lambda: window.session.view and (select("simOak", "simElm"), timer.stop()))
     timer.start()
     return window
 
