@@ -41,9 +41,7 @@ class Backlog:
             return []
         fewest, most = _STEP_BARS
         start = self._done
-        work = _STEP_WORK * (
-            _ALERTS_ONLY_SPEED if self.snapshot.deferred_bars and not self.snapshot.view else 1
-        )
+        work = _STEP_WORK * (1 if self.engine.kl_scores else _ALERTS_ONLY_SPEED)
         self._done += min(max(work // len(prices.assets) ** 2, fewest), most)
         if self._done >= len(prices):
             self._prices = None

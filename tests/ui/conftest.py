@@ -55,6 +55,7 @@ class Driver:
         self.put(Sealed(self.prices[self.bars : bars], news=self.bars > 0), live)
         self.bars = bars
         self.wait(lambda: self.newest_ms == self.prices.times[bars - 1] and self.session.state.status == live)
+        self.wait(lambda: self.session.state.scoring is None)
         self.settle()
 
     @property

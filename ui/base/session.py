@@ -182,7 +182,7 @@ def _basis(snapshot: Snapshot) -> object:
         snapshot.settings,
         snapshot.history.assets,
         snapshot.history.interval_ms,
-        snapshot.view and snapshot.deferred_bars,
+        snapshot.deferred_bars,
     )
 
 

@@ -36,7 +36,7 @@ class Arranger(QObject):
         state, snapshot = self._session.state, self._session.snapshot
         view = (snapshot.view or self._session.view) if snapshot else None
         if state and view:
-            self._provisional = state.scoring is not None and (self._provisional or not self._layout)
+            self._provisional = state.news_from_ms is None and (self._provisional or not self._layout)
             self._awaited = True
             self._task.start(lambda job: arrange(view.reference.partial), self._take, self._fail)
 
@@ -50,7 +50,7 @@ class Arranger(QObject):
             return
         if self._layout is None:
             self.rearrange()
-        elif snapshot.view and state.scoring is None:
+        elif snapshot.view and state.news_from_ms is not None:
             newcomers = snapshot.view.reference.partial[~self._layout.linked].any(axis=1)
             if self._provisional or np.count_nonzero(newcomers) > _NEWCOMERS_SHARE * len(assets):
                 self.rearrange()

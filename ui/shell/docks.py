@@ -40,7 +40,9 @@ class Docks:
     def make_room_for_book(self) -> None:
         """Without a central widget, Qt gives a dock room only if it is told whom to take it from."""
         docks, height = [self.by_name["Alerts"], self.by_name["Book"]], int(40 + 0.25 * self._window.height())
-        self._window.resizeDocks(docks, [sum(dock.height() for dock in docks) - height, height], _DOWN)
+        self._window.resizeDocks(
+            docks, [max(sum(dock.height() for dock in docks) - height, 1), height], _DOWN
+        )
 
     def share_out(self) -> None:
         self.make_room_for_book()
