@@ -27,7 +27,20 @@ from services.commands.arguments import add_settings, add_source, settings_from,
 from services.core.errors import UserError
 from services.core.logs import explain, start_logging
 
-COMMANDS = ("watch", "scan", "prices", "pair", "pairs", "backtest", "positions", "rules", "notify", "check")
+COMMANDS = (
+    "watch",
+    "scan",
+    "prices",
+    "pair",
+    "pairs",
+    "backtest",
+    "hedge",
+    "risk",
+    "positions",
+    "rules",
+    "notify",
+    "check",
+)
 
 
 class _Parser(argparse.ArgumentParser):

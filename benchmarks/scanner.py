@@ -1,23 +1,25 @@
-"""The scanner against a loop over statsmodels' `coint`, and how long its tradeable pairs last.
+"""The scanner against a loop over statsmodels' `coint`, and which of its pairs hold afterwards.
 
-python -m benchmarks.scanner PATH
+python -m benchmarks.scanner PATH              the race
+python -m benchmarks.scanner PATH FIRST_BAR    which pairs held, from that bar on
 """
 
 import sys
 import time
 
 import numpy as np
+import pandas as pd
 from statsmodels.tsa.stattools import coint
 
 from benchmarks.common import best_seconds, complete_slice, read_panel
-from models.pairs.cointegration import engle_granger, p_values
+from benchmarks.desk_cases import held_later, scans
 from services.core.costs import Costs
 from services.core.prices import Prices
+from services.core.settings import Settings
 from services.desk.defaults import LAGS, WINDOW_BARS
-from services.desk.obstacles import Obstacle
-from services.desk.scanner import HELD_P, scan_pairs
-from services.desk.windows import first_series
-from services.engine.quality import series_starts
+from services.desk.filters import in_one_cluster, linked
+from services.desk.scanner import PairScan, scan_pairs
+from services.desk.statuses import Obstacle
 
 _ASSETS = 300
 _LOOPED_PAIRS = 3_000
@@ -40,26 +42,29 @@ def race(prices: Prices) -> None:
     print(f"Largest difference in {len(rows):,} statistics: {np.abs(stats - expected).max():.1e}")
 
 
-def persistence(prices: Prices) -> None:
-    """Scan each window, and test its pairs in the next. A pair that loses a leg has not held."""
-    held, tradeable = [], []
-    ends = range(WINDOW_BARS, len(prices) - WINDOW_BARS + 1, WINDOW_BARS)
-    for end in ends:
-        scan = scan_pairs(prices[:end], Costs())
-        following = prices[end : end + WINDOW_BARS]
-        later = first_series(following, series_starts(following))[:, list(map(prices.column, scan.assets))]
-        logs = np.log(later[np.isfinite(later).any(axis=1)])
-        test = engle_granger(logs, scan.columns["a"], scan.columns["b"], LAGS)
-        held.append((p_values(test.stat) <= HELD_P) & (test.bars == len(logs)))
-        tradeable.append(scan.columns["obstacle"] == Obstacle.NONE)
-    every, chosen = np.concatenate(held), np.concatenate(held)[np.concatenate(tradeable)]
-    print(f"Over {len(ends)} windows, passed a plain 5% test in the next window:")
-    print(
-        f"{chosen.mean():.1%} of {len(chosen):,} tradeable pairs, {every.mean():.1%} of all {len(every):,}."
-    )
+def persistence(prices: Prices, first: int) -> None:
+    """Scan every 168 bars, and test the pairs in the next window."""
+    parts = []
+    for past, rows, later in scans(prices, first, 168, WINDOW_BARS):
+        scan = PairScan(past.assets, 0, {leg: rows[leg].to_numpy() for leg in "ab"}, {})
+        kinds = {
+            "all pairs": True,
+            "tradeable": rows.obstacle == Obstacle.NONE,
+            "linked in the network": linked(scan, past, Settings()),
+            "in one cluster": in_one_cluster(scan, past),
+            "held earlier": rows.held_earlier == 1,
+            "best 2% by the statistic": rows.coint_stat.rank(pct=True) <= 0.02,
+            "best 2% by p_hold": rows.p_hold.rank(pct=True) > 0.98,
+        }
+        parts.append(held_later(rows, later)[["holds"]].assign(**kinds))
+    pairs = pd.concat(parts)
+    print(f"Over {len(parts)} scans, passed a plain 5% test in the next window:")
+    for kind in pairs.columns[1:]:
+        print(f"{kind}: {pairs.holds[pairs[kind]].mean():.1%} of {pairs[kind].sum():,}")
 
 
 if __name__ == "__main__":
-    panel = read_panel(sys.argv[1])
-    race(panel)
-    persistence(panel)
+    if len(sys.argv) == 2:
+        race(read_panel(sys.argv[1]))
+    else:
+        persistence(read_panel(sys.argv[1]), int(sys.argv[2]))

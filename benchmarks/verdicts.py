@@ -83,7 +83,7 @@ def real_breaks(prices: Prices) -> list[bool]:
 
 
 def main() -> None:
-    shown = list(Verdict)[:-1]
+    shown = [Verdict.IN_LINE, Verdict.STRETCHED, Verdict.BROKEN, Verdict.UNSTABLE]
     rows = [["", *shown]]
     for kind in ("nothing", *STRETCHES, *BREAKS):
         counts = verdicts(kind, range(1000, 1000 + _TRIALS))

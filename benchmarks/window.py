@@ -144,7 +144,7 @@ def _interact(prices: Prices) -> Figures:
             session.page_wanted.emit("scanner")
             settle(window)
         with tempfile.TemporaryDirectory() as folder, _longest_stall(figures, "export of the scan"):
-            scanner = window.inspector.pages["scanner"]
+            scanner = window.book.pages["scanner"]
             save_table(scanner, scanner.table.cells, Path(folder) / "pairs.csv")
             settle(window)
     figures["memory at the end, GB"] = psutil.Process().memory_info().rss / 1e9

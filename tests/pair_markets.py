@@ -60,3 +60,27 @@ def history_of(prices):
     returns = clean_returns(prices).astype(np.float32)
     standing = np.where(series_starts(prices), Standing.NEW_SERIES, Standing.SCORED)
     return replace(blank, times=prices.times, closes=prices.closes, returns=returns, standing=standing)
+
+
+def sector_market(seed, bars=1500):
+    """Twelve coins that follow the market, in three sectors: A0 to A3, B0 to B3, and BTC with C1 to C3."""
+    random = np.random.default_rng(seed)
+    logs = (
+        walks(random, bars, 1)
+        + 0.5 * np.repeat(walks(random, bars, 3), 4, axis=1)
+        + 0.4 * walks(random, bars, 12)
+    )
+    return prices_of(logs, [f"{sector}{n}".replace("C0", "BTC") for sector in "ABC" for n in range(4)])
+
+
+def mixed_market(seed):
+    """Twelve coins that keep near each other, some stretched, broken, holed, stuck or pegged."""
+    random = np.random.default_rng(seed)
+    half_lives = (3, 5, 5, 8, 8, 15, 25, 40, 5, 5, 5, 5)
+    own = np.column_stack([reverting(0.004 * random.standard_normal(1500), life) for life in half_lives])
+    logs = decoupled(walks(random, 1500, 1) + own, 1470, random, leg=1)
+    logs[-20:, 2] += np.linspace(0, 0.035, 20)
+    logs[-300, 8] = logs[-2:, 9] = np.nan
+    logs[-30:, 10] = logs[-31, 10]
+    logs[:, 11] = np.log(0.01) + own[:, 11] / 20
+    return prices_of(logs)

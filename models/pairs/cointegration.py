@@ -57,12 +57,9 @@ def engle_granger(log_prices: Floats, a: Ints, b: Ints, lags: int) -> Cointegrat
     Needs more than ``lags + 1`` rows.
     """
     products = _Products(log_prices, lags)
-    every = np.arange(log_prices.shape[1])
     with np.errstate(divide="ignore", invalid="ignore"):
         hedge_ratio, offset, variance, unexplained = products.regress(a, b)
         stat, reversion = products.dickey_fuller(a, b, hedge_ratio, offset)
-        means = products.levels.sum(axis=0) / products.bars
-        own_stat, _ = products.dickey_fuller(every, every, np.zeros(len(every)), means)
         bars = np.minimum(products.bars[a], products.bars[b])
         testable = (unexplained > _COLLINEAR) & (bars > 2 * lags + 4)
         return Cointegration(
@@ -73,7 +70,7 @@ def engle_granger(log_prices: Floats, a: Ints, b: Ints, lags: int) -> Cointegrat
             spread_sd=np.sqrt(np.maximum(variance, 0)),
             half_life=np.where(reversion < 0, np.log(0.5) / np.log(np.maximum(1 + reversion, 0)), np.inf),
             correlation=products.correlation(a, b),
-            leg_stat=np.fmin(own_stat[a], own_stat[b]),
+            leg_stat=products.leg_stat(a, b),
         )
 
 
@@ -90,6 +87,12 @@ def q_values(p: Floats) -> Floats:
     q = np.empty(len(p))
     q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
     return q
+
+
+def discovery_line(p: Floats, rate: float) -> float:
+    """The highest p-value that passes among the tests `p` at this false discovery rate."""
+    passed = np.count_nonzero(q_values(p[p <= rate]) * len(p) <= rate * np.count_nonzero(p <= rate))
+    return rate * min((passed + 1) / max(len(p), 1), 1.0)
 
 
 def _both_ways(x: Floats, y: Floats, a: Ints, b: Ints) -> Floats:
@@ -142,6 +145,15 @@ class _Products:
                 gram[i, j] -= gram[lag, i] * gram[lag, j] / gram[lag, lag]
         unexplained = gram[level, level] * gram[change, change] - gram[level, change] ** 2
         return gram[level, change] / np.sqrt(unexplained / (rows - self.lags - 1)), reversion
+
+    def leg_stat(self, a: Ints, b: Ints) -> Floats:
+        """The lower of the legs' own statistics. Each asset is tested once from each distinct first row."""
+        assets, starters = len(self.bars), np.unique(self._group, return_index=True)[1]
+        each, starter = np.tile(np.arange(assets), len(starters)), np.repeat(starters, assets)
+        sums = self._sums(self.levels)[self._places(each, starter)[0]]
+        means = sums / np.minimum(self.bars[each], self.bars[starter])
+        stats = self.dickey_fuller(each, starter, np.zeros(len(each)), means)[0]
+        return np.fmin(*(stats[places] for places in self._places(a, b)))
 
     def _residual_gram(
         self, a: Ints, b: Ints, slope: Floats, intercept: Floats, rows: Ints

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.alarm.cusum import CUSUMS, advance_cusums
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from models.compiled import kernel
 from models.pairs.spread import Relation, complete_rows
 
@@ -34,15 +34,50 @@ class RelationTest(NamedTuple):
 
 def fit_relation(returns: Floats) -> Relation | None:
     """From (bars, 2) log returns with NaN for faults; None where too few bars moved both legs."""
-    stale = (returns == 0).any(axis=1)
-    moves = returns[complete_rows(returns) & ~stale & ~np.r_[False, stale[:-1]]]
-    if len(moves) < _FEWEST_RETURNS:
-        return None
-    sizes = np.abs(moves).mean(axis=0)
-    a, b = (moves / np.maximum(np.abs(moves / sizes).max(axis=1, keepdims=True) / _WILD_BAR, 1)).T
-    slope = a @ b / (b @ b)
-    noise = max(_SD_PER_MEAN_SIZE * np.abs(a - slope * b).mean(), sizes[0] * 1e-6)
-    return Relation(float(slope), float(noise), *map(float, sizes))
+    fitted = _fit(*np.array(returns.T, dtype=np.float64, order="C"))
+    return None if np.isnan(fitted[0]) else Relation(*fitted)
+
+
+@kernel
+def _fit(a: Floats, b: Floats) -> tuple[float, float, float, float]:
+    """The fields of a `Relation`, or NaN."""
+    moves_a, moves_b, count, was_stale = np.empty(len(a)), np.empty(len(a)), 0, False
+    for bar in range(len(a)):
+        stale = a[bar] == 0 or b[bar] == 0
+        moves_a[count], moves_b[count] = a[bar], b[bar]
+        count += not (np.isnan(a[bar]) or np.isnan(b[bar]) or stale or was_stale)
+        was_stale = stale
+    if count < _FEWEST_RETURNS:
+        return np.nan, np.nan, np.nan, np.nan
+    a, b = moves_a[:count], moves_b[:count]
+    size_a, size_b = np.abs(a).mean(), np.abs(b).mean()
+    clipping = np.maximum(np.maximum(np.abs(a) / size_a, np.abs(b) / size_b) / _WILD_BAR, 1)
+    a /= clipping
+    b /= clipping
+    slope = float((a @ b) / (b @ b))
+    return slope, max(_SD_PER_MEAN_SIZE * np.abs(a - slope * b).mean(), size_a * 1e-6), size_a, size_b
+
+
+def broken_pairs(returns: Floats, a: Ints, b: Ints, bars: Ints, tested_bars: int) -> Mask:
+    """Which pairs of columns of (bars, assets) log returns are broken at the last row.
+
+    Each is fitted on its newest `bars` rows, less the `tested_bars` that it is then tested on.
+    """
+    rows = np.array(returns.T, dtype=np.float64, order="C")
+    a, b, bars = np.array([a, b, bars], np.int64)
+    return _broken(rows, a, b, bars, tested_bars, fresh_state())
+
+
+@kernel
+def _broken(returns: Floats, a: Ints, b: Ints, bars: Ints, tested_bars: int, fresh: Floats) -> Mask:
+    broken, tested = np.zeros(len(a), np.bool_), np.empty((tested_bars, 2))
+    for pair in range(len(a)):
+        first, second = returns[a[pair], -bars[pair] :], returns[b[pair], -bars[pair] :]
+        slope, noise, size_a, size_b = _fit(first[:-tested_bars], second[:-tested_bars])
+        if not np.isnan(slope):
+            tested[:, 0], tested[:, 1] = first[-tested_bars:], second[-tested_bars:]
+            broken[pair] = _advance(fresh.copy(), tested, slope, noise, size_a, size_b).broken_bars[-1] > 0
+    return broken
 
 
 def fresh_state() -> Floats:

@@ -53,8 +53,13 @@ def copula_signals(probabilities: Floats, entry: float, exit_: float) -> Signals
     return Signals(enter, dict.fromkeys(SIDES, near_even), {})
 
 
-def trade_spans(signals: Signals, priced: Mask, end_reason: str) -> list[TradeSpan]:
-    """Fill each signal at the next bar in which both legs are `priced`. The last row closes what is open."""
+def trade_spans(
+    signals: Signals, priced: Mask, end_reason: str, time_limit: int | None = None
+) -> list[TradeSpan]:
+    """Fill each signal at the next bar in which both legs are `priced`. The last row closes what is open.
+
+    A trade that has lasted `time_limit` bars is given up.
+    """
     done: list[TradeSpan] = []
     side = first = 0
     rows = np.flatnonzero(priced).tolist()
@@ -66,20 +71,20 @@ def trade_spans(signals: Signals, priced: Mask, end_reason: str) -> list[TradeSp
         if side and signals.leave[side][seen]:
             done.append(TradeSpan(side, first, fill, "exit"))
             side = 0
+        elif side and time_limit and seen - first >= time_limit:
+            return [*done, TradeSpan(side, first, fill, "time limit")]
         elif not side and fill < last_row:
             side, first = int(signals.enter[seen]), fill
     return [*done, TradeSpan(side, first, last_row, end_reason)] if side else done
 
 
-def profit_path(
-    weights: Floats, closes: Floats, days: Floats, per_fill: float, daily_carry: float
-) -> tuple[Floats, float]:
+def profit_path(weights: Floats, growth: Floats, carry: Floats, per_fill: float) -> tuple[Floats, float]:
     """A trade's profit after costs at each row from fill to fill, and its costs, per unit of money.
 
-    `weights` are the legs' signed values at entry, whose sizes add up to one. `closes` is (bars, 2).
+    `weights` are the legs' signed values at entry, whose sizes add up to one. `growth` is (bars, 2) prices
+    over those at entry, and `carry` what is paid in each row after the first.
     """
-    growth = closes / closes[0]
-    costs = per_fill + daily_carry * (days - days[0])
+    costs = per_fill + np.r_[0, np.cumsum(carry)]
     costs[-1] += per_fill * np.abs(weights) @ growth[-1]
     return (growth - 1) @ weights - costs, float(costs[-1])
 

@@ -20,7 +20,7 @@ from services.core.progress import Progress
 from services.core.times import iso
 from services.desk.defaults import MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
 from services.desk.verdict import judge
-from services.desk.windows import pair_window
+from services.desk.windows import RecentMarket, pair_window
 from services.sources.opening import load_named
 from services.sources.spec import ExchangeSource, Source, length_ms
 
@@ -56,6 +56,20 @@ def position_from(prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: s
     return msgspec.structs.replace(bare, spread=spread, rules=_usual_rules(spread, bare.stake))
 
 
+def hedge_position(
+    prices: Prices, orders: Sequence[Order], opened_ms: int, costs: Costs, subject: str, whole: bool
+) -> Position:
+    """A hedge, which has no exit level since it is no bet on a return to the mean.
+
+    `whole` says that the orders include what is hedged. Legs alone are meant to lose when that gains, so
+    they get no spread and no stop.
+    """
+    position = open_position(prices, orders, opened_ms, None, costs, f"Hedge of {subject}")
+    spread = position.spread if whole else None
+    rules = Rules(Levels(None, None, position.rules.levels.stop if spread else None))
+    return msgspec.structs.replace(position, spread=spread, rules=rules)
+
+
 def with_own_rules(position: Position, options: Mapping[str, Any]) -> Position:
     """A new position under the trader's options. A stop loss takes the place of the usual stop."""
     instead = {"stop_z": None} if options.get("stop_loss") else {}
@@ -77,7 +91,7 @@ def star(prices: Prices, a: str, b: str, opened_ms: int, levels: Levels | None =
         raise UserError(
             f"{window.a}/{window.b} has too few good prices up to that bar to be watched from it."
         )
-    spread = FrozenSpread(Basket((window.a,)), Basket((window.b,)), judged.reference, judged.z, 0)
+    spread = FrozenSpread(*window.baskets, judged.reference, judged.z, 0)
     newest_ms, rules = int(prices.times[-1]), Rules(levels or Levels())
     return Position(new_id(), (), int(window.times[-1]), newest_ms, prices.interval_ms, spread, rules)
 
@@ -88,6 +102,11 @@ def new_watch(prices: Prices, measure: Measure, assets: Sequence[str], level: fl
         raise UserError("There are no prices for these assets.")
     since_ms = int(prices.times[-1]) + prices.interval_ms
     return Watch(new_id(), measure, tuple(assets), since_ms, level if measure.has_level else 1.0, above)
+
+
+def risk_limit(level: float, above: bool = True) -> Watch:
+    """A rule on the book's value at risk. It counts at once, so a book that is already past it alerts."""
+    return Watch(new_id(), Measure.RISK, (), 0, level, above)
 
 
 def load_for_entry(
@@ -144,10 +163,7 @@ def freeze_spread(prices: Prices, legs: Sequence[Leg]) -> FrozenSpread | None:
     if not b or not len(prices):
         return None
     baskets = _basket(a), _basket(b)
-    closes = [np.exp(np.log(prices.select(each.assets).closes) @ each.weights) for each in baskets]
-    window = pair_window(
-        Prices(prices.times, ("a", "b"), np.column_stack(closes), prices.interval_ms), "a", "b"
-    )
+    window = RecentMarket.of(prices).basket_window(*baskets)
     if (judged := judge(window).spread) is None:
         return None
     reference, held_ratio = judged.reference, -_value(b) / _value(a)

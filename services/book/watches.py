@@ -1,7 +1,7 @@
 """Follows the rules about things that are not held."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,14 @@ import numpy as np
 from models.quality import is_new_series
 from services.book.bars import BookBars
 from services.book.latches import is_newly_reached, release
+from services.book.risk import with_held
 from services.core.alerts import Alert, Severity
 from services.core.book import Measure, PriceProblem, Watch, WatchState
-from services.core.costs import Costs
+from services.core.costs import usual_costs
 from services.core.errors import UserError
 from services.core.events.book import WatchIdle, WatchMet
-from services.desk.obstacles import Obstacle
 from services.desk.scanner import scan_pairs
+from services.desk.statuses import Obstacle
 from services.desk.verdict import Verdict, judge
 from services.desk.windows import pair_window
 from services.engine.history import History
@@ -27,16 +28,22 @@ _Reading = tuple[int, float, float]
 
 
 class WatchFollower:
-    """Serves all watches for one newest bar. `history` is the watchlist's, once it has been scored."""
+    """Serves all watches for one newest bar. `history` is the watchlist's, once it has been scored.
 
-    def __init__(self, bars: BookBars, history: History | None) -> None:
-        self._bars, self._history = bars, history
+    `exposure` is the book's net value in each asset, or None while its prices are loading.
+    """
+
+    def __init__(
+        self, bars: BookBars, history: History | None, exposure: Mapping[str, float] | None = None
+    ) -> None:
+        self._bars, self._history, self._exposure = bars, history, exposure
 
     def follow(self, watch: Watch, state: WatchState) -> list[Alert]:
         """Advance `state` to the newest bar, and return the alerts on the way."""
         alerts = []
-        state.problem = self._problem(watch)
-        for time_ms, value, past in () if state.problem else self._readings(watch, state):
+        if watch.measure is not Measure.RISK:
+            state.problem = self._problem(watch)
+        for time_ms, value, past in self._readings(watch, state):
             state.bar_ms, state.closed_ms = time_ms, time_ms + self._bars.prices.interval_ms
             state.value, state.bars = value, state.bars + 1
             incident = f"pair:{watch.id}:{watch.measure}:{time_ms}"
@@ -58,11 +65,14 @@ class WatchFollower:
         return PriceProblem("not_listed", absent) if absent else None
 
     def _readings(self, watch: Watch, state: WatchState) -> Iterator[_Reading]:
-        if not watch.measure.has_level:
+        if watch.measure is Measure.RISK:
+            values = self._risks(state)
+        elif state.problem:
+            return iter(())
+        elif not watch.measure.has_level:
             return self._verdicts(watch, state)
-        values = (
-            self._scores(watch, state) if watch.measure is Measure.KL_SCORE else self._prices(watch, state)
-        )
+        else:
+            values = (self._scores if watch.measure is Measure.KL_SCORE else self._prices)(watch, state)
         return (
             (time_ms, value, (value - watch.level) * (1 if watch.above else -1)) for time_ms, value in values
         )
@@ -85,6 +95,19 @@ class WatchFollower:
             rows = (history.times + history.interval_ms > state.closed_ms) & np.isfinite(scores)
             yield from zip(history.times[rows].tolist(), scores[rows].tolist(), strict=True)
 
+    def _risks(self, state: WatchState) -> Iterator[tuple[int, float]]:
+        """At the newest bar alone, since the book may have been another one at earlier bars."""
+        from services.desk.risk import RiskModel
+
+        bars = self._bars
+        if self._exposure is None or bars.through_ms + bars.prices.interval_ms <= state.closed_ms:
+            return
+        model = RiskModel(with_held(self._history.prices if self._history else None, bars.prices))
+        lacking = model.not_counted(self._exposure)
+        state.problem = PriceProblem("too_few", lacking) if lacking else None
+        counted = {asset: value for asset, value in self._exposure.items() if asset not in lacking}
+        yield bars.through_ms, float(model.track(counted).value_at_risk[-1])
+
     def _verdicts(self, watch: Watch, state: WatchState) -> Iterator[_Reading]:
         """After a long pause, only the newest bars are judged: an old chance to trade is no news."""
         a, b = watch.assets
@@ -106,7 +129,7 @@ class WatchFollower:
         """The scanner's tradeable pairs, each with its first asset and its z-score."""
         assert self._history
         try:
-            scan = scan_pairs(self._history.prices, Costs())
+            scan = scan_pairs(self._history.prices, usual_costs(self._history.prices))
         except UserError:
             return {}
         columns = (scan.columns[name][scan.columns["obstacle"] == Obstacle.NONE].tolist() for name in "abz")

@@ -2,16 +2,27 @@
 
 import argparse
 import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
 
 from services.commands.arguments import add_source, between, required_source
-from services.core.costs import Costs
+from services.core.costs import WEEKDAY_COSTS, Costs, usual_costs
 from services.core.errors import UserError
 from services.core.prices import Prices
 from services.core.times import SECOND_MS, iso
-from services.desk.defaults import FEWEST_BARS, MOST_BARS, WINDOW_BARS
+from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS, MOST_LAGS, WINDOW_BARS
+from services.sources.exchange.coins import perpetual_base
+
+LARGEST_VALUE = 1e15
+_COSTS = {
+    "fee": ("fee", "on each fill"),
+    "slippage": ("slippage", "on each fill"),
+    "carry": ("daily_carry", "for each day held, where no funding is on record"),
+}
 
 
 def add_shared(parser: argparse.ArgumentParser) -> None:
@@ -23,27 +34,49 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
         help="ignore bars after this one, such as 2022-11-08T06:00",
     )
     add_source(parser)
-    add_costs(parser)
 
 
 def add_costs(parser: argparse.ArgumentParser) -> None:
-    group, usual = parser.add_argument_group("costs, in per cent of each leg's value"), Costs()
-    for name, share, when in (
-        ("fee", usual.fee, "on each fill"),
-        ("slippage", usual.slippage, "on each fill"),
-        ("carry", usual.daily_carry, "for each day held"),
-    ):
-        hint = f"{when} (default {100 * share:g})"
-        group.add_argument(f"--{name}", type=_per_cent, default=share, metavar="PCT", help=hint)
+    group = parser.add_argument_group("costs, in per cent of each leg's value")
+    for option, (name, when) in _COSTS.items():
+        usual, weekday = (f"{100 * getattr(costs, name):g}" for costs in (Costs(), WEEKDAY_COSTS))
+        hint = f"{when} (default {usual}, or {weekday} for stocks and currencies)"
+        group.add_argument(f"--{option}", dest=name, type=per_cent, metavar="PCT", help=hint)
 
 
-def add_bars(parser: argparse.ArgumentParser) -> None:
+def add_window(parser: argparse.ArgumentParser) -> None:
     hint = "the most of the newest bars to use (default %(default)s)"
     parser.add_argument("--bars", type=between(FEWEST_BARS, MOST_BARS), default=WINDOW_BARS, help=hint)
+    hint = "lagged changes in the test (default %(default)s)"
+    parser.add_argument("--lags", type=between(0, MOST_LAGS), default=LAGS, help=hint)
 
 
-def costs_from(arguments: argparse.Namespace) -> Costs:
-    return Costs(arguments.fee, arguments.slippage, arguments.carry)
+def costs_from(arguments: argparse.Namespace, prices: Prices | None = None) -> Costs:
+    """The costs given, and the usual ones of these prices for the rest. Without prices, it only checks."""
+    given = {name: share for name, _ in _COSTS.values() if (share := getattr(arguments, name)) is not None}
+    return replace(Costs() if prices is None else usual_costs(prices), **given)
+
+
+def prices_and_costs(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> tuple[Prices, Costs]:
+    """Refuses bad costs before the prices are loaded."""
+    costs_from(arguments)
+    prices = prices_from(arguments, needed)
+    return prices, costs_from(arguments, prices)
+
+
+def names(text: str) -> tuple[str, ...]:
+    """An argument such as ``BTC,ETH``."""
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def number_within(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        with suppress(ValueError):
+            if low <= float(text) <= high:
+                return float(text)
+        raise argparse.ArgumentTypeError(f"needs a number from {low:g} to {high:g}, not {text!r}")
+
+    return number
 
 
 def prices_from(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> Prices:
@@ -60,6 +93,15 @@ def prices_from(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> 
     return prices.until(arguments.until)
 
 
+def typed_name(arguments: argparse.Namespace, name: str) -> str:
+    """A name or a basket as the prices have it: on an exchange, BTC/USDT:USDT is BTC."""
+    return "+".join(map(perpetual_base, name.split("+"))) if arguments.exchange else name
+
+
+def asset_named(arguments: argparse.Namespace, prices: Prices, name: str) -> str:
+    return prices.assets[prices.column(typed_name(arguments, name))]
+
+
 def label(arguments: argparse.Namespace) -> str:
     return " (simulated prices)" if arguments.demo else ""
 
@@ -71,7 +113,7 @@ def print_json(value: object) -> None:
     print(text if text.isascii() else json.dumps(json.loads(text)))
 
 
-def _per_cent(text: str) -> float:
+def per_cent(text: str) -> float:
     try:
         return float(text.removesuffix("%")) / 100
     except ValueError:

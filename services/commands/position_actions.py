@@ -38,7 +38,9 @@ def add(arguments: argparse.Namespace) -> None:
         fills = _not_before(old, fills_of(prices, orders, arguments.at), arguments.at)
         change_book(keeper, AddFills(old.id, fills, arguments.note), source)
     else:
-        new = open_position(prices, orders, arguments.at, None, costs_from(arguments), arguments.note or "")
+        new = open_position(
+            prices, orders, arguments.at, None, costs_from(arguments, prices), arguments.note or ""
+        )
         old = with_own_rules(new, vars(arguments))
         change_book(keeper, Add((old,)))
     _confirm(arguments, keeper, old.id)

@@ -1,4 +1,4 @@
-"""Be alerted on a price, a ratio, a pair or a score that you do not hold.
+"""Be alerted on a price, a ratio, a pair or a score that you do not hold, or on the book's risk.
 
 Like positions, rules belong to a market, and every running monitor of it takes them up within seconds.
 
@@ -6,6 +6,7 @@ Like positions, rules belong to a market, and every running monitor of it takes 
   lassowatch rules add ratio ETH BTC --above 0.06 --exchange binance
   lassowatch rules add stretched SOL AVAX --exchange binance
   lassowatch rules add kl SOL --above 0.5 --exchange binance
+  lassowatch rules add risk --above 500 --exchange binance
   lassowatch rules list --exchange binance
 """
 
@@ -20,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     add = actions.add_parser("add", help="add a rule")
     add.add_argument("measure", choices=[measure.value for measure in Measure])
-    add.add_argument("assets", nargs="+", metavar="ASSET", help="one for a price or a score, otherwise two")
+    add.add_argument(
+        "assets", nargs="*", metavar="ASSET", help="none for risk, one for a price or a score, else two"
+    )
     level = add.add_mutually_exclusive_group()
     for side in ("above", "below"):
         level.add_argument(f"--{side}", type=float, metavar="LEVEL", help=f"alert at or {side} this level")
@@ -32,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from services.book.changes import Add, Remove
-    from services.book.recording import new_watch
+    from services.book.recording import new_watch, risk_limit
     from services.commands.book_access import change_book, open_book
     from services.commands.output import progress_bar
     from services.sources.opening import load_named
@@ -49,12 +52,14 @@ def run(arguments: argparse.Namespace) -> None:
             raise UserError(
                 f"A {measure} rule {'needs' if measure.has_level else 'takes no'} --above or --below."
             )
-        with progress_bar() as progress:
-            assets, held = load_named(source, dict.fromkeys(arguments.assets, -3), progress)
-        names = [assets[name] for name in arguments.assets]
-        change_book(
-            keeper, Add(watches=(new_watch(held.prices, measure, names, level, arguments.below is None),))
-        )
+        if measure is Measure.RISK and not arguments.assets:
+            watch = risk_limit(level, arguments.below is None)
+        else:
+            with progress_bar() as progress:
+                assets, held = load_named(source, dict.fromkeys(arguments.assets, -3), progress)
+            names = [assets[name] for name in arguments.assets]
+            watch = new_watch(held.prices, measure, names, level, arguments.below is None)
+        change_book(keeper, Add(watches=(watch,)))
     elif arguments.action == "remove":
         if arguments.id not in {watch.id for watch in keeper.view.book.watches}:
             raise UserError(f"There is no rule {arguments.id!r} in this market's book.")

@@ -23,10 +23,12 @@ class Measure(StrEnum):
     KL_SCORE = "kl"
     STRETCHED = "stretched"
     TRADEABLE = "tradeable"
+    RISK = "risk"
+    """The whole book's value at risk."""
 
     @property
     def asset_count(self) -> int:
-        return 1 if self in (Measure.PRICE, Measure.KL_SCORE) else 2
+        return {Measure.RISK: 0, Measure.PRICE: 1, Measure.KL_SCORE: 1}.get(self, 2)
 
     @property
     def has_level(self) -> bool:
@@ -39,7 +41,7 @@ class Measure(StrEnum):
 
 
 class Watch(Struct, frozen=True):
-    """A rule about something that is not held: it alerts when its measure passes its level."""
+    """A rule that belongs to no one position: it alerts when its measure passes its level."""
 
     id: str
     measure: Measure
@@ -51,14 +53,14 @@ class Watch(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if len(set(self.assets)) != self.measure.asset_count or len(self.assets) != len(set(self.assets)):
-            wanted = "one asset" if self.measure.asset_count == 1 else "two different assets"
+            wanted = ("no asset", "one asset", "two different assets")[self.measure.asset_count]
             raise UserError(f"A {self.measure} rule needs {wanted}.")
         if not 0 < self.level < math.inf:
             raise UserError(f"The level must be a number above zero, not {self.level:g}.")
 
     @property
     def name(self) -> str:
-        return "/".join(self.assets)
+        return "/".join(self.assets) or "The book"
 
 
 class Book(Struct, frozen=True):
@@ -85,7 +87,7 @@ class Book(Struct, frozen=True):
 class PriceProblem(Struct, frozen=True):
     """Why a position cannot be watched."""
 
-    cause: Literal["no_prices", "gone", "frozen", "other_scale", "not_listed"]
+    cause: Literal["no_prices", "gone", "frozen", "other_scale", "not_listed", "too_few"]
     assets: tuple[str, ...]
     bars: int = 0
     """For how long the prices have been missing or frozen."""

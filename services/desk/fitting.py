@@ -7,9 +7,7 @@ from models.arrays import Floats, Ints
 from models.pairs.cointegration import Cointegration, engle_granger
 from models.pairs.relation import fit_relation
 from models.pairs.spread import Relation
-from services.desk.defaults import LAGS, RECENT_BARS
-
-FITTED_BARS = slice(-RECENT_BARS)
+from services.desk.defaults import FITTED_BARS, LAGS
 
 
 def fit_spreads(logs: Floats, a: Ints, b: Ints, lags: int = LAGS) -> Cointegration:

@@ -1,55 +1,68 @@
 """What makes a pair a bad trade, even if its test is no accident."""
 
-from enum import IntEnum
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
+from models.pairs.cointegration import Cointegration
+from models.pairs.relation import broken_pairs
 from services.core.costs import Costs
-from services.desk.defaults import STRETCHED_Z
+from services.desk.defaults import LEAST_CORRELATION, MOST_BARS_BEHIND, RECENT_BARS, RUNAWAY_Z, STRETCHED_Z
+from services.desk.statuses import Obstacle
 
-if TYPE_CHECKING:
-    from models.pairs.cointegration import Cointegration
-
-_PEG_BAND = 0.005
-_MOST_UNCHANGED = 1 / 3
 _WIDEST_HEDGE = 5.0
-_LEAST_CORRELATION = 0.1
 _LEAST_GAIN_FROM_HEDGE = 1.0
 
 
-class Obstacle(IntEnum):
-    """Why a pair is not tradeable. The first that applies is given."""
+@dataclass(frozen=True, eq=False)
+class LegTable:
+    """One window of bars. Tables are (bars, assets), and masks (assets,)."""
 
-    NONE = 0
-    CHANCE = 1
-    PEGGED = 2
-    COARSE = 3
-    TWINS = 4
-    UNHEDGED = 5
-    TIGHT = 6
+    logs: Floats
+    returns: Floats
+    pegged: Mask
+    coarse: Mask
 
 
-def move_together(test: "Cointegration") -> Mask:
+def move_together(test: Cointegration) -> Mask:
     """Whether the legs are of like size, and their returns agree with the sign of the hedge."""
     ratio, agreement = np.abs(test.hedge_ratio), test.correlation * np.sign(test.hedge_ratio)
-    return (ratio < _WIDEST_HEDGE) & (ratio > 1 / _WIDEST_HEDGE) & (agreement > _LEAST_CORRELATION)
+    return (ratio < _WIDEST_HEDGE) & (ratio > 1 / _WIDEST_HEDGE) & (agreement > LEAST_CORRELATION)
 
 
-def obstacles(logs: Floats, a: Ints, b: Ints, test: "Cointegration", costs: Costs) -> Ints:
-    """Each pair's `Obstacle`, from (bars, assets) log prices and the pairs' test."""
-    known = np.isfinite(logs).sum(axis=0)
-    pegged = (np.abs(logs) < _PEG_BAND).sum(axis=0) > known / 2
-    coarse = (np.diff(logs, axis=0) == 0).sum(axis=0) > known * _MOST_UNCHANGED
+def is_stuck(logs: Floats, returns: Floats) -> Mask:
+    """For each column of (bars, assets): whether its price has stopped changing."""
+    repeats = (logs[-1] == logs[-2]) & np.isnan(returns[-1])
+    return repeats | (np.ptp(logs[-MOST_BARS_BEHIND:], axis=0) == 0)
+
+
+def obstacles(
+    legs: LegTable, a: Ints, b: Ints, test: Cointegration, fit: Cointegration, chance: Mask, costs: Costs
+) -> Ints:
+    """Each pair's `Obstacle`.
+
+    `test` covers the whole window, and `fit` is from `fit_spreads`. `chance` marks the pairs whose test
+    is too weak for the number of pairs that were tried.
+    """
     # A leg that keeps to a range by itself passes the test with any partner.
-    hedged = move_together(test) & (test.stat < test.leg_stat - _LEAST_GAIN_FROM_HEDGE)
+    hedged = move_together(test) & move_together(fit) & (test.stat < test.leg_stat - _LEAST_GAIN_FROM_HEDGE)
+    stuck = is_stuck(legs.logs, legs.returns)
     found = {
-        Obstacle.PEGGED: pegged[a] | pegged[b],
-        Obstacle.COARSE: coarse[a] | coarse[b],
+        Obstacle.CHANCE: chance,
+        Obstacle.PEGGED: legs.pegged[a] | legs.pegged[b],
+        Obstacle.COARSE: legs.coarse[a] | legs.coarse[b],
         # A gap that closes within a bar is gone before the next bar's fill.
         Obstacle.TWINS: test.half_life < 1,
         Obstacle.UNHEDGED: ~hedged,
         Obstacle.TIGHT: STRETCHED_Z * test.spread_sd < costs.round_trip() * (1 + np.abs(test.hedge_ratio)),
+        Obstacle.STUCK: stuck[a] | stuck[b],
+        Obstacle.BROKEN: np.abs(fit.z_scores(legs.logs[-1, a], legs.logs[-1, b])) >= RUNAWAY_Z,
     }
-    return np.select(list(found.values()), list(found), Obstacle.NONE)
+    first = np.select(list(found.values()), list(found), Obstacle.NONE)
+    left = np.flatnonzero(first == Obstacle.NONE)
+    if len(left):
+        first[left[broken_pairs(legs.returns, a[left], b[left], test.bars[left], RECENT_BARS)]] = (
+            Obstacle.BROKEN
+        )
+    return first

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import Floats
-from models.pairs.cointegration import engle_granger, p_values, q_values
+from models.arrays import Floats, Ints, Mask
+from models.pairs.cointegration import Cointegration, discovery_line, engle_granger, p_values
 from models.pairs.copulas import conditional_probabilities, kendall_tau, quick_copula
 from models.pairs.margins import Empirical
 from models.pairs.trading import Signals, copula_signals, z_score_signals
@@ -14,10 +14,12 @@ from services.core.costs import Costs
 from services.core.positions import Levels
 from services.desk.defaults import LAGS
 from services.desk.fitting import fit_spreads
-from services.desk.obstacles import Obstacle, obstacles
+from services.desk.obstacles import LegTable, move_together, obstacles
+from services.desk.plan import Plan
 from services.desk.scanner import FALSE_DISCOVERY_RATE
+from services.desk.statuses import Obstacle
 
-Z_SCORE_PAIRS = 5
+_PAIRS_AT_ONCE = 32
 _COPULA_P = 0.10
 _COPULA_ENTRY = _COPULA_EXIT = 0.10
 
@@ -35,28 +37,31 @@ class FormedPair:
     """Takes later log prices, with the formation window's columns."""
 
 
-def form_z_score(logs: Floats, costs: Costs) -> list[FormedPair]:
-    """The scanner's best tradeable pairs, no asset twice."""
-    a, b = np.triu_indices(logs.shape[1], 1)
-    test = engle_granger(logs, a, b, LAGS)
-    passed = q_values(p_values(np.nan_to_num(test.stat))) <= FALSE_DISCOVERY_RATE
-    left = passed & (obstacles(logs, a, b, test, costs) == Obstacle.NONE)
+def form_z_score(legs: LegTable, plan: Plan) -> list[FormedPair]:
+    """The tradeable pairs with the strongest test, no asset twice."""
+    a, b = np.triu_indices(legs.logs.shape[1], 1)
+    test = engle_granger(legs.logs, a, b, LAGS)
+    p = p_values(np.nan_to_num(test.stat))
+    left = np.flatnonzero((p <= discovery_line(p, FALSE_DISCOVERY_RATE)) & move_together(test))
+    left = left[np.argsort(test.stat[left])]
     formed: list[FormedPair] = []
-    while left.any() and len(formed) < Z_SCORE_PAIRS:
-        best = np.argmin(np.where(left, test.stat, np.inf))
-        legs = [int(a[best]), int(b[best])]
-        left &= ~np.isin(a, legs) & ~np.isin(b, legs)
-        formed.append(_z_score_pair(logs, legs, Levels()))
+    # Thousands may pass, so only the best few are looked into at a time.
+    while len(left) and len(formed) < plan.pairs:
+        best, left = left[:_PAIRS_AT_ONCE], left[_PAIRS_AT_ONCE:]
+        for pair in best[_clear(legs, a[best], b[best], 1.0, plan.costs)[0]]:
+            columns = [int(a[pair]), int(b[pair])]
+            if len(formed) < plan.pairs and not any(set(columns) & set(each.legs) for each in formed):
+                formed.append(z_score_pair(legs.logs, columns, plan.levels, 1 / plan.pairs))
+        taken = [leg for each in formed for leg in each.legs]
+        left = left[~np.isin(a[left], taken) & ~np.isin(b[left], taken)]
     return formed
 
 
-def form_copula(logs: Floats, reference: int, costs: Costs) -> list[FormedPair]:
+def form_copula(table: LegTable, reference: int, costs: Costs) -> list[FormedPair]:
     """Tadi and Witzany (2025): a copula on two spreads against the reference, whose own legs cancel."""
-    others = np.delete(np.arange(logs.shape[1]), reference)
-    references = np.full(len(others), reference)
-    test = engle_granger(logs, references, others, LAGS)
-    clear = obstacles(logs, references, others, test, costs) == Obstacle.NONE
-    passed = np.flatnonzero(clear & (p_values(test.stat) <= _COPULA_P) & (test.hedge_ratio > 0))
+    logs, others = table.logs, np.delete(np.arange(table.logs.shape[1]), reference)
+    clear, test = _clear(table, np.full(len(others), reference), others, _COPULA_P, costs)
+    passed = np.flatnonzero(clear & (test.hedge_ratio > 0))
     if len(passed) < 2:
         return []
     chosen = sorted(passed, key=lambda i: -kendall_tau(logs[:, [reference, int(others[i])]]))[:2]
@@ -84,11 +89,23 @@ def most_central(logs: Floats) -> int:
     return int(np.argmax(np.median(returns, axis=1) @ returns / np.linalg.norm(returns, axis=0)))
 
 
-def _z_score_pair(logs: Floats, legs: list[int], levels: Levels) -> FormedPair:
+def z_score_pair(logs: Floats, legs: list[int], levels: Levels, share: float) -> FormedPair:
+    """Freeze the spread of two columns, to be read by the level rule."""
     fit = fit_spreads(logs[:, legs], np.array([0]), np.array([1]))
     weights = np.r_[1, -fit.hedge_ratio]
 
     def read(rows: Floats) -> Signals:
         return z_score_signals(fit.z_scores(*rows[:, legs].T), levels.entry, levels.exit, levels.stop)
 
-    return FormedPair(legs, weights / np.abs(weights).sum(), 1 / Z_SCORE_PAIRS, read)
+    return FormedPair(legs, weights / np.abs(weights).sum(), share, read)
+
+
+def _clear(legs: LegTable, a: Ints, b: Ints, highest_p: float, costs: Costs) -> tuple[Mask, Cointegration]:
+    """Which of these pairs have no obstacle, and their test."""
+    columns, places = np.unique([a, b], return_inverse=True)
+    legs = LegTable(
+        legs.logs[:, columns], legs.returns[:, columns], legs.pegged[columns], legs.coarse[columns]
+    )
+    a, b = places.reshape(2, -1)
+    test, fit = engle_granger(legs.logs, a, b, LAGS), fit_spreads(legs.logs, a, b)
+    return obstacles(legs, a, b, test, fit, ~(p_values(test.stat) <= highest_p), costs) == Obstacle.NONE, test

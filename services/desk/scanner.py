@@ -1,26 +1,31 @@
 """All pairs of a market, ranked."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Ints
-from models.pairs.cointegration import engle_granger, p_values, q_values
+from models.arrays import Floats, Ints, Mask
+from models.pairs.cointegration import Cointegration, discovery_line, engle_granger, p_values, q_values
+from models.portfolio.covariance import market_covariance
 from services.core.costs import Costs
 from services.core.errors import UserError
 from services.core.prices import Prices
 from services.desk.defaults import FEWEST_BARS, LAGS, MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
+from services.desk.fitted import desk_fit
 from services.desk.fitting import fit_spreads
-from services.desk.obstacles import Obstacle, obstacles
-from services.desk.windows import current_series
-from services.engine.quality import series_starts
+from services.desk.obstacles import LegTable, obstacles
+from services.desk.odds import pair_odds
+from services.desk.statuses import Obstacle
+from services.desk.windows import RecentMarket
 
 FALSE_DISCOVERY_RATE = 0.05
 HELD_P = 0.05
+HOLDING_INPUTS = ("coint_stat", "own_correlation", "held_earlier")
 
 Columns = dict[str, NDArray[Any]]
 
@@ -40,7 +45,7 @@ class PairScan:
     assets: tuple[str, ...]
     time_ms: int
     columns: Columns
-    """One value per pair, tradeable pairs first, then by `coint_stat`. `a` and `b` index `assets`; `time` is
+    """One value per pair, tradeable pairs first, then by `p_hold`. `a` and `b` index `assets`; `time` is
     the pair's last bar; `held_earlier` is 1, 0, or NaN where the earlier window could not be tested."""
     remarks: dict[Remark, list[str]]
     """Names, by what the user must know about them."""
@@ -48,39 +53,107 @@ class PairScan:
     def __len__(self) -> int:
         return len(self.columns["a"])
 
+    def __getitem__(self, rows: Mask) -> "PairScan":
+        return replace(self, columns={name: column[rows] for name, column in self.columns.items()})
+
+
+class PairScreen:
+    """The Engle-Granger test of every pair of a market, each on its own newest unbroken rows.
+
+    The first name in order is a pair's `a`. The tests run when they are first needed.
+    """
+
+    def __init__(self, market: RecentMarket, lags: int = LAGS) -> None:
+        self.market, self.lags = market, lags
+        self._rows = market.shared_rows[-2 * market.bars - MOST_BARS_BEHIND :]
+        logs = np.log(market.prices.closes[self._rows])
+        self._columns, self._remarks = _usable(
+            market.prices.assets, logs, len(market.prices) - 1 - self._rows
+        )
+        self._logs = logs[:, self._columns]
+
+    @cached_property
+    def _tests(self) -> list[tuple[int, Ints, Ints, Cointegration]]:
+        """For each last row: the row after it, the pairs that end there, and their test."""
+        return [
+            (end, a, b, engle_granger(self._logs[:end][-self.market.bars :], a, b, self.lags))
+            for end, a, b in _pairs_by_end(self._logs)
+        ]
+
+    @cached_property
+    def _p_values(self) -> Floats:
+        return p_values(np.nan_to_num(np.concatenate([[], *(test.stat for *_, test in self._tests)])))
+
+    @cached_property
+    def _own_correlation(self) -> Floats:
+        return market_covariance(self.market.returns[-self.market.bars :, self._columns]).own_correlation
+
+    @property
+    def pairs(self) -> int:
+        return len(self._p_values)
+
+    @cached_property
+    def chance_line(self) -> float:
+        """A pair with a higher p-value could be chance, among this many."""
+        return discovery_line(self._p_values, FALSE_DISCOVERY_RATE)
+
+    def scan(self, costs: Costs) -> PairScan:
+        """Judge and rank every pair."""
+        if not self._tests:
+            raise UserError(
+                f"The scanner needs two assets whose newest {FEWEST_BARS} bars have no holes and whose "
+                "prices move, and these prices have no such pair."
+            )
+        prices = self.market.prices
+        assets = tuple(prices.assets[column] for column in self._columns)
+        parts = [self._judge(*tested, costs) for tested in self._tests]
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        columns["q_value"] = q_values(self._p_values)
+        columns["p_hold"] = desk_fit().holding.probabilities(holding_inputs(columns))[:, 1]
+        tested = np.isfinite(columns["coint_stat"])
+        same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
+        remarks = {**self._remarks, Remark.ONE_SERIES: [f"{assets[a]}/{assets[b]}" for a, b in same]}
+        order = np.lexsort((columns["coint_stat"], -columns["p_hold"], columns["obstacle"] != Obstacle.NONE))
+        order = order[tested[order]]
+        time_ms = int(prices.times[self._rows[-1]])
+        return PairScan(assets, time_ms, {name: c[order] for name, c in columns.items()}, remarks)
+
+    def _judge(self, end: int, a: Ints, b: Ints, test: Cointegration, costs: Costs) -> Columns:
+        market, columns, bars = self.market, self._columns, self.market.bars
+        logs, rows = self._logs[:end][-bars:], self._rows[:end][-bars:]
+        legs = LegTable(
+            logs, market.returns[np.ix_(rows, columns)], market.pegged[columns], market.coarse[columns]
+        )
+        fit, p = fit_spreads(logs, a, b, self.lags), p_values(np.nan_to_num(test.stat))
+        p_target, p_stop = pair_odds(logs, a, b, fit)
+        return {
+            "a": a,
+            "b": b,
+            "time": np.full(len(a), market.prices.times[rows[-1]]),
+            "obstacle": obstacles(legs, a, b, test, fit, p > self.chance_line, costs),
+            "coint_stat": test.stat,
+            "bars": test.bars,
+            "p_value": p,
+            "held_earlier": _held(self._logs[:end][-2 * bars : -bars], a, b, self.lags),
+            "z": fit.z_scores(logs[-1, a], logs[-1, b]),
+            "hedge_ratio": fit.hedge_ratio,
+            "half_life": fit.half_life,
+            "spread_sd": fit.spread_sd,
+            "correlation": test.correlation,
+            "own_correlation": self._own_correlation[a, b],
+            "p_target": p_target,
+            "p_stop": p_stop,
+        }
+
 
 def scan_pairs(prices: Prices, costs: Costs, bars: int = WINDOW_BARS, lags: int = LAGS) -> PairScan:
-    """Test every pair on its own newest unbroken rows, at most `bars`. The first name in order is `a`."""
-    prices = _shared_bars(prices, 2 * bars + MOST_BARS_BEHIND)
-    logs = np.log(current_series(prices, series_starts(prices)))
-    usable, remarks = _usable(prices.assets, logs)
-    assets, logs = tuple(prices.assets[i] for i in usable), logs[:, usable]
-    parts = [
-        {"a": a, "b": b, "time": np.full(len(a), prices.times[end - 1])}
-        | _test(logs[:end], a, b, costs, bars, lags)
-        for end, a, b in _pairs_by_end(logs)
-    ]
-    if not parts:
-        raise UserError(
-            f"The scanner needs two assets whose newest {FEWEST_BARS} bars have no holes and whose prices "
-            "move, and these prices have no such pair."
-        )
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    columns["q_value"] = q_values(columns["p_value"])
-    columns["obstacle"][columns["q_value"] > FALSE_DISCOVERY_RATE] = Obstacle.CHANCE
-    tested = np.isfinite(columns["coint_stat"])
-    same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
-    remarks[Remark.ONE_SERIES] = [f"{assets[a]}/{assets[b]}" for a, b in same]
-    order = np.lexsort((columns["coint_stat"], columns["obstacle"] != Obstacle.NONE))
-    order = order[tested[order]]
-    return PairScan(assets, int(prices.times[-1]), {name: c[order] for name, c in columns.items()}, remarks)
+    """Judge and rank every pair, on at most the newest `bars` bars."""
+    return PairScreen(RecentMarket.of(prices, bars), lags).scan(costs)
 
 
-def _shared_bars(prices: Prices, bars: int) -> Prices:
-    """The newest rows, less holidays on which one asset alone has a price: they belong to no pair."""
-    prices = prices[-2 * bars :]
-    rows = np.flatnonzero(np.isfinite(prices.closes).sum(axis=1) >= 2)[-bars:]
-    return prices[rows]
+def holding_inputs(columns: Columns) -> Floats:
+    """(pairs, `HOLDING_INPUTS`): what the chance that a pair holds in the next window is judged by."""
+    return np.nan_to_num(np.column_stack([columns[name] for name in HOLDING_INPUTS]))
 
 
 def _last_runs(logs: Floats) -> tuple[Ints, Ints]:
@@ -90,12 +163,12 @@ def _last_runs(logs: Floats) -> tuple[Ints, Ints]:
     return (rows * (~known & (rows < ends))).max(axis=0, initial=0), ends
 
 
-def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[Remark, list[str]]]:
+def _usable(assets: tuple[str, ...], logs: Floats, bars_behind: Ints) -> tuple[Ints, dict[Remark, list[str]]]:
     """The columns that can be tested, in the order of their names, and what to say of the assets."""
     usable: list[int] = []
     remarks: dict[Remark, list[str]] = {}
     for column, (first, end) in enumerate(zip(*_last_runs(logs), strict=True)):
-        if not end or len(logs) - end > MOST_BARS_BEHIND:
+        if not end or bars_behind[end - 1] > MOST_BARS_BEHIND:
             remark = Remark.NO_RECENT_PRICE
         elif end - first < FEWEST_BARS:
             remark = Remark.SHORT_RUN
@@ -107,7 +180,7 @@ def _usable(assets: tuple[str, ...], logs: Floats) -> tuple[list[int], dict[Rema
                 continue
             remark = Remark.BEHIND
         remarks.setdefault(remark, []).append(assets[column])
-    return sorted(usable, key=assets.__getitem__), remarks
+    return np.array(sorted(usable, key=assets.__getitem__), np.intp), remarks
 
 
 def _pairs_by_end(logs: Floats) -> Iterator[tuple[int, Ints, Ints]]:
@@ -119,24 +192,6 @@ def _pairs_by_end(logs: Floats) -> Iterator[tuple[int, Ints, Ints]]:
     for end in np.unique(pair_ends[long_enough]).tolist():
         chosen = long_enough & (pair_ends == end)
         yield end, a[chosen], b[chosen]
-
-
-def _test(logs: Floats, a: Ints, b: Ints, costs: Costs, bars: int, lags: int) -> Columns:
-    """For pairs whose legs both have a price in the last row."""
-    window = logs[-bars:]
-    test, before = engle_granger(window, a, b, lags), fit_spreads(window, a, b, lags)
-    return {
-        "obstacle": obstacles(window, a, b, test, costs),
-        "coint_stat": test.stat,
-        "bars": test.bars,
-        "p_value": p_values(np.nan_to_num(test.stat)),
-        "held_earlier": _held(logs[-2 * bars : -bars], a, b, lags),
-        "z": before.z_scores(window[-1, a], window[-1, b]),
-        "hedge_ratio": before.hedge_ratio,
-        "half_life": before.half_life,
-        "spread_sd": before.spread_sd,
-        "correlation": test.correlation,
-    }
 
 
 def _held(logs: Floats, a: Ints, b: Ints, lags: int) -> Floats:

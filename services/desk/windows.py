@@ -1,28 +1,32 @@
 """The bars on which the desk judges a pair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 from models.pairs.spread import complete_rows
+from services.core.baskets import Basket, basket_names
 from services.core.errors import UserError
 from services.core.prices import Prices
-from services.desk.defaults import WINDOW_BARS
+from services.desk.defaults import FEWEST_BARS, FITTED_BARS, WINDOW_BARS
+from services.desk.liquidity import is_coarse, is_pegged
 from services.engine.quality import clean_returns, series_starts
 
 _LOOK_BACK = 3
 """How many windows' length is searched for bars in which both legs have a price."""
+_LARGEST_RETURN = 5.0
+"""In standard deviations, when a basket's weights are fitted."""
 
 
 @dataclass(frozen=True, eq=False)
 class PairWindow:
     """The newest bars in which both legs have a price, since either was redenominated or relisted."""
 
-    a: str
-    b: str
-    interval_ms: int
-    times: Ints
+    baskets: tuple[Basket, Basket]
+    prices: Prices
+    """Of the assets of both baskets."""
     closes: Floats
     """(bars, 2)."""
     returns: Floats
@@ -31,33 +35,128 @@ class PairWindow:
     """How many of the market's newest bars lack a price for a leg."""
 
     def __len__(self) -> int:
-        return len(self.times)
+        return len(self.closes)
+
+    @property
+    def a(self) -> str:
+        return self.baskets[0].name
+
+    @property
+    def b(self) -> str:
+        return self.baskets[1].name
+
+    @property
+    def times(self) -> Ints:
+        return self.prices.times
+
+    @property
+    def interval_ms(self) -> int:
+        return self.prices.interval_ms
 
     @property
     def complete(self) -> Mask:
         """The bars with both returns."""
         return complete_rows(self.returns)
 
+    def swapped(self) -> "PairWindow":
+        first, second = self.baskets
+        prices = self.prices.select(second.assets + first.assets)
+        return PairWindow(
+            (second, first), prices, self.closes[:, ::-1], self.returns[:, ::-1], self.bars_behind
+        )
 
-def legs_of(prices: Prices, a: str, b: str) -> Prices:
-    """The two columns, by the names as a user typed them."""
-    columns = [prices.column(a), prices.column(b)]
-    if columns[0] == columns[1]:
-        raise UserError(f"A pair needs two different assets, not {prices.assets[columns[0]]} twice.")
-    return prices.select([prices.assets[i] for i in columns])
+
+@dataclass(frozen=True, eq=False)
+class RecentMarket:
+    """A market's newest bars, cleaned once, so that the scanner and a pair's report read the same figures."""
+
+    prices: Prices
+    """Without the closes before each asset's latest redenomination or relisting."""
+    returns: Floats
+    bars: int
+    """The length of a window."""
+
+    @classmethod
+    def of(cls, prices: Prices, bars: int = WINDOW_BARS) -> "RecentMarket":
+        prices = prices[-_LOOK_BACK * bars :]
+        closes = current_series(prices, series_starts(prices))
+        return cls(replace(prices, closes=closes), clean_returns(prices), bars)
+
+    @cached_property
+    def shared_rows(self) -> Ints:
+        """All rows but holidays on which one asset alone has a price: those belong to no pair."""
+        return np.flatnonzero(np.isfinite(self.prices.closes).sum(axis=1) >= 2)
+
+    @cached_property
+    def pegged(self) -> Mask:
+        return is_pegged(self.prices.closes[-self.bars :])
+
+    @cached_property
+    def coarse(self) -> Mask:
+        return is_coarse(self.prices.closes[-self.bars :])
+
+    def window(self, a: str, b: str) -> PairWindow:
+        """Take names as a user typed them. A leg may be a basket, such as ``OP+LDO``, which is fitted."""
+        first, second = (basket_names(self.prices, name) for name in (a, b))
+        if twice := set(first) & set(second):
+            raise UserError(f"A pair needs two different assets, not {min(twice)} twice.")
+        returns = self.returns[self._cells(first + second)][FITTED_BARS]
+        weights = _basket_weights(returns[:, : len(first)], returns[:, len(first) :])
+        return self.basket_window(
+            Basket(first, tuple(weights[0].tolist())), Basket(second, tuple(weights[1].tolist()))
+        )
+
+    def basket_window(self, a: Basket, b: Basket) -> PairWindow:
+        """The window of two baskets whose weights are given."""
+        cells = self._cells(a.assets + b.assets)
+        rows, returns = cells[0].ravel(), self.returns[cells]
+        prices = self.prices.select(a.assets + b.assets)[rows]
+        legs = (slice(len(a.assets)), np.array(a.weights)), (slice(len(a.assets), None), np.array(b.weights))
+        return PairWindow(
+            baskets=(a, b),
+            prices=prices,
+            closes=np.column_stack([np.prod(prices.closes[:, part] ** w, axis=1) for part, w in legs]),
+            returns=np.column_stack([returns[:, part] @ w for part, w in legs]),
+            bars_behind=len(self.prices) - 1 - int(rows[-1]) if len(rows) else len(self.prices),
+        )
+
+    def _cells(self, assets: tuple[str, ...]) -> tuple[Ints, ...]:
+        """A window begins after the newest hole, as the scanner's does, unless too few bars are left."""
+        columns = np.array([self.prices.column(asset) for asset in assets])
+        places = np.flatnonzero(complete_rows(self.prices.closes[np.ix_(self.shared_rows, columns)]))
+        unbroken = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)[-1]
+        return np.ix_(
+            self.shared_rows[unbroken if len(unbroken) >= FEWEST_BARS else places][-self.bars :], columns
+        )
 
 
 def pair_window(prices: Prices, a: str, b: str, bars: int = WINDOW_BARS) -> PairWindow:
-    legs = legs_of(prices[-_LOOK_BACK * bars :], a, b)
-    rows = np.flatnonzero(complete_rows(current_series(legs, series_starts(legs))))[-bars:]
-    return PairWindow(
-        a=legs.assets[0],
-        b=legs.assets[1],
-        interval_ms=legs.interval_ms,
-        times=legs.times[rows],
-        closes=legs.closes[rows],
-        returns=clean_returns(legs)[rows].astype(np.float64),
-        bars_behind=len(legs) - 1 - int(rows[-1]) if len(rows) else len(legs),
+    return RecentMarket.of(prices, bars).window(a, b)
+
+
+def _basket_weights(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """From each leg's (bars, assets) returns. Of two baskets, the first has equal weights."""
+    weights = _weights_to_follow(first, second) if second.shape[1] == 1 else _equal_weights(first)
+    return weights, _weights_to_follow(second, first @ weights[:, None])
+
+
+def _equal_weights(returns: Floats) -> Floats:
+    return np.full(returns.shape[1], 1 / returns.shape[1])
+
+
+def _weights_to_follow(returns: Floats, target: Floats) -> Floats:
+    """The least-squares weights, scaled so that their sizes add up to one."""
+    both = np.hstack([target, returns])
+    both = both[complete_rows(both)]
+    if returns.shape[1] == 1 or len(both) <= returns.shape[1]:
+        return _equal_weights(returns)
+    limit = _LARGEST_RETURN * both.std(axis=0)
+    both = np.clip(both, -limit, limit)
+    weights = np.linalg.lstsq(both[:, 1:], both[:, 0])[0]
+    return (
+        weights / np.copysign(np.abs(weights).sum(), weights.sum())
+        if weights.any()
+        else _equal_weights(returns)
     )
 
 

@@ -1,13 +1,14 @@
 """Keeps a market's book followed: joins its files, its prices and its rules. Monitors and commands use it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from services.book.bars import BookBars
 from services.book.changes import BookChange
 from services.book.follower import first_state, follow
-from services.book.review import BookView, review
+from services.book.review import BookView, review, valuation
 from services.book.watches import WatchFollower
 from services.core.alerts import Alert, Severity, incident_id
 from services.core.book import Measure, PositionState, Watch, WatchState
@@ -149,7 +150,9 @@ class Bookkeeper:
         self._failure, self.busy = "", False
         if self._bars:
             self._follow_positions(positions, self._bars)
-            self._follow_watches(book.watches, WatchFollower(self._bars, self._history))
+            self._follow_watches(
+                book.watches, WatchFollower(self._bars, self._history, self._exposure(positions))
+            )
         self._tell_mishaps()
         if self._marks() != before:
             files.mark_progress()
@@ -175,6 +178,18 @@ class Bookkeeper:
                 continue
             with self._alone():
                 self._file_position_alerts(position, state, follow(position, state, bars))
+
+    def _exposure(self, positions: Sequence[Position]) -> dict[str, float] | None:
+        """The net value in each asset, for a risk rule. None without one, or while prices are loading."""
+        states, net = self._files.progress.positions, defaultdict[str, float](float)
+        if not any(watch.measure is Measure.RISK for watch in self._files.book.watches):
+            return None
+        if self.busy or not all(self._covers(each.assets, states[each.id]) for each in positions):
+            return None
+        for position in positions:
+            for leg in valuation(position, states[position.id]).legs:
+                net[leg.asset] += leg.quantity * leg.price
+        return net
 
     def _follow_watches(self, watches: Sequence[Watch], follower: WatchFollower) -> None:
         for watch in watches:
@@ -269,7 +284,8 @@ class Bookkeeper:
             (
                 each.assets,
                 max(
-                    each.opened_ms,
+                    # The bars before its entry are for its risk.
+                    each.opened_ms - WINDOW_BARS * bar_ms,
                     progress.positions[each.id].closed_ms - CHARTED_BARS * (bar_ms or each.interval_ms),
                 ),
             )

@@ -2,17 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from services.core.costs import Costs
+from services.core.names import listed
 from services.desk.plan import Plan
 
 if TYPE_CHECKING:
-    from services.desk.backtest import Variant
+    from services.desk.results import Variant
 
 FIGURES = {
     "net_return": ("Net", "+.1%"),
+    "lowest_net_return": ("Worst start", "+.1%"),
+    "highest_net_return": ("Best start", "+.1%"),
     "sharpe": ("Sharpe", ".2f"),
+    "lowest_sharpe": ("Worst", ".2f"),
+    "highest_sharpe": ("Best", ".2f"),
     "max_drawdown": ("Drawdown", "z.1%"),
     "trades": ("Trades", ",d"),
     "win_rate": ("Won", ".0%"),
@@ -32,25 +35,32 @@ def cost_terms(costs: Costs) -> str:
     )
 
 
-def plan_terms(plan: Plan) -> str:
-    periods = f"Formed on {plan.formation_bars:,} bars and traded for {plan.trading_bars:,}"
-    return f"{periods}; {cost_terms(plan.costs)}."
+def result_word(variant: "Variant") -> str:
+    return ("unclear", "gain", "loss")[variant.clear_sign] if variant.trades else "no trades"
+
+
+def plan_terms(plan: Plan, real_funding: bool) -> str:
+    """State the settings. `real_funding` says that the prices come with some."""
+    levels = {"in": plan.levels.entry, "out": plan.levels.exit, "stop": plan.levels.stop}
+    rule = [f"{name} at z {level:g}" for name, level in levels.items() if level is not None]
+    rule += [f"at most {plan.time_limit_bars:,} bars"] if plan.time_limit_bars else []
+    traded = "/".join(plan.pair) if plan.pair else f"Up to {plan.pairs} pairs"
+    return (
+        f"{traded}: {', '.join(rule)}. "
+        f"Formed on {plan.formation_bars:,} bars and traded for {plan.trading_bars:,}; "
+        f"{cost_terms(plan.costs)}"
+        f"{' where no real funding is on record' if real_funding else ' as a flat rate'}."
+    )
 
 
 def conclusion(variants: list["Variant"]) -> str:
-    """Say how many variants made money, and what standing aside did."""
+    """Say which variants gained or lost by more than noise."""
     if not any(variant.trades for variant in variants):
-        return "Neither rule found a trade."
-    winners = sum(variant.equity[-1] > 1 for variant in variants)
-    made = (
-        "None of the four variants",
-        "One of four variants",
-        "Two of four variants",
-        "Three of four variants",
+        return "No trade was found."
+    starts = len(variants[0].equities)
+    gains, losses = ([f'"{variant_name(v)}"' for v in variants if v.clear_sign == sign] for sign in (1, -1))
+    over = f"over {starts} staggered starts" if starts > 1 else "from one start"
+    words = f"After costs and {over}, " + (
+        f"{listed(gains)} gained by more than noise." if gains else "no gain stands clear of the noise."
     )
-    words = [f"{(*made, 'All four variants')[winners]} made money after costs."]
-    effects = []
-    for plain, aside in zip(variants[::2], variants[1::2], strict=True):
-        gain = np.sign(round(aside.equity[-1] - plain.equity[-1], 4))
-        effects.append(f"{('did not change', 'helped', 'hurt')[int(gain)]} the {plain.rule} rule")
-    return " ".join([*words, f"Standing aside {' and '.join(effects)}."])
+    return f"{words} There is a clear loss in {listed(losses)}." if losses else words

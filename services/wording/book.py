@@ -32,12 +32,24 @@ _STATUS = {
     Condition.UNWATCHED: "Not watched",
     Condition.PAST_STOP: "Past the stop",
 }
-_MEASURES = {Measure.PRICE: "price", Measure.RATIO: "ratio", Measure.KL_SCORE: "KL score"}
+_MEASURES = {
+    Measure.PRICE: "price",
+    Measure.RATIO: "ratio",
+    Measure.KL_SCORE: "KL score",
+    Measure.RISK: "risk",
+}
 
 
 def book_words(alert: Alert, event: book.BookEvent) -> Words:
-    name = f"{'/'.join(alert.related)} "
+    name = f"{'/'.join(alert.related) or 'The book'} "
     match event:
+        case book.WatchMet(measure=Measure.RISK):
+            limit = (
+                f"has {'passed' if event.above else 'fallen below'} your risk limit of {money(event.level)}"
+            )
+            return Words(
+                name, limit, f": one time in twenty, 24 bars should lose more than {money(event.value)}"
+            )
         case book.WatchMet() if event.measure.has_level:
             side = "risen above" if event.above else "fallen below"
             level = f"your {_MEASURES[event.measure]} level of {price_text(event.level)}"
@@ -85,6 +97,8 @@ def problem_text(problem: PriceProblem) -> str:
         case "other_scale":
             ratio = amount(problem.ratio or 0)
             return f"the price of {names} is {ratio} times its last: a bad price, or a redenomination"
+        case "too_few":
+            return f"{names} {has} too few recent prices to be counted"
         case "not_listed":
             return f"the watchlist lacks {names}"
 

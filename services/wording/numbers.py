@@ -39,3 +39,9 @@ def compact(value: float) -> str:
 def percent_size(share: float) -> str:
     """The size of a move in per cent, without a sign."""
     return f"{share:.1%}" if share >= 0.01 else f"{share:.2%}"
+
+
+def rough_money(value: float, signed: bool = False) -> str:
+    """An estimate in the quote currency: whole from 100, and otherwise to about three digits."""
+    digits = min(max(2 - math.floor(math.log10(abs(value) or 100)), 0), 8)
+    return f"{value:{'+' if signed else ''}z,.{digits}f}"

@@ -8,4 +8,6 @@ OBSTACLE_WORDS = (
     "twins or noise",
     "not a hedge",
     "too tight for costs",
+    "a price is stuck",
+    "relation has broken",
 )

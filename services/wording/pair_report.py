@@ -12,15 +12,19 @@ from services.core.errors import UserError
 from services.core.prices import Prices
 from services.core.settings import Settings
 from services.core.times import interval_name, iso
-from services.desk.defaults import LAGS
 from services.desk.dependence import Dependence, fit_dependence
-from services.desk.figures import SpreadPaths, Ticket, spread_paths, ticket
-from services.desk.verdict import Judgement, judge
-from services.desk.windows import PairWindow, pair_window
+from services.desk.figures import SpreadPaths, spread_paths
+from services.desk.scanner import PairScreen
+from services.desk.statuses import Obstacle
+from services.desk.tickets import Ticket, tickets
+from services.desk.verdict import Judgement, judge_in_market
+from services.desk.windows import PairWindow, RecentMarket
 from services.engine.views import latest_network
 from services.wording.dependence import fit_caveat
+from services.wording.legs import costs_text, orders_text, size_warnings
 from services.wording.numbers import amount, figure, table
-from services.wording.spread import spread_facts, ticket_odds, ticket_orders
+from services.wording.obstacles import OBSTACLE_WORDS
+from services.wording.spread import chances_text, record_text, spread_facts
 from services.wording.verdicts import headline, reason
 
 _LINE_WIDTH = 100
@@ -42,7 +46,9 @@ class PairReport:
     window: PairWindow
     judgement: Judgement
     notional: float
-    ticket: Ticket | None
+    tickets: dict[str, Ticket]
+    sizing: str
+    lags: int
     paths: SpreadPaths | None
     partial: float
     dependence: Dependence | str
@@ -57,17 +63,15 @@ class PairReport:
     def paragraphs(self) -> list[str]:
         judgement = self.judgement
         parts = [f"{headline(judgement)}.\n{textwrap.fill(reason(judgement), _LINE_WIDTH)}"]
-        if judgement.spread and self.ticket and self.paths:
-            parts.append(
-                f"{ticket_odds(self.ticket)}\nFor {amount(self.notional)}: {ticket_orders(self.ticket)}."
-            )
+        if judgement.spread and self.paths:
+            parts += self._trade_text()
             parts.append(table(spread_facts(judgement.spread, self.paths, self.partial).items()))
         if isinstance(self.dependence, str):
             return [*parts, self.dependence]
         return [*parts, self._dependence_text(self.dependence), _family_table(self.dependence)]
 
     def plain_data(self) -> dict[str, Any]:
-        window, spread = self.window, self.judgement.spread
+        window, spread, obstacle = self.window, self.judgement.spread, self.judgement.obstacle
         data: dict[str, Any] = {
             "a": window.a,
             "b": window.b,
@@ -76,14 +80,18 @@ class PairReport:
             "verdict": self.judgement.verdict.value,
             "headline": headline(self.judgement),
             "reason": reason(self.judgement),
+            "status": None if obstacle is None else OBSTACLE_WORDS[obstacle],
+            "tradeable": obstacle is Obstacle.NONE,
             "spread": None,
             "trade": None,
             "copula": None if isinstance(self.dependence, str) else _dependence_data(self.dependence),
         }
-        if spread and self.ticket and self.paths:
-            data["trade"] = {**asdict(self.ticket), "notional": self.notional}
+        if spread and self.paths:
+            data["trade"] = self._trade_data()
             data["spread"] = {
                 "z": spread.z,
+                "p_target": spread.p_target,
+                "p_stop": spread.p_stop,
                 "hedge_ratio": spread.reference.hedge_ratio,
                 "intercept": spread.reference.intercept,
                 "spread_sd": spread.reference.spread_sd,
@@ -91,13 +99,44 @@ class PairReport:
                 "half_life": spread.half_life,
                 "hurst": self.paths.hurst,
                 "coint_stat": spread.coint_stat,
-                "lags": LAGS,
+                "lags": self.lags,
                 "p_value": spread.coint_p,
                 "rolling_correlation": float(self.paths.rolling_correlation[-1]),
                 "partial_correlation": self.partial,
                 "break_evidence": float(spread.test.evidence.max()),
             }
         return data
+
+    def _trade_text(self) -> list[str]:
+        ticket = self.tickets[self.sizing]
+        lines = [
+            f"For {amount(self.notional)}, sized by {self.sizing}: {orders_text(ticket.legs)}.",
+            costs_text(ticket.legs),
+            *size_warnings(ticket.legs),
+            *((chances_text(ticket.odds), record_text(ticket.odds)) if ticket.odds else ()),
+        ]
+        rows = [(name, f"{each.hedge_ratio:.3f}", f"{each.risk:.2%}") for name, each in self.tickets.items()]
+        return [
+            "\n".join(textwrap.fill(line, _LINE_WIDTH) for line in lines),
+            table([("Sizing", "Hedge ratio", f"Risk over 24 bars, of the value in {ticket.a}"), *rows]),
+        ]
+
+    def _trade_data(self) -> dict[str, Any]:
+        ticket = self.tickets[self.sizing]
+        paid = ticket.odds.costs if ticket.odds else sum(leg.fees for leg in ticket.legs)
+        return {
+            **asdict(ticket),
+            "quantities": ticket.quantities,
+            "prices": ticket.prices,
+            "move_back": ticket.move_back / self.notional,
+            "round_trip": paid / self.notional,
+            "trusted": self.judgement.obstacle is Obstacle.NONE,
+            "notional": self.notional,
+            "sizing": self.sizing,
+            "sizings": {
+                name: {"hedge_ratio": t.hedge_ratio, "risk": t.risk} for name, t in self.tickets.items()
+            },
+        }
 
     def _dependence_text(self, fit: Dependence) -> str:
         a, b = self.window.a, self.window.b
@@ -117,25 +156,30 @@ def pair_report(
     names: tuple[str, str],
     *,
     bars: int,
+    lags: int,
     notional: float,
+    sizing: str,
     costs: Costs,
     margin: str | None,
     criterion: Criterion,
 ) -> PairReport:
-    window = pair_window(prices, *names, bars)
-    judgement = judge(window)
-    spread = judgement.spread
+    judgement = judge_in_market(PairScreen(RecentMarket.of(prices, bars), lags), *names, costs)
+    window, spread = judgement.window, judgement.spread
     dependence: Dependence | str
     try:
         dependence = fit_dependence(window.returns[window.complete], margin, criterion)
     except UserError as error:
         dependence = str(error)
-    network = latest_network(prices, Settings()) if spread else None
+    network = (
+        latest_network(prices, Settings()) if spread and {window.a, window.b} <= set(prices.assets) else None
+    )
     return PairReport(
         window=window,
         judgement=judgement,
         notional=notional,
-        ticket=ticket(window, judgement, notional, costs),
+        tickets=tickets(judgement, notional, costs),
+        sizing=sizing,
+        lags=lags,
         paths=spread_paths(window, spread) if spread else None,
         partial=float(network.partial[prices.column(window.a), prices.column(window.b)])
         if network

@@ -1,20 +1,37 @@
 """A pair's spread and trade as text, for the Pair page and the `pair` command alike."""
 
-import numpy as np
-
-from services.desk.figures import SpreadPaths, Ticket
+from models.pairs.odds import HORIZON_BARS, TARGET_Z
+from services.desk.figures import SpreadPaths
+from services.desk.tickets import Odds
 from services.desk.verdict import Spread
-from services.wording.numbers import amount, figure
+from services.wording.numbers import figure, rough_money
 
 
-def ticket_odds(ticket: Ticket) -> str:
-    gain = "A move back to the mean earns" if ticket.trusted else "Do not count on a move back, worth"
-    return f"{gain} {ticket.move_back:.2%}; a round trip costs {ticket.round_trip:.2%}."
+def chances_text(odds: Odds) -> str:
+    return (
+        f"Within {HORIZON_BARS} bars, the target (z {TARGET_Z:g}) "
+        f"comes first {odds.p_target:.0%} of the time, for {rough_money(odds.at_target, True)} after costs. "
+        f"The stop (z {odds.stop_z:.1f}) comes first {odds.p_stop:.0%} of the time, "
+        f"for {rough_money(odds.at_stop, True)}."
+    )
 
 
-def ticket_orders(ticket: Ticket) -> str:
-    legs = zip(ticket.quantities, (ticket.a, ticket.b), strict=True)
-    return ", ".join(f"{'buy' if size > 0 else 'sell'} {amount(abs(size))} {name}" for size, name in legs)
+def odds_summary(odds: Odds) -> str:
+    """The chances and the record in brief."""
+    return (
+        f"Target first {odds.p_target:.0%} ({rough_money(odds.at_target, True)}), "
+        f"stop first {odds.p_stop:.0%} ({rough_money(odds.at_stop, True)}). "
+        f"Similar trades made {'a' if odds.clear_gain else 'no'} clear gain."
+    )
+
+
+def record_text(odds: Odds) -> str:
+    """Say what similar trades really earned, and whether that is clearly a gain."""
+    return (
+        f"At this size, {odds.similar_trades:,} similar trades on hourly coins made "
+        f"{rough_money(odds.similar_result, True)} ± {rough_money(odds.similar_margin)} "
+        f"on average after costs{'' if odds.clear_gain else ': not clearly above zero'}."
+    )
 
 
 def spread_facts(spread: Spread, paths: SpreadPaths, partial: float) -> dict[str, str]:
@@ -24,7 +41,7 @@ def spread_facts(spread: Spread, paths: SpreadPaths, partial: float) -> dict[str
         "Spread": f"{spread.z * spread.reference.spread_sd:+.2%}",
         "Hedge ratio": f"{spread.reference.hedge_ratio:.3f}",
         "Kalman ratio": figure(paths.kalman_hedge_ratio[-1], ".3f"),
-        "Half-life": f"{spread.half_life:,.1f} bars" if np.isfinite(spread.half_life) else "none",
+        "Return slope": f"{spread.reference.relation.slope:.3f}",
         "Hurst": figure(paths.hurst, ".2f"),
         "Engle-Granger": figure(spread.coint_stat, ".2f"),
         "p-value": "< 0.001" if spread.coint_p < 0.001 else figure(spread.coint_p, ".3f"),

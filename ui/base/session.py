@@ -20,8 +20,21 @@ if TYPE_CHECKING:
     from services.monitor.monitor import Monitor
 
 Page = Literal[
-    "asset", "chart", "pair", "scanner", "backtest", "positions", "journal", "profit", "rules", "market"
+    "asset",
+    "chart",
+    "pair",
+    "hedge",
+    "positions",
+    "risk",
+    "journal",
+    "profit",
+    "rules",
+    "market",
+    "scanner",
+    "backtest",
 ]
+
+WHOLE_BOOK = "the whole book"
 
 _NO_BOOK = BookView()
 
@@ -30,6 +43,7 @@ _NO_BOOK = BookView()
 class Selection:
     asset: str | None = None
     partner: str | None = None
+    """An asset, or a basket such as ``OP+LDO``."""
     alert: Alert | None = None
 
     @property
@@ -59,6 +73,9 @@ class Session(QObject):
         self.cursor_ms: int | None = None
         """None follows the newest bar. After a jump, `history` and `view` catch up together."""
         self.wanted_position: str | None = None
+        self.wanted_hedge: str | None = None
+        self.hedge: tuple[str, ...] = ()
+        """The held assets and then the legs of the hedge on show."""
         self._refit = Task(self)
 
     @property
@@ -80,6 +97,25 @@ class Session(QObject):
         self.wanted_position = position_id
         self.page_wanted.emit("positions")
         self.changed.emit()
+
+    @property
+    def lit_assets(self) -> tuple[str, ...]:
+        """What the network and the heatmap single out: the hedge on show, or else the selection."""
+        chosen = (self.selection.asset, *self._leg_assets(self.selection.partner))
+        return tuple(
+            name for name in self.hedge or chosen if name and self.history and name in self.history.assets
+        )
+
+    def want_hedge(self, subject: str) -> None:
+        """Bring up the Hedge page for a position's id, or for `WHOLE_BOOK`."""
+        self.wanted_hedge = subject
+        self.page_wanted.emit("hedge")
+        self.changed.emit()
+
+    def light_hedge(self, assets: tuple[str, ...]) -> None:
+        if assets != self.hedge:
+            self.hedge = assets
+            self.changed.emit()
 
     def show_state(self, state: MonitorState | None) -> None:
         earlier = self.snapshot
@@ -138,9 +174,15 @@ class Session(QObject):
         assets = self.history.assets if self.history else ()
         if selection.asset not in assets:
             return Selection(alert=selection.alert if assets else None)
-        if selection.partner not in assets:
+        if not self._leg_assets(selection.partner):
             return Selection(selection.asset, self._strongest_neighbour(selection.asset), selection.alert)
         return selection
+
+    def _leg_assets(self, leg: str | None) -> tuple[str, ...]:
+        """Those of an asset or a basket. Empty unless the watchlist has them all."""
+        assets = self.history.assets if self.history else ()
+        names = (leg,) if leg and leg in assets else tuple((leg or "").split("+"))
+        return names if set(names) <= set(assets) else ()
 
     def _strongest_neighbour(self, asset: str | None) -> str | None:
         if not self.history or not self.view or asset not in self.history.assets:

@@ -202,7 +202,10 @@ class PositionDialog(BookDialog):
         self._completer = QCompleter(list(session.history.assets if session.history else ()), self)
         self.more = button("Add a leg", lambda: self._add_leg(Order("", 0)))
         selection = session.selection
-        for order in orders or (Order(selection.asset or "", 0), Order(selection.partner or "", 0)):
+        for order in orders or (
+            Order(selection.asset or "", 0),
+            Order((selection.partner or "").partition("+")[0], 0),
+        ):
             self._add_leg(order)
         if not orders:
             self.legs[1].side.choose(-1)

@@ -13,6 +13,9 @@ from ui.book.journal import JournalPage
 from ui.book.positions import PositionsPage
 from ui.book.profit import ProfitPage
 from ui.book.watches import WatchesPage
+from ui.desk.backtest import BacktestPanel
+from ui.desk.risk import RiskPanel
+from ui.desk.scanner import ScannerPanel
 from ui.prices.board import MarketBoard
 
 _UNBOUNDED = 16_777_215
@@ -30,10 +33,13 @@ class BookDock(QFrame):
         self._session = session
         self.pages: dict[Page, Panel] = {
             "positions": PositionsPage(session),
+            "risk": RiskPanel(session),
             "journal": JournalPage(session),
             "profit": ProfitPage(session),
             "rules": WatchesPage(session),
             "market": MarketBoard(session),
+            "scanner": ScannerPanel(session),
+            "backtest": BacktestPanel(session),
         }
         self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
         for page in self.pages.values():

@@ -143,11 +143,20 @@ class PositionsPage(BookPage):
         self.chart = PositionChart(session)
         self.acknowledge = button("Acknowledge", self._acknowledge)
         self.inspect = button("Open pair", self._inspect)
+        self.hedge = button("Hedge", lambda: session.want_hedge(self._selected().position.id))
         self.trade = button("Close or change…", lambda: FillsDialog(session, self._selected(), self).open())
         self.edit = button("Rules…", lambda: RulesDialog(session, self._selected().position, self).open())
         self.remove = button("Remove", self._confirm_removal)
         self.new = button("New position…", lambda: PositionDialog(session, self).open(), primary=True)
-        for each in (self.acknowledge, self.inspect, self.trade, self.edit, self.remove, self.new):
+        for each in (
+            self.acknowledge,
+            self.inspect,
+            self.hedge,
+            self.trade,
+            self.edit,
+            self.remove,
+            self.new,
+        ):
             self.tools.addWidget(each)
         split = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
         for part in (self.table, self.chart):
@@ -183,10 +192,11 @@ class PositionsPage(BookPage):
 
     def _show_selected(self) -> None:
         review = self.table.current_row()
-        for action in (self.inspect, self.trade, self.edit, self.remove):
+        for action in (self.inspect, self.hedge, self.trade, self.edit, self.remove):
             action.setVisible(review is not None)
         self.acknowledge.setVisible(bool(review and self._calling(review.position)))
         if review:
+            self.hedge.setEnabled(not review.position.is_star)
             self.trade.setEnabled(not review.position.is_star)
             self.inspect.setEnabled(self._pair(review.position) is not None)
         self.chart.show_review(review)
@@ -206,7 +216,7 @@ class PositionsPage(BookPage):
     def _pair(self, position: Position) -> tuple[str, str] | None:
         """None unless the Pair page can show it."""
         history, spread = self.session.history, position.spread
-        if history and spread and len(spread.assets) == 2 and set(spread.assets) <= set(history.assets):
+        if history and spread and len(spread.a.assets) == 1 and set(spread.assets) <= set(history.assets):
             return spread.a.name, spread.b.name
         return None
 

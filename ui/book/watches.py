@@ -22,11 +22,14 @@ _MEASURES = {
     "A pair becomes stretched": Measure.STRETCHED,
     "A pair becomes tradeable": Measure.TRADEABLE,
     "A KL score passes a level": Measure.KL_SCORE,
+    "The book's risk passes a limit": Measure.RISK,
 }
 _COLUMNS = (
     Column("About", lambda it: it[0].name),
     Column("Alerts when", lambda it: watch_text(it[0])),
-    Column("Now", lambda it: it[1], amount, "The price, ratio or score. For a pair's verdict, its z-score."),
+    Column(
+        "Now", lambda it: it[1], amount, "The price, ratio, score or risk. For a pair's verdict, its z-score."
+    ),
     Column(
         "Status",
         lambda it: f"Not checked: {problem_text(it[2])}" if it[2] else "Watched",
@@ -51,6 +54,11 @@ class WatchDialog(BookDialog):
 
     def save(self) -> None:
         measure, level, above = self.measure.value(), self.level.value(), self.side.value()
+        if measure is Measure.RISK:
+            from services.book.recording import risk_limit
+
+            self.submit(Add(watches=(risk_limit(level, above),)))
+            return
         typed = [name.strip() for name in self.names.text().split("/") if name.strip()]
         if measure.asset_count == 1:
             typed = [self.names.text().strip()]
@@ -65,13 +73,14 @@ class WatchDialog(BookDialog):
         self.save_with_prices(typed, change)
 
     def _show_level(self) -> None:
+        self.names.setEnabled(self.measure.value().asset_count > 0)
         for control in (self.side, self.level):
             control.setEnabled(self.measure.value().has_level)
 
 
 class WatchesPage(BookPage):
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "Rules", "Alerts on prices, ratios, pairs and scores that you do not hold.")
+        super().__init__(session, "Rules", "Alerts on prices, ratios, pairs, scores and the book's risk.")
         self.table = Table("Rules", _COLUMNS, lambda it: it[0].id)
         self.remove = button("Remove", lambda: session.send(Remove(self._selected().id)))
         self.new = button("New rule…", lambda: WatchDialog(session, self).open(), primary=True)

@@ -8,6 +8,8 @@ from PySide6.QtCore import QLocale, Qt, QTimer
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
 
 from models.arrays import Floats
+from services.core.costs import Costs, usual_costs
+from services.desk.defaults import FEWEST_BARS, MOST_BARS, NOTIONAL, WINDOW_BARS
 from services.desk.plan import Plan
 from ui.base.panel import Panel
 from ui.base.plots import Plot
@@ -15,7 +17,8 @@ from ui.base.session import Session
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Label, Line, column, row
 
-PLAN_SECTION = "backtest"
+LOOK_BACK_SECTION = "look-back"
+NOTIONAL_SECTION = "notional"
 _PATIENCE_MS = 120
 _AXIS_WIDTH = 40
 _Result = TypeVar("_Result")
@@ -23,7 +26,27 @@ _Result = TypeVar("_Result")
 
 def saved_plan(session: Session) -> Plan:
     """Its costs serve the whole desk."""
-    return session.preferences.section(PLAN_SECTION, Plan())
+    return session.preferences.section(*_plan_section(session))
+
+
+def save_plan(session: Session, plan: Plan) -> None:
+    session.preferences.save_section(_plan_section(session)[0], plan)
+    session.changed.emit()
+
+
+def _plan_section(session: Session) -> tuple[str, Plan]:
+    """Stocks and currencies have a plan of their own, so that they never pay the costs set for coins."""
+    costs = usual_costs(session.snapshot.history.prices) if session.snapshot else Costs()
+    return "backtest" if costs == Costs() else "weekday backtest", Plan(costs=costs)
+
+
+def saved_look_back(session: Session) -> int:
+    """The bars that the scanner and the Pair page both judge a pair on."""
+    return min(max(session.preferences.section(LOOK_BACK_SECTION, WINDOW_BARS), FEWEST_BARS), MOST_BARS)
+
+
+def saved_notional(session: Session) -> float:
+    return session.preferences.section(NOTIONAL_SECTION, NOTIONAL)
 
 
 class Asker(Task):

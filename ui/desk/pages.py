@@ -209,7 +209,7 @@ class SpreadPage(QWidget):
         self.z_line, self._recent = self._z.line("accent"), self._z.line("second")
         self._fixed = self._below.rule("muted")
         self._kalman, self._correlation = self._below.line("accent"), self._below.line("good")
-        above = key("z-score", "accent"), key(f"last {RECENT_BARS} bars, not fitted on", "second")
+        above = key("z-score", "accent"), key(f"last {RECENT_BARS} bars", "second")
         below = (
             key("Kalman hedge ratio", "accent"),
             key("least squares", "muted", "┅"),

@@ -1,8 +1,8 @@
 """The pair panel: a verdict, the trade, and the evidence behind them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,33 +10,38 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QStackedWidget
 
 from services.book.changes import Remove
-from services.core.positions import Order, Position
-from services.core.prices import Prices
-from services.desk.defaults import NOTIONAL
+from services.book.review import Review
+from services.core.costs import Costs
+from services.core.positions import FrozenSpread, Position
+from services.desk.defaults import SIZINGS
+from services.engine.history import History
+from services.wording.book import status
 from ui.base.appearance import font
 from ui.base.icons import icon
 from ui.base.session import Session
-from ui.base.tasks import Job, Task
+from ui.base.tasks import Task
 from ui.base.theme import Role
 from ui.base.widgets import Label, Line, Segments, button, column, icon_button, row, scrolling
 from ui.base.words import short
 from ui.book.dialogs import PositionDialog, star_pair
-from ui.desk.base import Asker, DeskPanel, Number, saved_plan
+from ui.book.page import condition_tone
+from ui.desk.base import NOTIONAL_SECTION, Asker, DeskPanel, saved_look_back, saved_notional, saved_plan
 from ui.desk.cloud import Cloud, Scale, plain_cloud
 from ui.desk.pages import CopulaPage, FamiliesPage, MarginsPage, SpreadPage
+from ui.desk.trade import TradePage, order_of
 
 if TYPE_CHECKING:
-    from services.desk.figures import Ticket
+    from services.desk.tickets import Ticket
     from services.desk.verdict import Judgement
     from services.desk.windows import PairWindow
     from ui.desk.pictures import Pictures
 
 _SMALLEST_PAGE = QSize(400, 235)
-_NOTIONAL_SECTION = "notional"
 _TONES: dict[str, Role] = {
     "IN_LINE": "good",
     "STRETCHED": "accent",
     "BROKEN": "danger",
+    "NOT_TRADEABLE": "warning",
     "UNSTABLE": "warning",
     "TOO_LITTLE": "muted",
 }
@@ -49,6 +54,8 @@ class _Glance:
     window: "PairWindow"
     judgement: "Judgement"
     cloud: Cloud | None
+    frozen: FrozenSpread | None
+    """Of the position, where the pair is held."""
 
 
 class _Pages(QStackedWidget):
@@ -72,38 +79,45 @@ class PairPanel(DeskPanel):
         self._family: str | None = None
         self._fit_task, self._spread_task = Asker(self), Asker(self)
         self._star_task = Task(self)
+        self._ticket_task = Asker(self)
+        self._sizing = SIZINGS[0]
         self._build_summary()
         self._build_pages()
-        top = row(self.names, self._swap, None, self.star, self.record, spacing=2)
-        trade = row(Label("Sized for", tone="muted"), self.notional, self.orders, None)
-        layout = column(top, self.verdict, self.reason, self.odds, trade, self.tabs, self._stack, spacing=4)
+        top = row(self.names, self._swap, None, self.star, self.position, self.record, spacing=2)
+        layout = column(top, self.verdict, self.reason, self.odds, self.tabs, self._stack, spacing=4)
         layout.setStretch(layout.indexOf(self._stack), 1)
         self.body.setLayout(column(scrolling(layout)))
-        self._preloading: Task | None = None
         session.changed.connect(self._show_star)
-        session.changed.connect(self._preload)
+        session.changed.connect(self._show_verdict)
 
     def inputs(self) -> tuple[object, ...]:
-        return self.session.history, self.session.selection.pair, saved_plan(self.session).costs
+        session, held = self.session, self._held()
+        terms = saved_plan(session).costs, saved_look_back(session)
+        return session.history, session.selection.pair, terms, held and held.position.spread
 
     def draw(self) -> None:
-        history, pair = self.session.history, self.session.selection.pair
+        session, history, pair = self.session, self.session.history, self.session.selection.pair
         if not history or not pair:
             self.drop_question()
             self.show_empty(
                 "No pair selected", "Click a node or a link in the network, or a row of the scanner."
             )
             return
-        scale = self.copula_page.scale.value()
-        work = partial(_glance, history.prices, pair, scale)
-        self.ask(pair, f"Reading {pair[0]} / {pair[1]}", lambda job: work(), self._show_glance)
+        held, scale = self._held(), self.copula_page.scale.value()
+        frozen = held.position.spread if held else None
+        question = pair, frozen, saved_look_back(session), saved_plan(session).costs
+        work = partial(_glance, history, *question, scale)
+        self.ask(question, f"Reading {pair[0]} / {pair[1]}", lambda job: work(), self._show_glance)
 
-    def _preload(self) -> None:
-        """The copula libraries take a second or two to load: after the scoring, not on the first click."""
-        state = self.session.state
-        if self._preloading is None and state and state.news_from_ms and state.scoring is None:
-            self._preloading = Task(self.session)
-            self._preloading.start(_load_libraries, lambda _: None, lambda _: None)
+    def _held(self) -> Review | None:
+        """The open position in the selected pair, if it had been entered by the bar on show."""
+        history, legs = self.session.history, _assets_of(self.session.selection.pair or ())
+        for review in self.session.book.reviews:
+            position = review.position
+            entered = history and position.opened_ms <= history.times[-1] and not position.is_star
+            if entered and position.spread and _assets_of(position.spread.assets) == legs:
+                return review
+        return None
 
     def _build_summary(self) -> None:
         self.names = Line(look="headline")
@@ -114,21 +128,23 @@ class PairPanel(DeskPanel):
         self.verdict = Label(look="note")
         self.verdict.setIndent(0)
         self.verdict.setFont(font(12, strong=True))
-        self.reason, self.odds, self.orders = Label(wrap=True), Line(tone="muted"), Line()
-        self.notional = Number("Notional", self.session.preferences.section(_NOTIONAL_SECTION, NOTIONAL), 1)
-        self.notional.setFixedWidth(88)
-        self.notional.setToolTip("The value of both legs together")
-        self.notional.valueChanged.connect(self._change_notional)
+        self.reason, self.odds = Label(wrap=True), Label(tone="muted", wrap=True)
+        self.position = button("Show position", self._show_position)
 
     def _build_pages(self) -> None:
         self.copula_page, self.spread_page = CopulaPage(), SpreadPage()
         self.families_page, self.margins_page = FamiliesPage(), MarginsPage()
         self._fit_pages = (self.copula_page, self.families_page, self.margins_page)
-        pages = dict(
-            zip(
-                ("Copula", "Families", "Margins", "Spread"), (*self._fit_pages, self.spread_page), strict=True
-            )
-        )
+        self.trade_page = TradePage(saved_notional(self.session))
+        self.trade_page.notional.valueChanged.connect(self._change_notional)
+        self.trade_page.table.selectionModel().selectionChanged.connect(self._show_ticket)
+        pages = {
+            "Copula": self.copula_page,
+            "Trade": self.trade_page,
+            "Spread": self.spread_page,
+            "Families": self.families_page,
+            "Margins": self.margins_page,
+        }
         self.tabs, self._stack = Segments(pages), _Pages()
         for page in pages.values():
             self._stack.addWidget(page)
@@ -143,19 +159,20 @@ class PairPanel(DeskPanel):
         self.families_page.table.chosen.connect(self._draw_family)
 
     def _show_glance(self, glance: _Glance) -> None:
-        from services.wording.verdicts import headline, reason
-
-        earlier, window, judgement = self.glance, glance.window, glance.judgement
+        earlier, window = self.glance, glance.window
         self.glance = glance
-        same_pair = earlier is not None and _legs(earlier.window) == _legs(window)
+        same_pair = earlier is not None and (_legs(earlier.window), earlier.frozen) == (
+            _legs(window),
+            glance.frozen,
+        )
         if not same_pair:
             self._family = None
         if not (earlier and same_pair and self.showing == "content" and _goes_on(earlier.window, window)):
             self._clear_pages(glance)
         self.names.setText(" / ".join(map(short, _legs(window))))
-        self.verdict.say(headline(judgement), _TONES[judgement.verdict.name])
-        self.reason.setText(reason(judgement))
-        self._show_ticket()
+        self._swap.setVisible(not glance.frozen and len(window.prices.assets) == 2)
+        self._show_verdict()
+        self._size_trade()
         self._show_star()
         self._fill_page()
         self.show_content()
@@ -165,6 +182,9 @@ class PairPanel(DeskPanel):
         self.pictures = None
         self._fit_task.cancel_all()
         self._spread_task.cancel_all()
+        self._ticket_task.cancel_all()
+        self.trade_page.show_tickets({}, self._sizing)
+        self._show_ticket()
         for page in (self.families_page, self.margins_page, self.spread_page):
             page.show_problem("Fitting…")
         nothing = Cloud(np.empty((0, 2)), np.array([[-1.0, -1.0], [1.0, 1.0]]))
@@ -174,7 +194,7 @@ class PairPanel(DeskPanel):
         page = self.tabs.value()
         self._stack.setCurrentWidget(page)
         self.hint.setText(page.HINT)
-        if not self.glance or not self.session.history:
+        if not self.glance or not self.session.history or page is self.trade_page:
             return
         window, spread = self.glance.window, self.glance.judgement.spread
         if page is not self.spread_page:
@@ -221,36 +241,62 @@ class PairPanel(DeskPanel):
             return np.nan
         return float(view.reference.partial[history.assets.index(window.a), history.assets.index(window.b)])
 
-    def _ticket(self) -> "Ticket | None":
-        from services.desk.figures import ticket
+    def _show_verdict(self) -> None:
+        """A held pair is described by its position, so that the book and this page give one z-score."""
+        if not (glance := self.glance):
+            return
+        from services.wording.verdicts import headline, held_reason, reason
 
-        if not self.glance:
-            return None
-        return ticket(
-            self.glance.window, self.glance.judgement, self.notional.value(), saved_plan(self.session).costs
-        )
+        judgement, held, is_now = glance.judgement, self._held(), self.session.cursor_ms is None
+        if held and held.position.spread == glance.frozen:
+            title, tone = (
+                (f"Held: {status(held)}", condition_tone(held.condition)) if is_now else ("Held", "muted")
+            )
+            self.verdict.say(title, tone)
+            self.reason.setText(held_reason(judgement, held, is_now))
+        elif not glance.frozen:
+            self.verdict.say(headline(judgement), _TONES[judgement.verdict.name])
+            self.reason.setText(reason(judgement))
+        self.position.setVisible(glance.frozen is not None)
+        self.record.setVisible(glance.frozen is None)
+
+    def _show_position(self) -> None:
+        if held := self._held():
+            self.session.show_position(held.position.id)
+
+    def _size_trade(self) -> None:
+        if (glance := self.glance) and self.session.history:
+            terms = self.trade_page.notional.value(), saved_plan(self.session).costs
+            self._ticket_task.ask(
+                self.session,
+                terms,
+                lambda job: _tickets(glance, *terms),
+                lambda tickets: self.trade_page.show_tickets(tickets, self._sizing),
+                self.odds.setText,
+            )
 
     def _show_ticket(self) -> None:
-        from services.wording.spread import ticket_odds, ticket_orders
+        from services.wording.spread import odds_summary
 
-        ticket = self._ticket()
-        self.odds.setText(ticket_odds(ticket) if ticket else "")
-        # Orders for a pair that offers no trade must not read as advice.
-        worthwhile = self.glance is not None and self.glance.judgement.verdict.name == "STRETCHED"
-        self.orders.say(
-            ticket_orders(ticket) if ticket else "no trade can be sized", "text" if worthwhile else "muted"
+        ticket, chosen = self.trade_page.ticket, self.trade_page.table.current_row()
+        self._sizing = chosen[0] if chosen else self._sizing
+        self.trade_page.show_chosen(
+            self.glance is not None and self.glance.judgement.verdict.name == "STRETCHED"
         )
-        for control in (self.record, self.notional):
-            control.setEnabled(ticket is not None)
+        self.odds.setText(odds_summary(ticket.odds) if ticket and ticket.odds else "")
+        self.odds.setVisible(bool(self.odds.text()))
+        self.record.setEnabled(ticket is not None)
 
     def _change_notional(self, notional: float) -> None:
-        self.session.preferences.save_section(_NOTIONAL_SECTION, notional)
-        self._show_ticket()
+        self.session.preferences.save_section(NOTIONAL_SECTION, notional)
+        self._size_trade()
 
     def _stars(self) -> list[Position]:
-        legs = set(self.session.selection.pair or ())
+        legs = _assets_of(self.session.selection.pair or ())
         return [
-            each for each in self.session.book.book.positions if each.is_star and set(each.assets) == legs
+            each
+            for each in self.session.book.book.positions
+            if each.is_star and _assets_of(each.assets) == legs
         ]
 
     def _show_star(self) -> None:
@@ -269,9 +315,8 @@ class PairPanel(DeskPanel):
         self._show_star()
 
     def _record(self) -> None:
-        if self.glance and (ticket := self._ticket()):
-            legs = zip((ticket.a, ticket.b), ticket.quantities, ticket.prices, strict=True)
-            orders = [Order(asset, float(f"{size:.4g}"), price) for asset, size, price in legs]
+        if self.glance and (ticket := self.trade_page.ticket):
+            orders = list(map(order_of, ticket.legs))
             PositionDialog(self.session, self, orders, int(self.glance.window.times[-1])).open()
 
     def _swap_legs(self) -> None:
@@ -287,13 +332,37 @@ def _goes_on(earlier: "PairWindow", later: "PairWindow") -> bool:
     return bool(len(earlier) and len(later) and earlier.times[-1] <= later.times[-1])
 
 
-def _glance(prices: Prices, pair: tuple[str, str], scale: Scale) -> _Glance:
-    from services.desk.verdict import judge
-    from services.desk.windows import pair_window
+def _assets_of(legs: Iterable[str]) -> set[str]:
+    return set("+".join(legs).split("+"))
 
-    window = pair_window(prices, *pair)
+
+def _glance(
+    history: History,
+    pair: tuple[str, str],
+    frozen: FrozenSpread | None,
+    bars: int,
+    costs: Costs,
+    scale: Scale,
+) -> _Glance:
+    from services.desk.verdict import as_frozen, judge_in_market
+    from ui.desk.markets import pair_screen
+
+    screen = pair_screen(history, bars)
+    if frozen:
+        judgement = as_frozen(
+            judge_in_market(screen, frozen.a.name, frozen.b.name, costs), screen.market, frozen
+        )
+    else:
+        judgement = judge_in_market(screen, *pair, costs)
+    window = judgement.window
     returns = window.returns[window.complete]
-    return _Glance(window, judge(window), plain_cloud(returns, scale) if len(returns) else None)
+    return _Glance(window, judgement, plain_cloud(returns, scale) if len(returns) else None, frozen)
+
+
+def _tickets(glance: _Glance, notional: float, costs: Costs) -> dict[str, "Ticket"]:
+    from services.desk.tickets import tickets
+
+    return {} if glance.frozen else tickets(glance.judgement, notional, costs)
 
 
 def _pictures(window: "PairWindow", *choices: Any) -> "Pictures":
@@ -310,9 +379,3 @@ def _describe_spread(glance: _Glance, partial_correlation: float) -> tuple[Any, 
     assert spread
     paths = spread_paths(glance.window, spread)
     return glance.window.times, spread, paths, spread_facts(spread, paths, partial_correlation)
-
-
-def _load_libraries(job: Job) -> None:
-    for name in ("services.wording.spread", "ui.desk.pictures", "statsmodels.distributions.copula.api"):
-        if not job.stop.is_set():
-            import_module(name)

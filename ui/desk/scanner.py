@@ -5,35 +5,41 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
 
 from models.arrays import Mask
 from services.core.costs import Costs
-from services.core.prices import Prices
-from services.desk.defaults import STRETCHED_Z
-from services.desk.obstacles import Obstacle
+from services.core.settings import Settings
+from services.desk.defaults import FEWEST_BARS, MOST_BARS, STRETCHED_Z
+from services.desk.statuses import Obstacle
+from services.engine.history import History
 from services.wording.obstacles import OBSTACLE_WORDS
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role
-from ui.base.widgets import Choice, Label, column, row
-from ui.desk.base import DeskPanel, saved_plan
+from ui.base.widgets import Choice, Line, column, row, toggle
+from ui.desk.base import LOOK_BACK_SECTION, DeskPanel, saved_look_back, saved_plan
 
 if TYPE_CHECKING:
     from services.desk.scanner import PairScan
 
+_STATUSES = (*OBSTACLE_WORDS, "in your book")
+_IN_BOOK = len(OBSTACLE_WORDS)
 _Filter = Callable[[dict[str, NDArray[Any]]], Mask]
 _FILTERS: dict[str, _Filter] = {
     "All pairs": lambda it: it["a"] >= 0,
     "Tradeable": lambda it: it["obstacle"] == Obstacle.NONE,
     "Tradeable, held earlier": lambda it: (it["obstacle"] == Obstacle.NONE) & (it["held_earlier"] == 1),
+    "Stretched": lambda it: np.abs(it["z"]) >= STRETCHED_Z,
     "Tradeable, stretched": lambda it: (it["obstacle"] == Obstacle.NONE) & (np.abs(it["z"]) >= STRETCHED_Z),
 }
 _HINTS = {
     "obstacle": "Tradeable: passes Engle-Granger at a false discovery rate of 5%, and is a real hedge.",
     "held_earlier": "Whether it also passed a plain 5% test in the window before this one.",
-    "z": "How far the spread is from its mean. Positive: the first leg is dear.",
-    "half_life": "Bars in which a gap halves.",
+    "z": "The spread, from its mean. Positive: the first leg is dear. A held pair has its position's.",
+    "p_hold": "The chance that it passes a plain 5% test in the next window. Pairs are ranked by it.",
+    "p_target": "For a stretched pair, the chance that it first comes back to 0.5, within 168 bars.",
+    "p_stop": "For a stretched pair, the chance that it first goes 2 further out, within 168 bars.",
     "hedge_ratio": "The value of the second leg per unit of the first.",
     "coint_stat": "The Engle-Granger statistic. Lower is stronger.",
     "q_value": "The lowest false discovery rate at which the pair passes.",
@@ -46,28 +52,70 @@ class ScannerPanel(DeskPanel):
     """A row of the table is its pair's key, ``a * assets + b``, which stays the same from scan to scan."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(
-            session, "Scanner", "Pairs whose spread kept returning to a mean. Click one to open it."
-        )
+        super().__init__(session, "Scanner", "Click a pair to open it.")
         self.scan: PairScan | None = None
         self._keys = self._row_of_key = np.empty(0, int)
-        self.summary, self.notes = Label(look="strong", wrap=True), Label("", "small", "muted", True)
-        self.search = QLineEdit(placeholderText="Filter by asset", clearButtonEnabled=True)
-        self.search.setAccessibleName("Filter by asset")
-        self.filter = Choice(_FILTERS, "Which pairs to list")
-        self.search.textChanged.connect(self._show_rows)
-        self.filter.changed.connect(self._show_rows)
+        self._near = np.empty(0, bool)
+        self._shown_columns: dict[str, NDArray[Any]] = {}
+        self.summary, self.notes = Line(look="strong"), Line("", "small", "muted")
+        self._build_controls()
         self.table = Table("Pairs", self._columns())
         self.table.chosen.connect(lambda key: session.select_pair(*self._names(key)))
-        self.body.setLayout(column(self.summary, row(self.search, self.filter), self.table, self.notes))
+        self.body.setLayout(column(self.table, row(self.summary, self.notes, None, spacing=12), spacing=2))
 
     def inputs(self) -> tuple[object, ...]:
-        return self.session.history, saved_plan(self.session).costs
+        return self.session.history, self._question(), self.session.book.book
 
     def draw(self) -> None:
-        assert self.session.history
-        prices, costs = self.session.history.prices, saved_plan(self.session).costs
-        self.ask(costs, "Testing all pairs", lambda job: _scan(prices, costs), self._show)
+        history, question = self.session.history, self._question()
+        assert history
+        self.ask(question, "Testing all pairs", lambda job: _scan(history, *question), self._show)
+
+    def _question(self) -> tuple[int, Costs, str | None, Settings]:
+        session = self.session
+        assert session.snapshot
+        return (
+            saved_look_back(session),
+            saved_plan(session).costs,
+            self.nearness.value(),
+            session.snapshot.settings,
+        )
+
+    def _build_controls(self) -> None:
+        self.search = QLineEdit(placeholderText="Filter by asset", clearButtonEnabled=True)
+        self.search.setAccessibleName("Filter by asset")
+        self.search.setFixedWidth(130)
+        self.filter = Choice(_FILTERS, "Which pairs to list")
+        self.nearness = Choice(
+            {"Any legs": None, "Same cluster": "cluster", "Linked in the network": "linked"},
+            "Which legs to pair",
+        )
+        self.held = toggle("Held coins")
+        self.correlation = QDoubleSpinBox(minimum=0, maximum=0.95, singleStep=0.1, prefix="Correlation ≥ ")
+        self.correlation.setSpecialValueText("Any correlation")
+        self.correlation.setAccessibleName("Smallest correlation")
+        self.look_back = QSpinBox(
+            minimum=FEWEST_BARS, maximum=MOST_BARS, singleStep=FEWEST_BARS, suffix=" bars"
+        )
+        self.look_back.setValue(saved_look_back(self.session))
+        self.look_back.setKeyboardTracking(False)
+        self.look_back.setAccessibleName("Look-back")
+        self.look_back.setToolTip("The look-back, here and on the Pair page")
+        for control in (self.search, self.filter, self.nearness, self.correlation, self.held, self.look_back):
+            self.tools.addWidget(control)
+        for signal in (
+            self.search.textChanged,
+            self.filter.changed,
+            self.correlation.valueChanged,
+            self.held.toggled,
+        ):
+            signal.connect(self._show_rows)
+        self.nearness.changed.connect(self.redraw)
+        self.look_back.valueChanged.connect(self._change_look_back)
+
+    def _change_look_back(self, bars: int) -> None:
+        self.session.preferences.save_section(LOOK_BACK_SECTION, bars)
+        self.session.changed.emit()
 
     def show_failed(self, detail: str, headline: str = "No pairs to test") -> None:
         super().show_failed(detail, headline)
@@ -77,17 +125,20 @@ class ScannerPanel(DeskPanel):
             return Column(title, lambda key: self._value(name, key), text, _HINTS[name], tone)
 
         def status_tone(key: int) -> Role:
-            return "good" if self._value("obstacle", key) == Obstacle.NONE else "muted"
+            tones: dict[int, Role] = {Obstacle.NONE: "good", Obstacle.BROKEN: "danger", _IN_BOOK: "accent"}
+            return tones.get(self._value("obstacle", key), "muted")
 
         def z_tone(key: int) -> Role:
             return "second" if abs(self._value("z", key)) >= STRETCHED_Z else "text"
 
         return [
             Column("Pair", lambda key: key, lambda key: "/".join(self._names(key))),
-            of("Status", "obstacle", OBSTACLE_WORDS.__getitem__, status_tone),
-            of("Held", "held_earlier", lambda held: "yes" if held else "no"),
+            of("Status", "obstacle", _STATUSES.__getitem__, status_tone),
+            of("Held earlier", "held_earlier", lambda held: "yes" if held else "no"),
+            of("Will hold", "p_hold", ".0%"),
             of("Z", "z", "+z.1f", z_tone),
-            of("Half-life", "half_life", ",.1f"),
+            of("Target first", "p_target", ".0%"),
+            of("Stop first", "p_stop", ".0%"),
             of("Hedge", "hedge_ratio", ".2f"),
             of("Stat", "coint_stat", ".2f"),
             of("q", "q_value", ".3f"),
@@ -97,40 +148,73 @@ class ScannerPanel(DeskPanel):
 
     def _value(self, name: str, key: Any) -> Any:
         assert self.scan is not None
-        return self.scan.columns[name][self._row_of_key[key]]
+        return self._shown_columns[name][self._row_of_key[key]]
 
     def _names(self, key: int) -> tuple[str, str]:
         assert self.scan is not None
         a, b = divmod(int(key), len(self.scan.assets))
         return self.scan.assets[a], self.scan.assets[b]
 
-    def _show(self, scan: "PairScan") -> None:
+    def _show(self, found: tuple["PairScan", Mask]) -> None:
         from services.wording.scanner import scan_summary
 
+        scan, self._near = found
         if self.scan is not None and self.scan.assets != scan.assets:
             self.table.clearSelection()
         self.scan, self._keys = scan, scan.columns["a"] * len(scan.assets) + scan.columns["b"]
         self._row_of_key = np.zeros(len(scan.assets) ** 2, int)
         self._row_of_key[self._keys] = np.arange(len(scan))
+        self._shown_columns = self._with_positions(scan)
         self.summary.setText(scan_summary(scan))
         self._show_rows()
         self.show_content()
 
+    def _with_positions(self, scan: "PairScan") -> dict[str, NDArray[Any]]:
+        """A held pair has the z-score of its position, as in the book and on the Pair page."""
+        columns = scan.columns | {
+            name: scan.columns[name].copy() for name in ("obstacle", "z", "p_target", "p_stop")
+        }
+        for review in self.session.book.reviews if self.session.cursor_ms is None else ():
+            spread, z = review.position.spread, review.valuation.z
+            if (
+                spread
+                and z is not None
+                and review.values
+                and len(spread.assets) == 2
+                and set(spread.assets) <= set(scan.assets)
+            ):
+                a, b = map(scan.assets.index, spread.assets)
+                row = self._keys == min(a, b) * len(scan.assets) + max(a, b)
+                columns["obstacle"][row], columns["z"][row] = _IN_BOOK, z if a < b else -z
+                columns["p_target"][row] = columns["p_stop"][row] = np.nan
+        return columns
+
     def _show_rows(self) -> None:
+        from services.desk.filters import with_any_of
         from services.wording.scanner import scan_notes
 
         if (scan := self.scan) is None:
             return
-        shown = self.filter.value()(scan.columns)
+        shown = self._near & self.filter.value()(self._shown_columns)
+        if self.correlation.value():
+            shown &= scan.columns["correlation"] >= self.correlation.value()
+        if self.held.isChecked():
+            shown &= with_any_of(scan, self.session.book.held_assets)
         for word in self.search.text().casefold().replace("/", " ").replace(",", " ").split():
-            found = np.array([word in name.casefold() for name in scan.assets])
-            shown &= found[scan.columns["a"]] | found[scan.columns["b"]]
+            shown &= with_any_of(scan, [name for name in scan.assets if word in name.casefold()])
         self.table.set_rows(self._keys[shown])
         count = f"{shown.sum():,} shown." if shown.any() else "No pair fits the filter."
         self.notes.setText(" ".join([count, *scan_notes(scan)]))
 
 
-def _scan(prices: Prices, costs: Costs) -> "PairScan":
-    from services.desk.scanner import scan_pairs
+def _scan(
+    history: History, bars: int, costs: Costs, nearness: str | None, settings: Settings
+) -> tuple["PairScan", Mask]:
+    """The scan, and which of its pairs have legs that are as near as was asked."""
+    from services.desk.filters import in_one_cluster, linked
+    from ui.desk.markets import pair_screen
 
-    return scan_pairs(prices, costs)
+    scan = pair_screen(history, bars).scan(costs)
+    if nearness == "cluster":
+        return scan, in_one_cluster(scan, history.prices)
+    return scan, linked(scan, history.prices, settings) if nearness else np.ones(len(scan), bool)

@@ -53,7 +53,7 @@ class HeatmapPanel(Panel):
         session = self.session
         assert session.snapshot and session.state and session.history
         history, selection = session.snapshot.history, session.selection
-        named: dict[str, Role] = {name: "text" for name in (selection.asset, selection.partner) if name}
+        named: dict[str, Role] = dict.fromkeys(session.lit_assets, "text")
         named |= {name: asset_tone(alert) for name, alert in open_breaks(session).items()}
         order, measure = self._row_order(session.history), self.measure.value()
         self.hint.setText(measure.hint)

@@ -12,9 +12,9 @@ from ui.base.panel import Panel
 from ui.base.session import Page, Session
 from ui.base.widgets import Label, Line, column, icon_button, literal, row, tip, toggle
 from ui.base.words import condition, short
-from ui.desk.backtest import BacktestPanel
+from ui.desk.hedge import HedgePanel
 from ui.desk.pair import PairPanel
-from ui.desk.scanner import ScannerPanel
+from ui.desk.preloading import Preloader
 from ui.inspector.asset import AssetPanel
 from ui.prices.chart import ChartPanel
 
@@ -83,13 +83,13 @@ class Inspector(QFrame):
             "asset": AssetPanel(session),
             "chart": ChartPanel(session),
             "pair": PairPanel(session),
-            "scanner": ScannerPanel(session),
-            "backtest": BacktestPanel(session),
+            "hedge": HedgePanel(session),
         }
         for page in self.pages.values():
             page.drop_title()
             self.tabs.addTab(page, page.title.text())
         self.setLayout(column(self.header, self.tabs, spacing=0))
+        Preloader(session, self)
         self._shown: tuple[object, ...] = ()
         session.changed.connect(self._show_selection)
         session.page_wanted.connect(self.show_page)

@@ -98,10 +98,8 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
         _paint_held_mark(painter, points[node], radii[node] + _RING - 1)
     for node in np.flatnonzero(scene.broken).tolist():
         ring(node, QPen(colour("danger"), 2.2), 0.15)
-    for node, outline in zip(
-        scene.chosen, (QPen(colour("text"), 2), QPen(colour("text"), 1.2)), strict=False
-    ):
-        ring(node, outline)
+    for place, node in enumerate(scene.chosen):
+        ring(node, QPen(colour("text"), 1.2 if place else 2))
     if hovered is not None and hovered not in scene.chosen:
         ring(hovered, QPen(colour("muted"), 1.2))
 

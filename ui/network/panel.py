@@ -50,7 +50,7 @@ class NetworkPanel(Panel):
         self.canvas.clicked.connect(self._select)
 
     def inputs(self) -> tuple[object, ...]:
-        return *super().inputs(), self._arranger.layout, self.session.book.held_assets
+        return *super().inputs(), self._arranger.layout, self.session.book.held_assets, self.session.hedge
 
     def draw(self) -> None:
         history, view, layout = self.session.history, self.session.view, self._arranger.layout
@@ -62,8 +62,8 @@ class NetworkPanel(Panel):
         if layout is None:
             self._show_no_layout()
             return
-        selection, earlier, scale = self.session.selection, self.canvas.scene, self.colouring.value()
-        chosen = [history.assets.index(name) for name in (selection.asset, selection.partner) if name]
+        earlier, scale = self.canvas.scene, self.colouring.value()
+        chosen = [history.assets.index(name) for name in self.session.lit_assets]
         scene = make_scene(
             history.assets,
             (view.reference.partial, view.recent.partial),

@@ -83,6 +83,9 @@ def make_scene(
         kept = strongest(weights, per_node)
     for node in chosen[:1]:
         kept[node] = kept[:, node] = weights[node] != 0
+    # More than a pair is a basket or a hedge, which is lit up by itself.
+    group = list(chosen) if len(chosen) > 2 else []
+    kept[np.ix_(group, group)] = weights[np.ix_(group, group)] != 0
     marked = _mark_changes(before, after, is_broken)
     ends = link_ends(kept | marked)
     at = tuple(ends.T)
@@ -94,7 +97,7 @@ def make_scene(
     bright, lit = np.ones(len(ends), bool), np.ones(len(names), bool)
     urgency = np.where(np.nan_to_num(alarm) >= 1, 1, 0) + 2.0 * is_broken + 1.5 * is_held - np.isnan(alarm)
     if chosen:
-        bright = (ends == chosen[0]).any(axis=1)
+        bright = np.asarray(np.isin(ends, group).all(axis=1) if group else (ends == chosen[0]).any(axis=1))
         lit = np.isin(np.arange(len(names)), [*ends[bright].ravel(), *chosen]) | is_broken
         urgency += np.abs(weights[chosen[0]])
         urgency[list(chosen)] += 4

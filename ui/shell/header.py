@@ -1,5 +1,6 @@
 """What is being watched, how fresh it is, and Find."""
 
+import re
 import time
 
 from PySide6.QtCore import QStringListModel, Qt
@@ -72,7 +73,10 @@ class Find(QLineEdit):
 
 
 def find_assets(prices: Prices, typed: str) -> list[str]:
-    """One asset, or two where the text names a pair. Any part of a name will do, if no other name has it."""
+    """One asset, or a pair, whose second leg may be a basket: ``ARB/OP+LDO``.
+
+    Any part of a name will do, if no other name has it.
+    """
 
     def find(text: str) -> str:
         containing = [name for name in prices.assets if text.casefold() in name.casefold()]
@@ -82,11 +86,13 @@ def find_assets(prices: Prices, typed: str) -> list[str]:
         return [find(typed)]
     except UserError:
         # Names may hold a slash themselves, so the other separators come first.
+        typed = re.sub(r"\s*\+\s*", "+", typed)
         words = [word for word in typed.replace(",", " ").split() if word.strip("/")]
         legs = [word.strip("/") for word in words] if len(words) > 1 else typed.split("/")
         if len(legs) != 2:
             raise
-        return [find(leg) for leg in legs]
+        first, second = legs
+        return [find(first), "+".join(map(find, [second] if second in prices.assets else second.split("+")))]
 
 
 class Header(QWidget):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 from statsmodels.tsa.adfvalues import mackinnonp
-from statsmodels.tsa.stattools import coint
+from statsmodels.tsa.stattools import adfuller, coint
 
 from models.pairs.cointegration import engle_granger, p_values, q_values
 from tests.pair_markets import pair_logs, walks
@@ -25,6 +25,8 @@ def test_each_pair_equals_statsmodels_on_its_own_newest_rows(seed, lags, holes):
         assert test.stat[pair] == pytest.approx(coint(y, x, maxlag=lags, autolag=None)[0], abs=1e-8)
         assert (test.hedge_ratio[pair], test.intercept[pair]) == pytest.approx((slope, intercept))
         assert test.spread_sd[pair] == pytest.approx(np.std(y - slope * x))
+        own = (adfuller(leg - leg.mean(), lags, "n", None, result_object=True).statistic for leg in (x, y))
+        assert test.leg_stat[pair] == pytest.approx(min(own))
 
 
 def test_near_twins_keep_their_precision():

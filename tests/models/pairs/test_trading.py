@@ -25,6 +25,13 @@ def test_a_leap_through_the_mean_is_an_exit_and_no_stop():
     assert trades([3, 3, -5, 0, 0]) == [TradeSpan(-1, 1, 3, "exit")]
 
 
+def test_a_time_limit_gives_the_pair_up():
+    z = np.full(9, 3.0)
+    assert trade_spans(z_score_signals(z, 2, 0.5, None), z > 0, "end", 2) == [
+        TradeSpan(-1, 1, 4, "time limit")
+    ]
+
+
 def test_the_copula_rule_needs_both_probabilities():
     signals = copula_signals(np.array([[0.05, 0.95], [0.05, 0.8], [0.95, 0.05], [0.45, 0.55]]), 0.1, 0.1)
     assert signals.enter.tolist() == [1, 0, -1, 0]
@@ -35,6 +42,6 @@ def test_a_trade_against_sums_on_paper():
     # 1,000 staked: long 600 at 100 (6 units), short 400 at 50 (8 units). Opening costs 1.00, and a day 0.50.
     # Day 1: 6 * 5 - 8 * 1 - 1.50 = 20.50. Day 2: 6 * 10 + 8 * 5 - 2.00 - (660 + 360) / 1,000 = 96.98.
     closes = np.array([[100.0, 50], [105, 51], [110, 45]])
-    path, costs = profit_path(np.array([0.6, -0.4]), closes, np.array([7.0, 8, 9]), 0.001, 0.0005)
+    path, costs = profit_path(np.array([0.6, -0.4]), closes / closes[0], np.full(2, 0.0005), 0.001)
     assert 1000 * path == pytest.approx([-1, 20.5, 96.98])
     assert 1000 * costs == pytest.approx(3.02)

@@ -92,6 +92,13 @@ def test_backtest_lists_four_variants_and_its_trades(run, tmp_path):
         (("pairs", "--bars", "5"), "from 120"),
         (("pairs", "--until", "1999-01-01"), "before the first bar"),
         (("pairs", "--until", "soon"), "needs a time"),
+        (("hedge", "NEW"), "cannot be hedged"),
+        (("hedge", "--legs", "6"), "from 1 to 5"),
+        (("hedge", "AAA", "--value", "nan"), "needs a number"),
+        (("pair", "AAA", "BBB+AAA"), "AAA twice"),
+        (("risk",), "no open position"),
+        (("risk", "--what-if", "AAA"), "such as SOL:-10"),
+        (("backtest", "--stop-z", "1"), "below the stop"),
         (("backtest", "--fee", "-1"), "fee must lie"),
         (("backtest", "--formation-bars", "5000"), "5,012 bars"),
     ],
@@ -108,3 +115,65 @@ def test_the_trades_never_replace_the_prices(run, tmp_path):
     status, _, err = run("backtest", "--trades", str(tmp_path / "prices.csv"))
     assert (status, (tmp_path / "prices.csv").read_bytes()) == (1, before)
     assert "overwritten" in err
+
+
+def test_pair_and_pairs_give_one_status_spread_and_odds(run):
+    rows = strict(run("pairs", "--json")[1])
+    assert all((row["p_stop"] is None) == (abs(row["z"]) < 2) for row in rows)
+    for row in (rows[0], max(rows, key=lambda row: abs(row["z"]))):
+        report = strict(run("pair", row["a"], row["b"], "--json")[1])
+        assert (report["status"], report["tradeable"]) == (row["status"], row["tradeable"])
+        names = ("z", "hedge_ratio", "spread_sd", "coint_stat", "p_target", "p_stop")
+        assert [report["spread"][name] for name in names] == pytest.approx([row[name] for name in names])
+    assert "not clearly above zero" in " ".join(run("pair", row["a"], row["b"])[1].split())
+
+
+@pytest.mark.parametrize(
+    "options", [("--min-correlation", "0.5"), ("--linked",), ("--with", "bbb", "--rows", "1")]
+)
+def test_a_filter_leaves_the_planted_pair_as_it_was(run, options):
+    assert strict(run("pairs", "--json", *options)[1]) == strict(run("pairs", "--json")[1])[:1]
+
+
+def test_hedge_gives_weights_to_sell_for_one_asset_or_each(run):
+    rows = {row["asset"]: row for row in strict(run("hedge", "--json", "--legs", "1")[1])}
+    (short,) = strict(run("hedge", "aaa", "--json", "--legs", "1", "--value", "-500")[1])
+    for row in (rows["AAA"], short):
+        assert [(leg["asset"], leg["weight"]) for leg in row["legs"]] == [
+            ("BBB", pytest.approx(1.2, abs=0.2))
+        ]
+    assert short["legs"][0]["quantity"] > 0
+    assert "sell" in run("hedge", "AAA")[1]
+    assert "BBB" not in run("hedge", "AAA", "--exclude", "bbb")[1]
+    assert "BBB" in run("hedge")[1]
+
+
+def test_risk_of_a_file_and_of_the_same_stored_book(run, frame, tmp_path):
+    (tmp_path / "held.csv").write_text("Asset;Value\naaa;600,5\nAAA;399,5\nBBB;-1200\n")
+    options = "--holdings", str(tmp_path / "held.csv"), "--track", str(tmp_path / "track.csv")
+    report = strict(run("risk", "--json", *options, "--what-if", "bbb:-10%")[1])
+    track = pd.read_csv(tmp_path / "track.csv")
+    assert (list(track), len(track)) == (["time", "var_95"], len(frame))
+    assert track.var_95.iloc[-1] == pytest.approx(report["var_95"])
+    assert report["net"] == -200
+    assert abs(report["what_if"][0]["profit"]) < 15
+    legs = (f"--leg={name}:{value / frame[name].iloc[-1]}" for name, value in (("AAA", 1000), ("BBB", -1200)))
+    assert run("positions", "add", *legs)[0] == 0
+    stored = strict(run("risk", "--json")[1])
+    assert (stored["var_95"], stored["positions"][0]["name"]) == (pytest.approx(report["var_95"]), "AAA/BBB")
+    assert "One time in twenty" in run("risk")[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("asset,value\nAAA,\n", "Row 2"),
+        ("asset,qty\nAAA,1\n", "asset and value"),
+        ("asset,value\nAAB,1\n", "AAB"),
+    ],
+)
+def test_a_bad_holdings_file_is_refused_with_its_cause(run, tmp_path, text, words):
+    (tmp_path / "held.csv").write_text(text)
+    status, _, err = run("risk", "--holdings", str(tmp_path / "held.csv"))
+    assert status == 1
+    assert words in err

@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.verdicts import BREAKS, STRETCHES, verdicts
-from services.core.costs import Costs
 from services.core.errors import UserError
-from services.desk.figures import ticket
 from services.desk.verdict import Verdict, judge
 from services.desk.windows import pair_window
-from tests.pair_markets import market_with_pair, with_closes
+from tests.pair_markets import market_with_pair, prices_of, reverting, walks, with_closes
 
 
 def verdict(prices, b="BBB"):
@@ -61,20 +59,17 @@ def test_a_short_freeze_is_neither_a_break_nor_a_stretch(seed):
     assert verdict(frozen) in (Verdict.TOO_LITTLE, verdict(prices[:-20]))
 
 
-def test_the_ticket_sells_the_dear_leg_and_adds_up_to_the_notional():
-    prices = with_closes(market_with_pair(0), lambda closes: closes[-1:, 0].__imul__(1.05))
-    window = pair_window(prices, "aaa", "bbb")
-    spread = judge(window).spread
-    order = ticket(window, judge(window), 5000, Costs(0.001, 0, 0))
-    values = np.multiply(order.quantities, order.prices)
-    assert values[0] < 0 < values[1]
-    assert np.abs(values).sum() == pytest.approx(5000)
-    assert -values[1] / values[0] == pytest.approx(spread.reference.hedge_ratio)
-    assert order.round_trip == pytest.approx(0.002)
-    gap = spread.reference.spread(window.closes)[-1]
-    assert 5000 * order.move_back == pytest.approx(-values[0] * gap)
-
-
 def test_a_pair_needs_two_assets():
     with pytest.raises(UserError, match="two different"):
         pair_window(market_with_pair(0), "AAA", "aaa")
+
+
+def test_a_basket_is_weighted_to_follow_the_other_leg():
+    random = np.random.default_rng(0)
+    legs = walks(random, 1000, 2)
+    logs = np.column_stack([legs @ [0.9, 0.3] + reverting(0.002 * random.standard_normal(1000)), legs])
+    judgement = judge(pair_window(prices_of(logs, ["ARB", "OP", "LDO"]), "arb", "op + ldo"))
+    assert judgement.window.b == "OP+LDO"
+    assert judgement.window.baskets[1].weights == pytest.approx((0.75, 0.25), abs=0.02)
+    assert judgement.spread.reference.hedge_ratio == pytest.approx(1.2, abs=0.05)
+    assert judgement.verdict in (Verdict.IN_LINE, Verdict.STRETCHED)

@@ -5,16 +5,21 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
+from services.core.costs import Costs
+from services.desk.scanner import scan_pairs
 from services.desk.verdict import judge
 from services.desk.windows import pair_window
 from services.wording import verdicts
-from tests.pair_markets import market_with_pair, with_closes
+from services.wording.legs import orders_text
+from services.wording.obstacles import OBSTACLE_WORDS
+from tests.pair_markets import market_with_pair, mixed_market, with_closes
 from ui.base.tasks import Task
 from ui.book.dialogs import PositionDialog
 from ui.desk import pair as pair_module
-from ui.desk.backtest import BacktestPanel, PlanDialog
+from ui.desk.backtest import BacktestPanel
 from ui.desk.base import saved_plan
 from ui.desk.pair import PairPanel
+from ui.desk.plan_dialog import PlanDialog
 from ui.desk.scanner import ScannerPanel
 
 LEFT = Qt.MouseButton.LeftButton
@@ -89,9 +94,13 @@ def test_the_user_chooses_family_margin_and_notional(pair, qtbot, wait):
     pair.tabs.choose(pair.margins_page)
     pair.margins_page.margin.choose("empirical")
     wait(lambda: pair.margins_page.legs[1].title.text() == "BBB: empirical")
-    before = pair.orders.text()
-    type_into(qtbot, pair.notional, "500\r")
-    assert pair.orders.text() != before
+    page = pair.trade_page
+    pair.tabs.choose(page)
+    type_into(qtbot, page.notional, "500\r")
+    wait(lambda: idle(pair))
+    click_row(qtbot, page.table, 3)
+    assert [abs(leg.value) for leg in page.ticket.legs] == pytest.approx([250, 250])
+    assert page.orders.text() == orders_text(page.ticket.legs)
 
 
 def test_the_panels_follow_the_cursor(pair, show, session, wait):
@@ -140,8 +149,8 @@ def test_the_scanner_filters_sorts_and_opens_a_pair(show, session, qtbot, wait):
     wait(lambda: panel.scan)
     click_row(qtbot, panel.table, 0)
     assert session.selection.pair == ("AAA", "BBB")
-    panel.table.sortByColumn(3, Qt.SortOrder.DescendingOrder)
-    z_scores = [cells[3] for cells in list(panel.table.cells())[1:]]
+    panel.table.sortByColumn(4, Qt.SortOrder.DescendingOrder)
+    z_scores = [cells[4] for cells in list(panel.table.cells())[1:]]
     assert len(z_scores) == 28
     assert z_scores == sorted(z_scores, reverse=True)
     qtbot.keyClicks(panel.search, "w001")
@@ -184,3 +193,50 @@ def test_higher_costs_lower_the_backtest_and_are_remembered(show, session, qtbot
     wait(lambda: panel.variants[0] is not cheap)
     assert panel.variants[0].equity[-1] < cheap.equity[-1]
     assert saved_plan(session).costs.fee == pytest.approx(0.001)
+
+
+def test_the_window_agrees_with_the_scanner_on_every_pair(show, session, qtbot, wait):
+    prices = mixed_market(0)
+    session.show_state(None)
+    session.show_prices(prices)
+    scanner, pair, expected = show(ScannerPanel), show(PairPanel), scan_pairs(prices, Costs())
+    pair.tabs.choose(pair.trade_page)
+    wait(lambda: scanner.scan)
+    listed = list(scanner.table.cells())[1:]
+    assert [cells[1] for cells in listed] == [OBSTACLE_WORDS[each] for each in expected.columns["obstacle"]]
+    for names, status, _, _, z, *_ in listed:
+        session.select_pair(*names.split("/"))
+        wait(lambda names=names: pair.names.text() == names.replace("/", " / "))
+        assert (pair.verdict.text() in ("In line", "Stretched, relation intact")) == (status == "tradeable")
+        if spread := pair.glance.judgement.spread:
+            assert (OBSTACLE_WORDS[pair.glance.judgement.obstacle], spread.z) == (status, pytest.approx(z))
+
+
+def test_the_look_back_is_shared_and_the_filters_narrow_the_list(pair, show, qtbot, wait):
+    scanner = show(ScannerPanel)
+    wait(lambda: scanner.scan)
+    type_into(qtbot, scanner.look_back, "300\r")
+    wait(lambda: len(pair.glance.window) == 300 and scanner.scan.columns["bars"][0] == 300)
+    scanner.correlation.setValue(0.5)
+    assert len(scanner.table.rows) == 1
+    scanner.correlation.setValue(0)
+    scanner.nearness.choose("linked")
+    wait(lambda: len(scanner.table.rows) == 1)
+    qtbot.mouseClick(scanner.held, LEFT)
+    assert len(scanner.table.rows) == 0
+
+
+def test_a_click_on_a_trade_shows_its_pair_then_and_keeps_the_backtest(show, session, qtbot, wait):
+    session.select_pair("BBB", "AAA")
+    panel = show(BacktestPanel)
+    panel.scope.choose(True)
+    wait(lambda: len(panel.variants) == 2)
+    variants, trade = panel.variants, panel.trades.rows[5]
+    session.select_pair("BBB", "AAA")
+    panel.tabs.choose(panel.trades)
+    click_row(qtbot, panel.trades, 5)
+    wait(lambda: session.history.times[-1] == trade.opened_ms)
+    qtbot.wait(1)
+    assert session.selection.pair == ("BBB", "AAA")
+    assert panel.variants is variants
+    assert idle(panel)

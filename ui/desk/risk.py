@@ -1,0 +1,121 @@
+"""The Risk page: what the book may lose, which positions bring that, and what it is really a bet on."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QComboBox, QSpinBox
+
+from services.book.risk import holdings_of
+from services.core.book import Measure
+from services.core.names import listed
+from services.core.prices import Prices
+from services.engine.history import History
+from services.wording import risk as words
+from ui.base.session import WHOLE_BOOK, Session
+from ui.base.tables import Column, Table
+from ui.base.widgets import Label, button, column, row, scrolling
+from ui.book.page import money_column
+from ui.book.watches import WatchDialog
+from ui.desk.base import DeskPanel
+
+if TYPE_CHECKING:
+    from services.desk.risk import BookRisk, Holdings
+
+_POSITION_COLUMNS = (
+    Column("Position", lambda it: it.name),
+    Column("Share of risk", lambda it: it.share, "z.0%", "Negative where it hedges the rest of the book."),
+)
+_CLUSTER_COLUMNS = (
+    Column("Cluster", lambda it: it.cluster.name, hint="Assets that move together, beyond the whole market."),
+    money_column("Net", lambda it: it.net, "Longs less shorts in its assets.", signed=True),
+    Column("From", lambda it: listed(it.positions)),
+)
+
+
+class RiskPanel(DeskPanel):
+    """Shows the book as it is now, wherever the time cursor is."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Risk", "What the open positions may lose together.")
+        self.risk: BookRisk | None = None
+        self.hedge = button("Hedge the book", lambda: session.want_hedge(WHOLE_BOOK))
+        self.limit = button("Alert at a limit…", self._add_limit)
+        self.tools.addWidget(self.hedge)
+        self.tools.addWidget(self.limit)
+        self.headline, self.detail = Label(look="strong", wrap=True), Label(tone="muted", wrap=True)
+        self.warning, self.what_if = Label(tone="danger", wrap=True), Label(wrap=True)
+        self.asset = QComboBox()
+        self.asset.setAccessibleName("The asset that moves")
+        self.move_by = QSpinBox(minimum=-100, maximum=100, value=-10, suffix="%")
+        self.move_by.setAccessibleName("Its move")
+        self.asset.activated.connect(self._show_what_if)
+        self.move_by.valueChanged.connect(self._show_what_if)
+        question = row(Label("What if"), self.asset, Label("moves"), self.move_by, None)
+        text = column(self.headline, self.warning, self.detail, question, self.what_if, None, spacing=4)
+        self.positions = Table("Shares of risk", _POSITION_COLUMNS, lambda it: it.name)
+        self.clusters = Table("Exposure to clusters", _CLUSTER_COLUMNS, lambda it: it.cluster)
+        layout = row(scrolling(text), self.positions, self.clusters, spacing=16)
+        for place, stretch in enumerate((5, 3, 5)):
+            layout.setStretch(place, stretch)
+        self.body.setLayout(layout)
+
+    def inputs(self) -> tuple[object, ...]:
+        snapshot = self.session.snapshot
+        return (
+            snapshot and int(snapshot.history.times[-1]),
+            self.session.book.prices,
+            holdings_of(self.session.book.reviews),
+        )
+
+    def draw(self) -> None:
+        snapshot, view = self.session.snapshot, self.session.book
+        holdings = holdings_of(view.reviews)
+        self.hedge.setVisible(bool(holdings))
+        if not snapshot or not holdings:
+            self.drop_question()
+            self.show_empty("No open positions", "Once you record one, its risk is shown here.")
+            return
+        history = snapshot.history
+        self.ask(
+            list(holdings),
+            "Weighing the book",
+            lambda job: _assess(history, view.prices, holdings),
+            self._show,
+        )
+
+    def show_failed(self, detail: str, headline: str = "The book's risk is unknown") -> None:
+        super().show_failed(detail, headline)
+
+    def _show(self, risk: "BookRisk") -> None:
+        self.risk = risk
+        self.headline.setText(words.risk_headline(risk))
+        self.detail.setText(f"{words.risk_record(risk)} {words.exposure_text(risk)}")
+        self.warning.setText(words.not_counted_text(risk))
+        self.warning.setVisible(bool(risk.not_counted))
+        self.positions.set_rows(risk.positions)
+        self.clusters.set_rows(risk.clusters)
+        if (names := sorted(risk.sensitivities)) != [
+            self.asset.itemText(n) for n in range(self.asset.count())
+        ]:
+            chosen = self.asset.currentText() or next(iter(self.session.book.exposure), "")
+            self.asset.clear()
+            self.asset.addItems(names)
+            self.asset.setCurrentText(chosen)
+        self._show_what_if()
+        self.show_content()
+
+    def _show_what_if(self) -> None:
+        if self.risk:
+            self.what_if.setText(
+                words.what_if_text(self.risk, self.asset.currentText(), self.move_by.value() / 100)
+            )
+
+    def _add_limit(self) -> None:
+        dialog = WatchDialog(self.session, self)
+        dialog.measure.choose(Measure.RISK)
+        dialog.open()
+
+
+def _assess(history: History, held: Prices | None, holdings: "Holdings") -> "BookRisk":
+    from ui.desk.markets import risk_model
+
+    return risk_model(history, held).assess(holdings)
