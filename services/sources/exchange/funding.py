@@ -154,7 +154,7 @@ class FundingReader:
         ranges = [(first_ms, last_ms)]
         while ranges:
             first_ms, last_ms = ranges.pop()
-            page = await self._page(market, first_ms, {"until": last_ms})
+            page = await self._page(market, first_ms, {self._client.venue.funding_end: last_ms})
             rows += page
             times = [row["timestamp"] for row in page if first_ms <= (row["timestamp"] or 0) <= last_ms]
             if len(times) >= _FULL_PAGE_ROWS:

@@ -59,6 +59,8 @@ class Venue:
     files_by_date: bool = False
     """Serves one calendar day at a time, or one year for bars of four hours and longer."""
     perpetuals: bool = False
+    funding_end: str = "until"
+    """The parameter that ends a page of funding. The ccxt of Intel Macs does not translate OKX's."""
     builder_markets: bool = False
     """Whether others run markets on it, as on Hyperliquid. Those are read only when they are named."""
     has_book_tickers: bool = False
@@ -128,7 +130,7 @@ VENUES = {
     "bybit": _BYBIT,
     "bybit-perp": replace(_BYBIT, perpetuals=True, funding_rows=200),
     "okx": _OKX,
-    "okx-perp": replace(_OKX, perpetuals=True, funding_rows=400),
+    "okx-perp": replace(_OKX, perpetuals=True, funding_rows=400, funding_end="after"),
     "bitget": replace(_BITGET, lacks_intervals=("2h",)),
     "bitget-perp": replace(_BITGET, perpetuals=True, page_ms=90 * DAY_MS, funding_by_page=True),
     # Thirty coins of 1,500 bars would weigh more than a minute's allowance.

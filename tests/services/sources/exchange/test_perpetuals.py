@@ -258,7 +258,8 @@ def test_a_perpetual_is_never_priced_as_spot(exchange, capsys):
 
 def test_the_exchanges_without_spot_are_those_that_ccxt_knows():
     has = {name: getattr(ccxt, name).describe(getattr(ccxt, name)())["has"] for name in PERPETUALS_ONLY}
-    assert [name for name in has if has[name]["spot"] or not has[name]["swap"]] == ["hyperliquid"]
+    with_spot = ["extended", "hyperliquid"] if ccxt.__version__.startswith("4.5.") else ["hyperliquid"]
+    assert sorted(name for name in has if has[name]["spot"] or not has[name]["swap"]) == with_spot
 
 
 def test_an_exchange_that_trades_in_its_home_currency_is_watched_in_it():

@@ -122,6 +122,7 @@ def test_requests_keep_to_the_pace_that_ccxt_asks_for(venue):
                     "id": "X",
                     "symbol": symbol,
                     "base": "BTC",
+                    "baseName": "BTC",
                     "quote": "USDT",
                     "settle": "USDT",
                     "stock": False,
