@@ -1,11 +1,33 @@
 """The bars that the book is followed on."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from services.core.prices import Prices
+
+
+@dataclass(frozen=True)
+class CoinPayments:
+    """What one coin, held long, has paid in funding: each rate times the close of the bar that it fell in."""
+
+    known_after_ms: int
+    times: list[int]
+    sums: list[float]
+    """Before the first payment, and then after each."""
+
+    def until(self, time_ms: int) -> float:
+        return self.sums[bisect_right(self.times, time_ms)]
+
+    def between(self, after_ms: int, through_ms: int) -> float:
+        return self.until(through_ms) - self.until(after_ms) if after_ms < through_ms else 0.0
+
+    def newest(self, time_ms: int) -> int:
+        """The time of the last payment up to then, or zero."""
+        count = bisect_right(self.times, time_ms)
+        return self.times[count - 1] if count else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +38,31 @@ class BookBars:
     gone: frozenset[str] = frozenset()
     """Assets for which no more prices are expected."""
     _columns: dict[str, int] = field(init=False)
+    _payments: dict[str, CoinPayments] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_columns", {asset: n for n, asset in enumerate(self.prices.assets)})
 
     def gone_among(self, assets: Sequence[str]) -> tuple[str, ...]:
         return tuple(asset for asset in assets if asset in self.gone or asset not in self._columns)
+
+    def funding_per_coin(self, asset: str) -> CoinPayments | None:
+        """None where the asset has no funding on record."""
+        prices, funding, column = self.prices, self.prices.funding, self._columns.get(asset)
+        if funding is None or column is None or not (len(prices) and funding.known_before_ms[column]):
+            return None
+        if asset not in self._payments:
+            times, rates = funding.payments(column)
+            priced = np.flatnonzero(np.isfinite(prices.closes[:, column]))
+            if not len(priced):
+                return None
+            # In a hole, the last close before it stands in.
+            bars = np.searchsorted(prices.times + prices.interval_ms, times)
+            closes = prices.closes[priced[np.maximum(np.searchsorted(priced, bars, "right") - 1, 0)], column]
+            known_after_ms = int(max(funding.known_after_ms[column], prices.times[0]))
+            sums = [0.0, *np.cumsum(rates * closes).tolist()]
+            self._payments[asset] = CoinPayments(known_after_ms, times.tolist(), sums)
+        return self._payments[asset]
 
     def after(self, closed_ms: int, assets: Sequence[str]) -> Iterator[tuple[int, dict[str, float]]]:
         """Each bar that closes after that time, with the prices that it has for these assets."""

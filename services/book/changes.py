@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from services.core.book import MAX_OPEN, MAX_POSITIONS, Book, Watch
 from services.core.errors import UserError
-from services.core.positions import Fill, Position, Rules
+from services.core.positions import NO_FUNDING, Fill, FundingAccount, Position, Rules
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class AddFills:
     position_id: str
     fills: tuple[Fill, ...]
     note: str | None = None
+    funding: FundingAccount = NO_FUNDING
+    """For the journal, if these fills close it. The bookkeeper fills it in."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,8 @@ def changed(book: Book, change: BookChange) -> Book:
                 raise UserError(
                     f"{old.name} is {'only starred' if old.is_star else 'closed'}. Record a new position."
                 )
-            return _with(
-                book, replace(old, fills=old.fills + change.fills, revision=old.revision + 1), change.note
-            )
+            new = replace(old, fills=old.fills + change.fills, revision=old.revision + 1)
+            return _with(book, new if new.held else replace(new, funding=change.funding), change.note)
         case Amend():
             old = book.find(change.position_id)
             if change.rules not in (None, old.rules):

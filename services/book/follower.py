@@ -7,6 +7,7 @@ import numpy as np
 from models.pairs.relation import follow_relation, fresh_state
 from models.quality import is_new_series
 from services.book.bars import BookBars
+from services.book.funding import accrued
 from services.book.position_rules import RuleCheck
 from services.core.alerts import Alert
 from services.core.book import HedgeTest, PositionState, PriceProblem
@@ -36,6 +37,16 @@ def follow(position: Position, state: PositionState, bars: BookBars) -> list[Ale
     return _Follower(position, state, bars).run()
 
 
+def mark_spread(position: Position, state: PositionState) -> tuple[float, float] | None:
+    """Set the z-score from the state's prices, and return the prices of the spread's two sides."""
+    spread = position.spread
+    if spread is None or not all(asset in state.prices for asset in spread.assets):
+        return None
+    sides = spread.a.price(state.prices), spread.b.price(state.prices)
+    state.z = float(spread.reference.z_scores(np.array([sides]))[0])
+    return sides
+
+
 class _Follower:
     def __init__(self, position: Position, state: PositionState, bars: BookBars) -> None:
         self._position, self._state, self._bars = position, state, bars
@@ -44,6 +55,7 @@ class _Follower:
 
     def run(self) -> list[Alert]:
         state, bars = self._state, self._bars
+        self._take_funding()
         if state.revision != self._position.revision:
             self._begin_revision()
         latest: dict[str, float] = {}
@@ -70,7 +82,7 @@ class _Follower:
         if not state.prices:
             entry = next(self._bars.after(state.closed_ms - 1, position.assets), None)
             state.prices = entry[1] if entry and entry[0] < state.closed_ms else {}
-        if (sides := self._mark_spread()) and state.hedge and not state.bars:
+        if (sides := mark_spread(self._position, state)) and state.hedge and not state.bars:
             state.hedge.prices = sides
         self._check.revise()
 
@@ -93,8 +105,9 @@ class _Follower:
         problem = doubted or self._silence(lacking, state.silent_bars) or self._frozen(time_ms)
         if problem or not (lacking or (state.problem and self._gone(time_ms))):
             state.problem = problem
+        self._take_funding()
         self._check.prices(time_ms)
-        if spread and (sides := self._mark_spread()):
+        if spread and (sides := mark_spread(self._position, state)):
             fresh = not doubted and all(asset in closes for asset in spread.assets)
             self._test_hedge(spread, sides if fresh else None)
         # A doubted price must not fire a rule, and nor must the other legs' moves against its last one.
@@ -132,14 +145,11 @@ class _Follower:
         frozen = tuple(asset for asset in self._needed(time_ms) if unchanged.get(asset, 0) >= limit)
         return PriceProblem("frozen", frozen, unchanged[frozen[0]]) if frozen else None
 
-    def _mark_spread(self) -> tuple[float, float] | None:
-        """Set the z-score from the state's prices, and return the prices of the spread's two sides."""
-        spread, state = self._position.spread, self._state
-        if spread is None or not all(asset in state.prices for asset in spread.assets):
-            return None
-        sides = spread.a.price(state.prices), spread.b.price(state.prices)
-        state.z = float(spread.reference.z_scores(np.array([sides]))[0])
-        return sides
+    def _take_funding(self) -> None:
+        """Not at a doubted price, since each payment is counted once."""
+        state = self._state
+        if self._bars.prices.funding and not (state.problem and state.problem.cause == "other_scale"):
+            state.funding = accrued(self._position, state.funding, self._bars, state.closed_ms)
 
     def _test_hedge(self, spread: FrozenSpread, prices: tuple[float, float] | None) -> None:
         """Slope and noise depend on a bar's length: shorter bars are joined, and longer ones skipped."""

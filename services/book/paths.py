@@ -1,13 +1,15 @@
 """A position's, and the book's, figures over time, for charts. Statuses and alerts never come from here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Floats, Ints
 from models.pairs.trading import last_prices
-from services.core.positions import Position
+from services.book.bars import BookBars
+from services.book.funding import funding_path
+from services.core.positions import FundingAccount, Position
 from services.core.prices import Prices
 from services.engine.quality import series_starts
 
@@ -28,7 +30,8 @@ class ProfitPath(NamedTuple):
     """With the open profit. NaN where an open position lacks prices."""
 
 
-def position_path(position: Position, prices: Prices) -> PositionPath:
+def position_path(position: Position, prices: Prices, funding: FundingAccount | None = None) -> PositionPath:
+    bars = BookBars(prices, 0)
     prices = prices.select(position.assets)
     prices = prices[int(np.searchsorted(prices.times, position.opened_ms)) :]
     closes, z_scores = _believed(prices), np.full(len(prices), np.nan)
@@ -40,11 +43,20 @@ def position_path(position: Position, prices: Prices) -> PositionPath:
         ]
         z_scores = spread.reference.z_scores(np.column_stack(sides))
     realised, unrealised = _profits(position, prices.times + prices.interval_ms - 1, closes)
+    realised += funding_path(position, funding or position.funding, bars, prices.times + prices.interval_ms)
     return PositionPath(prices.times, z_scores, realised + unrealised)
 
 
-def profit_path(positions: Sequence[Position], tables: Sequence[Prices]) -> ProfitPath:
-    """On the tables' bars, and at each fill before them. The first table that has a price counts."""
+def profit_path(
+    positions: Sequence[Position],
+    tables: Sequence[Prices],
+    open_funding: Mapping[str, FundingAccount] | None = None,
+) -> ProfitPath:
+    """On the tables' bars, and at each fill before them. The first table that has a price counts.
+
+    `open_funding` is that of the open positions, by id.
+    """
+    funded = next((BookBars(table, 0) for table in tables if table.funding), None)
     trades = [position for position in positions if position.fills]
     fills = np.array([fill.time_ms for position in trades for fill in position.fills], np.int64)
     times = np.unique(np.concatenate([fills, *(table.times for table in tables)]))
@@ -64,9 +76,13 @@ def profit_path(positions: Sequence[Position], tables: Sequence[Prices]) -> Prof
         )
         own = closes[first:end, [assets.index(asset) for asset in position.assets]]
         gains, still_open = _profits(position, times[first:end], own)
+        funding = (open_funding or {}).get(position.id, position.funding)
+        gains += funding_path(position, funding, funded, times[first:end] + position.interval_ms)
         # Costs grow in straight lines between fills.
         turns = np.unique([*(each + step for each, _ in position.holdings for step in (-1, 0)), times[-1]])
-        gains -= np.interp(times[first:end], turns, [position.costs_until(int(each)) for each in turns])
+        gains -= np.interp(
+            times[first:end], turns, [position.costs_until(int(each), funding) for each in turns]
+        )
         realised[first:end] += gains
         realised[end:] += gains[-1]
         unrealised[first:end] += still_open

@@ -102,18 +102,18 @@ class RuleCheck:
         crossed = {
             rule: level
             for rule, (level, past, _) in stops.items()
-            if is_newly_reached(state, rule, level, past, incident)
+            if self._reach(rule, level, past, incident)
         }
         if crossed:
             state.stop_incident = incident
             event = StopCrossed(self._valuation(), crossed.get("stop"), crossed.get("stop_loss"))
             self._raise(event, Severity.CRITICAL, incident)
         for rule, (_, past, margin) in stops.items():
-            if (latch := release(state, rule, past, margin)) and not self._open_stop():
+            if (latch := self._release(rule, past, margin)) and not self._open_stop():
                 self._resolve("stop", latch, Severity.INFO)
 
     def _check_entry_and_exit(self, z: float, newly_set: bool) -> None:
-        position, state, levels = self._position, self._state, self._position.rules.levels
+        position, levels = self._position, self._position.rules.levels
         side = position.spread.losing_side if position.spread else 0
         if levels.entry is not None:
             self._check_level("entry", levels.entry, z, side, newly_set)
@@ -122,12 +122,16 @@ class RuleCheck:
         if not position.is_star or levels.entry is None:
             self._check_level("exit", levels.exit, z, side, newly_set)
             return
-        # A star has nothing to exit until it has reached its entry.
-        if state.side and overshoot("exit", levels.exit, z, state.side) >= 0:
+        self._follow_star(z, levels.entry, levels.exit)
+
+    def _follow_star(self, z: float, entry: float, exit_: float) -> None:
+        """A star has nothing to exit until it has reached its entry."""
+        state = self._state
+        if state.side and overshoot("exit", exit_, z, state.side) >= 0:
             state.side = 0
             state.latches.pop("exit", None)
-            self._check_target("exit", levels.exit, 0.0, _Z_MARGIN)
-        if overshoot("entry", levels.entry, z, 0) >= 0:
+            self._check_target("exit", exit_, 0.0, _Z_MARGIN)
+        if overshoot("entry", entry, z, 0) >= 0:
             state.side = 1 if z > 0 else -1
 
     def _check_level(self, rule: Level, level: float, z: float, side: int, newly_set: bool) -> None:
@@ -139,9 +143,15 @@ class RuleCheck:
     ) -> None:
         state = self._state
         incident = None if silent else self._incident(rule, state.bar_ms)
-        if is_newly_reached(state, rule, level, past, incident):
+        if self._reach(rule, level, past, incident):
             self._raise(TargetReached(self._valuation(), rule, level), Severity.MAJOR, incident)
-        release(state, rule, past, margin)
+        self._release(rule, past, margin)
+
+    def _reach(self, rule: str, level: float, past: float, incident: str | None) -> bool:
+        return is_newly_reached(self._state, rule, level, past, incident)
+
+    def _release(self, rule: str, past: float, margin: float) -> Latch | None:
+        return release(self._state, rule, past, margin)
 
     def _open_stop(self) -> str | None:
         latches = self._state.latches
@@ -149,7 +159,8 @@ class RuleCheck:
 
     def _profit(self) -> float:
         state = self._state
-        return sum(leg.profit(state.prices) for leg in self._position.legs_at(self._fills_until_ms()))
+        legs = self._position.legs_at(self._fills_until_ms())
+        return sum(leg.profit(state.prices) for leg in legs) + state.funding.received
 
     def _valuation(self) -> Valuation:
         return valuation(self._position, self._state, self._fills_until_ms())

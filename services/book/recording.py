@@ -10,6 +10,8 @@ import numpy as np
 
 from models.arrays import Floats
 from models.pairs.spread import Reference, complete_rows
+from services.book.bars import BookBars
+from services.book.funding import accrued
 from services.core.baskets import Basket
 from services.core.book import Measure, Watch
 from services.core.costs import Costs
@@ -53,6 +55,10 @@ def position_from(prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: s
         new_id(), fills, opened_ms, int(prices.times[-1]), prices.interval_ms, costs=costs, note=note.strip()
     )
     spread = freeze_spread(prices.until(opened_ms), [leg for leg in bare.legs_at(opened_ms) if leg.quantity])
+    if not bare.held:
+        bars = BookBars(prices, bare.recorded_ms)
+        paid = accrued(bare, bare.funding, bars, bare.recorded_ms + bare.interval_ms)
+        bare = msgspec.structs.replace(bare, funding=paid)
     return msgspec.structs.replace(bare, spread=spread, rules=_usual_rules(spread, bare.stake))
 
 

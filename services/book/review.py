@@ -9,7 +9,7 @@ from functools import cached_property
 from services.book.bars import BookBars
 from services.core.book import Book, PositionState, PriceProblem
 from services.core.events.book import PricedLeg, Valuation
-from services.core.positions import Position
+from services.core.positions import NO_FUNDING, FundingAccount, Position
 from services.core.prices import Prices
 
 WIDEST_HEDGE = 2.0
@@ -52,7 +52,7 @@ _REACHED = {
 
 @dataclass(frozen=True)
 class Review:
-    """An open position at the newest bar that it has been followed through."""
+    """An open position at the newest bar that it has been followed through, or at quotes since."""
 
     position: Position
     valuation: Valuation
@@ -61,13 +61,22 @@ class Review:
     problem: PriceProblem | None = None
     hedge_tested: bool = True
     """False while the bars on show are longer than those that the position was recorded on."""
+    funding: FundingAccount = NO_FUNDING
 
     @property
     def costs(self) -> float:
         """Paid so far."""
-        return self.position.costs_until(
-            max(self.bar_ms, *(fill.time_ms for fill in self.position.fills[-1:]), 0)
-        )
+        return self.position.costs_until(self._until_ms, self.funding)
+
+    @property
+    def has_flat_carry(self) -> bool:
+        """Whether the flat rate stands in for some of its funding."""
+        unfunded = any(leg.asset not in self.funding.legs for leg in self.position.held)
+        return unfunded or self.position.flat_carry_until(self._until_ms, self.funding) > 0
+
+    @property
+    def _until_ms(self) -> int:
+        return max(self.bar_ms, *(fill.time_ms for fill in self.position.fills[-1:]), 0)
 
     @property
     def urgency(self) -> tuple[int, float]:
@@ -76,7 +85,8 @@ class Review:
 
     @property
     def realised(self) -> float:
-        return sum(leg.realised for leg in self.position.legs)
+        """With funding."""
+        return sum(leg.realised for leg in self.position.legs) + self.funding.received
 
     @property
     def values(self) -> dict[str, float]:
@@ -90,7 +100,7 @@ class Totals:
 
     open_profit: float
     realised: float
-    """By closed positions, and by the reductions of open ones."""
+    """By closed positions, by the reductions of open ones, and in funding."""
     costs: float
     long: float
     short: float
@@ -112,6 +122,15 @@ class BookView:
     """By id: each watch's newest value, and why it cannot be checked."""
     prices: Prices | None = None
     """Of the book's assets, as far back as they are loaded."""
+
+    @property
+    def open_funding(self) -> dict[str, FundingAccount]:
+        """By id."""
+        return {review.position.id: review.funding for review in self.reviews}
+
+    @property
+    def lots(self) -> Mapping[str, float]:
+        return self.prices.lots if self.prices is not None else {}
 
     @cached_property
     def held_assets(self) -> frozenset[str]:
@@ -146,8 +165,9 @@ class BookView:
 
 
 def result(closed: Position) -> tuple[float, float]:
-    """A closed position's profit before costs, and its costs."""
-    return sum(leg.realised for leg in closed.legs), closed.costs_until(closed.fills[-1].time_ms)
+    """A closed position's profit with funding and before costs, and its costs."""
+    profit = sum(leg.realised for leg in closed.legs) + closed.funding.received
+    return profit, closed.costs_until(closed.fills[-1].time_ms, closed.funding)
 
 
 def valuation(position: Position, state: PositionState, until_ms: int | None = None) -> Valuation:
@@ -158,9 +178,9 @@ def valuation(position: Position, state: PositionState, until_ms: int | None = N
         for leg in legs
         if leg.quantity
     )
-    return Valuation(
-        position.id, position.name, priced, sum(leg.profit(state.prices) for leg in legs), state.z
-    )
+    funding = state.funding.received
+    profit = sum(leg.profit(state.prices) for leg in legs) + funding
+    return Valuation(position.id, position.name, priced, profit, state.z, funding)
 
 
 def review(
@@ -177,7 +197,7 @@ def review(
     elif state.silent_bars or bars.through_ms + bars.prices.interval_ms > state.closed_ms:
         conditions.append(Condition.PRICE_LATE)
     tested = bars is None or bars.prices.interval_ms <= position.interval_ms or position.spread is None
-    return Review(position, valued, max(conditions), state.bar_ms, state.problem, tested)
+    return Review(position, valued, max(conditions), state.bar_ms, state.problem, tested, state.funding)
 
 
 def _balance(position: Position, valued: Valuation) -> Condition:

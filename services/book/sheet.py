@@ -14,7 +14,16 @@ from services.book.recording import fills_of, load_for_entry, position_from, wit
 from services.core.book import MAX_POSITIONS
 from services.core.costs import Costs
 from services.core.errors import UserError
-from services.core.positions import Fill, FrozenSpread, Levels, Order, Position, Rules
+from services.core.positions import (
+    NO_FUNDING,
+    Fill,
+    FrozenSpread,
+    FundingAccount,
+    Levels,
+    Order,
+    Position,
+    Rules,
+)
 from services.core.prices import Prices
 from services.core.progress import Progress
 from services.core.times import HOUR_MS, iso
@@ -44,6 +53,7 @@ class _Frozen(msgspec.Struct):
     interval_ms: int
     spread: FrozenSpread | None
     costs: Costs
+    funding: FundingAccount = NO_FUNDING
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,9 @@ def book_rows(positions: Sequence[Position]) -> Iterator[list[object]]:
     yield ["position", "time", "asset", "quantity", "price", "note", *_RULES, "frozen"]
     for each in positions:
         rules, levels = each.rules, each.rules.levels
-        frozen = _Frozen(each.opened_ms, each.recorded_ms, each.interval_ms, each.spread, each.costs)
+        frozen = _Frozen(
+            each.opened_ms, each.recorded_ms, each.interval_ms, each.spread, each.costs, each.funding
+        )
         hours = rules.time_limit_ms and rules.time_limit_ms / HOUR_MS
         limits = rules.stop_loss, rules.take_profit, hours, levels.entry, levels.exit, levels.stop
         about: list[object] = [each.note, *limits, msgspec.json.encode(frozen).decode()]
@@ -206,6 +218,7 @@ def _restored(
         bare,
         fixed.costs,
         note,
+        funding=fixed.funding,
     )
 
 

@@ -73,9 +73,7 @@ class WatchFollower:
             return self._verdicts(watch, state)
         else:
             values = (self._scores if watch.measure is Measure.KL_SCORE else self._prices)(watch, state)
-        return (
-            (time_ms, value, (value - watch.level) * (1 if watch.above else -1)) for time_ms, value in values
-        )
+        return ((time_ms, value, watch.overshoot(value)) for time_ms, value in values)
 
     def _prices(self, watch: Watch, state: WatchState) -> Iterator[tuple[int, float]]:
         for time_ms, closes in self._bars.after(state.closed_ms, watch.assets):

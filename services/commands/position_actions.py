@@ -15,6 +15,7 @@ from services.commands.desk_options import costs_from, label, print_json
 from services.commands.output import progress_bar, refuse_overwriting, result_file
 from services.core.book import Book
 from services.core.errors import UserError
+from services.core.lots import share_in_lots
 from services.core.names import listed
 from services.core.positions import Fill, Order, Position
 from services.core.spreadsheets import csv_text
@@ -66,13 +67,19 @@ def close(arguments: argparse.Namespace) -> None:
         raise UserError(f"{position.name} holds nothing to close. To forget it: lassowatch positions remove")
     held = {leg.asset: leg.quantity for leg in position.held}
     given = {_leg_name(position, name): price for name, price in arguments.price}
-    parts = arguments.leg or [Order(asset, arguments.share * quantity) for asset, quantity in held.items()]
+    priced_book(source, keeper, first_ms=arguments.at)
+    lots = keeper.view.lots
+    shares = [
+        Order(asset, share_in_lots(size, arguments.share, lots.get(asset))) for asset, size in held.items()
+    ]
+    parts = arguments.leg or shares
+    if speck := next((each.asset for each in shares if not each.quantity and not arguments.leg), None):
+        raise UserError(f"That share of {speck} is less than a lot. Give each quantity: --leg ASSET:QUANTITY")
     orders = []
     for part in parts:
         asset = _leg_name(position, part.asset)
         quantity = -abs(part.quantity) if held[asset] > 0 else abs(part.quantity)
         orders.append(Order(asset, quantity, given.get(asset) if part.price is None else part.price))
-    priced_book(source, keeper, first_ms=arguments.at)
     review = next(each for each in keeper.view.reviews if each.position.id == position.id)
     unpriced = [order.asset for order in orders if order.price is None]
     if unpriced and (

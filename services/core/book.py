@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from services.core.errors import UserError
-from services.core.positions import Position
+from services.core.positions import NO_FUNDING, FundingAccount, Position
 
 MAX_OPEN = 1_000
 """Open positions, stars and watches together."""
@@ -57,6 +57,10 @@ class Watch(Struct, frozen=True):
             raise UserError(f"A {self.measure} rule needs {wanted}.")
         if not 0 < self.level < math.inf:
             raise UserError(f"The level must be a number above zero, not {self.level:g}.")
+
+    def overshoot(self, value: float) -> float:
+        """How far a value is past the level."""
+        return (value - self.level) * (1 if self.above else -1)
 
     @property
     def name(self) -> str:
@@ -151,5 +155,6 @@ class PositionState(WatchState):
     side: int = 0
     """For a star, the side on which it reached its entry; 0 once it has reached its exit."""
     hedge: HedgeTest | None = None
+    funding: FundingAccount = NO_FUNDING
     stop_incident: str | None = None
     """The last stop that was crossed, until the user changes the position."""

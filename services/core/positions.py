@@ -15,6 +15,7 @@ from models.pairs.spread import Reference
 from services.core.baskets import Basket
 from services.core.costs import Costs
 from services.core.errors import UserError
+from services.core.funding import LONGEST_PERIOD_MS
 from services.core.times import DAY_MS
 
 MAX_LEGS = 10
@@ -126,6 +127,35 @@ class Leg(NamedTuple):
         return self.realised + self.quantity * (prices.get(self.asset, self.entry_price) - self.entry_price)
 
 
+class LegFunding(Struct, frozen=True):
+    received: float
+    """Negative if it was paid."""
+    after_ms: int
+    through_ms: int
+    """The payments between these two times are counted."""
+    fills: int
+    """So are that many of the leg's fills."""
+
+
+class FundingAccount(Struct, frozen=True):
+    """A position's real funding, by asset. For any other asset and time, the flat carry stands in."""
+
+    legs: dict[str, LegFunding] = {}
+
+    @property
+    def received(self) -> float:
+        return sum((leg.received for leg in self.legs.values()), 0.0)
+
+    def unknown_ms(self, asset: str, start_ms: int, end_ms: int) -> int:
+        """How much of a stretch of time has no real funding."""
+        leg = self.legs.get(asset)
+        known_ms = min(end_ms, leg.through_ms + LONGEST_PERIOD_MS) - max(start_ms, leg.after_ms) if leg else 0
+        return max(end_ms - start_ms, 0) - max(known_ms, 0)
+
+
+NO_FUNDING = FundingAccount()
+
+
 class FrozenSpread(Struct, frozen=True):
     """What was normal at entry. It never changes, so that a drifting model cannot hide a loss."""
 
@@ -160,6 +190,8 @@ class Position(Struct, frozen=True, dict=True):
     note: str = ""
     revision: int = 0
     """Counts the changes of its fills and rules."""
+    funding: FundingAccount = NO_FUNDING
+    """As it stood when the last leg was closed. Until then it is in the position's state."""
 
     def __post_init__(self) -> None:
         if not (self.fills or self.spread):
@@ -232,15 +264,20 @@ class Position(Struct, frozen=True, dict=True):
         """The most that its legs have cost together, long and short alike."""
         return max((_cost(legs) for _, legs in self.holdings), default=0.0)
 
-    def costs_until(self, time_ms: int) -> float:
-        """Fees and slippage on the fills up to that bar, and carry on what was held between them."""
+    def costs_until(self, time_ms: int, funding: FundingAccount) -> float:
+        """Fees and slippage on the fills up to that bar, and the flat carry."""
         traded = sum(abs(fill.quantity) * fill.price for fill in self.fills if fill.time_ms <= time_ms)
-        ends = [*(start for start, _ in self.holdings[1:]), time_ms]
+        return traded * self.costs.per_fill + self.flat_carry_until(time_ms, funding)
+
+    def flat_carry_until(self, time_ms: int, funding: FundingAccount) -> float:
+        """On the entry value of what was held up to that bar, wherever `funding` has no record."""
+        ends, bar_ms = [*(start for start, _ in self.holdings[1:]), time_ms], self.interval_ms
         carried = sum(
-            _cost(legs) * max(min(end, time_ms) - start, 0) / DAY_MS
+            _cost([leg]) * funding.unknown_ms(leg.asset, start + bar_ms, min(end, time_ms) + bar_ms) / DAY_MS
             for (start, legs), end in zip(self.holdings, ends, strict=False)
+            for leg in legs
         )
-        return traded * self.costs.per_fill + carried * self.costs.daily_carry
+        return carried * self.costs.daily_carry
 
 
 def _cost(legs: Iterable[Leg]) -> float:

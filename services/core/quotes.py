@@ -1,6 +1,7 @@
 """Prices between closes. They never enter a score."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from services.core.times import SECOND_MS
 
@@ -19,3 +20,25 @@ class Quote:
     def is_stale(self, now_ms: int) -> bool:
         """`now_ms` is on this computer's clock."""
         return now_ms - self.received_ms > STALE_MS
+
+
+@dataclass(frozen=True)
+class LiveQuotes:
+    """The newest quote of each asset."""
+
+    newest: Mapping[str, Quote] = field(default_factory=dict)
+    stale: frozenset[str] = frozenset()
+
+    def updated(self, reading: Mapping[str, Quote], now_ms: int) -> "LiveQuotes":
+        """The same object if there is no new quote, and none has gone stale by `now_ms` on this computer."""
+        newest = {**self.newest, **reading} if reading else self.newest
+        stale = frozenset(asset for asset, quote in newest.items() if quote.is_stale(now_ms))
+        return LiveQuotes(newest, stale) if reading or stale != self.stale else self
+
+    def reading(self, assets: Sequence[str], after_ms: int) -> tuple[int, dict[str, float]] | None:
+        """The time and the prices of these assets, if all were read at once, and after that time."""
+        quotes = [self.newest[asset] for asset in assets if asset in self.newest]
+        times = {quote.time_ms for quote in quotes}
+        if len(quotes) < len(assets) or len(times) != 1 or quotes[0].time_ms <= after_ms:
+            return None
+        return quotes[0].time_ms, {asset: quote.price for asset, quote in zip(assets, quotes, strict=True)}

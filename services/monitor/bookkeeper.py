@@ -4,10 +4,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from services.book.bars import BookBars
-from services.book.changes import BookChange
+from services.book.between_closes import QuoteWatcher, at_quotes, quoted_valuation
+from services.book.changes import AddFills, BookChange, changed
 from services.book.follower import first_state, follow
+from services.book.funding import accrued
 from services.book.review import BookView, review, valuation
 from services.book.watches import WatchFollower
 from services.core.alerts import Alert, Severity, incident_id
@@ -15,10 +18,11 @@ from services.core.book import Measure, PositionState, Watch, WatchState
 from services.core.deliveries import EVERY_CHANNEL, Delivery, Dues
 from services.core.logs import explain
 from services.core.positions import Position
+from services.core.quotes import LiveQuotes, Quote
 from services.core.times import SECOND_MS
 from services.desk.defaults import WINDOW_BARS
 from services.engine.history import History
-from services.sources.feed import HeldBars
+from services.sources.feed import HeldBars, MarketTerms
 from services.sources.spec import ExchangeSource, Source, length_ms
 from services.store.book_files import BookFiles
 
@@ -38,6 +42,9 @@ class Bookkeeper:
 
     def __init__(self, source: Source) -> None:
         self.view = BookView()
+        self.quotes = LiveQuotes()
+        self.quoted_view: BookView | None = None
+        """`view` at the quotes since its newest close, if there are any."""
         self.alerts: tuple[Alert, ...] = ()
         self.followed: frozenset[str] = frozenset()
         """The incidents whose rules are latched."""
@@ -53,6 +60,9 @@ class Bookkeeper:
         self._history: History | None = None
         self._wanted: Mapping[str, int] = {}
         self._shown: tuple[object, ...] = ()
+        self._reading: LiveQuotes | None = None
+        """The quotes that the rules have not been held against yet."""
+        self._quote_watcher = QuoteWatcher()
         self._failure = ""
         with self._files.locked():
             progress = self._files.progress
@@ -85,12 +95,19 @@ class Bookkeeper:
         if held.prices.assets:
             self._bars, self._first_ms = BookBars(held.prices, held.through_ms, held.gone), held.first_ms
 
-    def take_history(self, history: History | None) -> None:
+    def take_quotes(self, reading: Mapping[str, Quote]) -> None:
+        """Without a reading, this notes which quotes have gone stale."""
+        self.quotes = self.quotes.updated(reading, round(time.time() * SECOND_MS))
+        if fresh := {asset: quote for asset, quote in reading.items() if asset not in self.quotes.stale}:
+            self._reading = LiveQuotes(fresh)
+
+    def take_history(self, history: History | None, terms: MarketTerms | None = None) -> None:
         """The watchlist's scores. A replay's prices come this way too."""
         if history is not self._history:
             self._history = history
             if history and not self._is_live:
-                self._bars = BookBars(history.prices, int(history.times[-1]))
+                prices = terms.added_to(history.prices) if terms else history.prices
+                self._bars = BookBars(prices, int(history.times[-1]))
 
     def step(self, change: BookChange | None = None) -> None:
         """Take in what others have saved, and follow the new bars. Then make the change, which may raise."""
@@ -100,8 +117,11 @@ class Bookkeeper:
             if change:
                 while self.busy:
                     self._follow()
-                self._files.change(change)
+                self._files.change(self._with_funding(change) if isinstance(change, AddFills) else change)
                 self._follow()
+            if self._reading and self._bars:
+                self._follow_quotes(self._reading, self._bars)
+            self._reading = None
 
     def catch_up(self) -> None:
         """Follow all the bars at hand. Nothing is saved until the next `step`."""
@@ -158,11 +178,45 @@ class Bookkeeper:
             files.mark_progress()
         self._show(positions)
 
+    def _with_funding(self, change: AddFills) -> AddFills:
+        """The funding as these fills leave it, which the journal keeps if they close the position."""
+        position = changed(self._files.book, change).find(change.position_id)
+        state = self._files.progress.positions[position.id]
+        if not self._bars:
+            return replace(change, funding=state.funding)
+        return replace(change, funding=accrued(position, state.funding, self._bars, state.closed_ms))
+
+    def _follow_quotes(self, reading: LiveQuotes, bars: BookBars) -> None:
+        """Nothing is saved unless a rule alerts. A state that has closes to catch up on waits for those."""
+        book, progress, watcher = self._files.book, self._files.progress, self._quote_watcher
+        positions, before = book.open_positions, self._reached()
+        watcher.begin()
+        for position in () if self.busy else positions:
+            state = progress.positions[position.id]
+            with self._alone():
+                if self._covers(position.assets, state) and (
+                    live := at_quotes(position, state, bars, reading)
+                ):
+                    self._file(watcher.position(position, state, live), ())
+        for watch in book.watches:
+            if self._covers(watch.assets, followed := progress.watches[watch.id]):
+                with self._alone():
+                    self._file(watcher.watch(watch, followed, bars.prices.interval_ms, reading), ())
+        if self._reached() != before:
+            self._show(positions)
+        else:
+            self._show_quoted()
+
+    def _reached(self) -> list[dict[str, bool]]:
+        progress = self._files.progress
+        states = [*progress.positions.values(), *progress.watches.values()]
+        return [{rule: latch.reached for rule, latch in each.latches.items()} for each in states]
+
     def _marks(self) -> object:
         """Changes whenever the progress is worth saving."""
         progress = self._files.progress
         return (
-            [(id_, each.closed_ms, each.revision) for id_, each in progress.positions.items()],
+            [(id_, each.closed_ms, each.revision, each.funding) for id_, each in progress.positions.items()],
             [(id_, each.closed_ms) for id_, each in progress.watches.items()],
         )
 
@@ -277,6 +331,15 @@ class Bookkeeper:
         readings = {id_: (each.value, each.problem) for id_, each in progress.watches.items()}
         self.view = BookView(book, reviews, readings, self._bars.prices if self._bars else None)
         self._wanted, self._shown = self._needs(positions), self._inputs()
+        self._show_quoted()
+
+    def _show_quoted(self) -> None:
+        states, bars, reviews = self._files.progress.positions, self._bars, list(self.view.reviews)
+        for place, each in enumerate(reviews if bars and self.quotes.newest else ()):
+            if bars and (live := at_quotes(each.position, states[each.position.id], bars, self.quotes)):
+                reviews[place] = replace(each, valuation=quoted_valuation(each.position, live))
+        is_quoted = any(each.valuation.quoted_ms for each in reviews)
+        self.quoted_view = replace(self.view, reviews=tuple(reviews)) if is_quoted else None
 
     def _needs(self, positions: Sequence[Position]) -> dict[str, int]:
         progress, bar_ms = self._files.progress, self._interval_ms

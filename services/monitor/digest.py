@@ -56,7 +56,7 @@ def _profit_change(view: BookView, history: History, since_ms: int) -> float | N
     ]
     if not trades:
         return None
-    path = profit_path(trades, [each for each in (view.prices, history.prices) if each])
+    path = profit_path(trades, [each for each in (view.prices, history.prices) if each], view.open_funding)
     before = path.total[path.times <= since_ms]
     change = float(path.total[-1] - (before[-1] if len(before) else 0))
     return change if np.isfinite(change) else None

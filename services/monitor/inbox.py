@@ -2,19 +2,21 @@
 
 from collections import deque
 from threading import Condition, Event
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from services.sources.feed import FeedStatus, HeldBars, Update
+from services.sources.feed import FeedStatus, HeldBars, MarketTerms, Quoted, Update
 
 CAPACITY = 8
 
 _Command = TypeVar("_Command")
+_Whole = TypeVar("_Whole", HeldBars, Quoted, MarketTerms)
 
 
 class Inbox(Generic[_Command]):
     """Commands never wait. A feed that gets ahead of the engine does, so that none of its bars is lost.
 
-    The book's bars have a lane of their own, so that they never wait behind the watchlist's.
+    The book's bars, quotes and terms each have a lane of their own, in which the newest wins, so that they
+    never wait behind the watchlist's bars.
     """
 
     def __init__(self) -> None:
@@ -23,7 +25,7 @@ class Inbox(Generic[_Command]):
         self._changed = Condition()
         self._commands: list[_Command] = []
         self._updates: deque[Update] = deque()
-        self._held: HeldBars | None = None
+        self._lanes: dict[type, Any] = {}
 
     def command(self, command: _Command) -> None:
         with self._changed:
@@ -32,8 +34,8 @@ class Inbox(Generic[_Command]):
 
     def emit(self, update: Update) -> None:
         with self._changed:
-            if isinstance(update, HeldBars):
-                self._held = update
+            if isinstance(update, HeldBars | Quoted | MarketTerms):
+                self._lanes[type(update)] = update
                 self._changed.notify_all()
                 return
             if self._updates and isinstance(update, FeedStatus) and isinstance(self._updates[-1], FeedStatus):
@@ -53,15 +55,14 @@ class Inbox(Generic[_Command]):
             self._changed.notify_all()
             return self._updates.popleft() if self._updates else None
 
-    def take_held(self) -> HeldBars | None:
+    def take_newest(self, kind: type[_Whole]) -> _Whole | None:
         with self._changed:
-            held, self._held = self._held, None
-            return held
+            return self._lanes.pop(kind, None)
 
     def wait(self, timeout_s: float) -> None:
         with self._changed:
             self._changed.wait_for(
-                lambda: self._commands or self._updates or self._held or self.stopped.is_set(), timeout_s
+                lambda: self._commands or self._updates or self._lanes or self.stopped.is_set(), timeout_s
             )
 
     def open_to_feed(self) -> None:

@@ -6,8 +6,9 @@ from functools import cached_property
 from services.book.review import BookView
 from services.core.alerts import Alert
 from services.core.incidents import Incident
+from services.core.quotes import LiveQuotes
 from services.engine.snapshot import Snapshot
-from services.sources.feed import FeedStatus
+from services.sources.feed import FeedStatus, MarketTerms
 from services.sources.spec import Source
 
 
@@ -29,6 +30,10 @@ class MonitorState:
     book: BookView = field(default_factory=BookView)
     problem: str = ""
     """Something that the user must read, such as a full disk. Monitoring goes on."""
+    quotes: LiveQuotes = field(default_factory=LiveQuotes)
+    quoted_book: BookView | None = None
+    """`book` at the quotes since its newest close, if there are any. It changes every few seconds."""
+    terms: MarketTerms | None = None
 
     @property
     def newest_ms(self) -> int:

@@ -67,6 +67,7 @@ class Worker:
         """While this monitor is a guest: the store that another one has."""
         self._status = FeedStatus(FeedState.LOADING, "Starting")
         self._was_live = False
+        self._terms: MarketTerms | None = None
         self._problem = self._caution = ""
         self._alerts: tuple[Alert, ...] = ()
         self._incidents: tuple[Incident, ...] = ()
@@ -174,10 +175,13 @@ class Worker:
             self._choices.refresh()
             self._book.acknowledged = self._choices.acknowledged
         with self._survivable():
-            if held := self._inbox.take_held():
+            held, quoted = self._inbox.take_newest(HeldBars), self._inbox.take_newest(Quoted)
+            self._terms = self._inbox.take_newest(MarketTerms) or self._terms
+            if held:
                 self._book.take_held(held)
+            self._book.take_quotes(quoted.quotes if quoted else {})
             snapshot = self._market.engines.snapshot()
-            self._book.take_history(snapshot.history if snapshot else None)
+            self._book.take_history(snapshot.history if snapshot else None, self._terms)
             self._book.step()
             self._market.held = self._book.view.held_assets
 
@@ -294,6 +298,9 @@ class Worker:
             self._choices.muted,
             self._book.view,
             " ".join(filter(None, problems)),
+            self._book.quotes,
+            self._book.quoted_view,
+            self._terms,
         )
         if not self._inbox.stopped.is_set() and not (
             self._published and _parts(state) == _parts(self._published)

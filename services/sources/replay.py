@@ -10,7 +10,7 @@ import numpy as np
 from services.core.prices import Prices
 from services.core.progress import Progress, Stopped
 from services.sources import demo
-from services.sources.feed import Caution, FeedState, FeedStatus, Held, Sealed, Update
+from services.sources.feed import Caution, FeedState, FeedStatus, Held, MarketTerms, Sealed, Update
 from services.sources.spec import FileSource
 
 BARS_PER_SECOND = 3.0
@@ -60,6 +60,8 @@ class FileFeed:
         require_scorable(prices)
         if notes:
             emit(Caution(" ".join(notes)))
+        if prices.funding:
+            emit(MarketTerms(prices.assets, prices.funding, prices.lots))
         emit(Sealed(prices, self.is_news))
         emit(FeedStatus(FeedState.ENDED, _THE_END, fresh=int(np.isfinite(prices.closes[-1]).sum())))
 

@@ -16,7 +16,12 @@ MIGRATIONS = (
     )
     """,
     # Format 2: `format_1.py` moves each market's positions to its book. Earlier releases would miss them.
-    "SELECT 1",
+    # Format 1 also took the TSLA of Hyperliquid's XYZ-TSLA for a quote, and so kept a book apart for it.
+    """
+    UPDATE OR IGNORE choices SET owner = 'hyperliquid-USDC-' || substr(owner, -10)
+    WHERE owner GLOB 'hyperliquid-*'
+        AND substr(owner, 13, length(owner) - 23) NOT IN ('USDC', 'USDE', 'USDH', 'USDT', 'USDT0')
+    """,
 )
 
 

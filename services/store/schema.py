@@ -39,8 +39,9 @@ MIGRATIONS = (
         watchlist_name TEXT NOT NULL, delivery TEXT NOT NULL
     )
     """,
-    # Format 2: an alert holds an event where it held a sentence.
+    # Format 2: an alert holds an event where it held a sentence, and candles keep their volumes.
     """
+    ALTER TABLE candles ADD COLUMN volumes BLOB;
     UPDATE alerts SET alert = json_set(
         json_remove(alert, '$.kind', '$.reason'),
         '$.event', json_object(
@@ -123,7 +124,7 @@ def read_saved(connection: sqlite3.Connection, name: str, history: int, afresh: 
 def select_candles(
     connection: sqlite3.Connection, id_: int, assets: tuple[str, ...], interval_ms: int
 ) -> Prices:
-    query = "SELECT time_ms, row FROM candles WHERE watchlist = ? ORDER BY time_ms"
+    query = "SELECT time_ms, row, volumes FROM candles WHERE watchlist = ? ORDER BY time_ms"
     return read_candles(connection.execute(query, (id_,)).fetchall(), assets, interval_ms)
 
 

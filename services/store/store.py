@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 
 import msgspec
-import numpy as np
 from filelock import FileLock, Timeout
 
 from services.core.alerts import Alert
@@ -18,8 +17,8 @@ from services.engine.engine import Engine
 from services.engine.history import History
 from services.sources.spec import ExchangeSource
 from services.store.database import Database
-from services.store.names import market_name, watchlist_name
-from services.store.rows import CLOSE, candle_rows, layout_of, score_rows
+from services.store.names import former_watchlist_name, market_name, watchlist_coins, watchlist_name
+from services.store.rows import candle_rows, layout_of, overlaid, score_rows
 from services.store.schema import MIGRATIONS, Saved, Scoring, Watchlist, read_saved, select_candles
 
 KEPT_ALERTS = 10_000
@@ -63,7 +62,12 @@ class Store:
 
     def open(self, afresh: bool = False) -> Saved:
         """`afresh` leaves the stored coins and bars behind, as soon as new ones arrive."""
-        saved = self._database.open(lambda db: read_saved(db, self._name, self._source.history, afresh))
+
+        def read(connection: sqlite3.Connection) -> Saved:
+            self._take_former_name(connection)
+            return read_saved(connection, self._name, self._source.history, afresh)
+
+        saved = self._database.open(read)
         if saved.watchlist_id is not None:
             self._id = saved.watchlist_id
         self._retire("used_s < ? AND id != ?", int(time.time()) - UNUSED_DAYS * 86_400, self._id)
@@ -92,14 +96,11 @@ class Store:
 
     def correct(self, revised: Prices) -> None:
         def write(connection: sqlite3.Connection) -> None:
-            query = "SELECT row FROM candles WHERE watchlist = ? AND time_ms = ?"
-            for time_ms, row in candle_rows(revised):
-                closes = np.frombuffer(row, CLOSE)
-                if old := connection.execute(query, (self._id, time_ms)).fetchone():
-                    closes = np.where(np.isnan(closes), np.frombuffer(old[0], CLOSE), closes)
-                connection.execute(
-                    "REPLACE INTO candles VALUES (?, ?, ?)", (self._id, time_ms, closes.tobytes())
-                )
+            query = "SELECT row, volumes FROM candles WHERE watchlist = ? AND time_ms = ?"
+            for time_ms, *parts in candle_rows(revised):
+                old = connection.execute(query, (self._id, time_ms)).fetchone() or (None, None)
+                row = (self._id, time_ms, *map(overlaid, parts, old))
+                connection.execute("REPLACE INTO candles VALUES (?, ?, ?, ?)", row)
 
         self._database.queue(write)
 
@@ -181,6 +182,17 @@ class Store:
             self._scoring, self._scored_ms = scoring, last_ms
             self._cached_ms = last_ms if cache else self._cached_ms
 
+    def _take_former_name(self, connection: sqlite3.Connection) -> None:
+        """What format 1 stored under a name that several lists shared goes to the list whose coins it has."""
+        former = former_watchlist_name(self._source)
+        if not self._source.symbols or former == self._name:
+            return
+        row = connection.execute("SELECT about FROM watchlists WHERE name = ?", (former,)).fetchone()
+        if row and set(msgspec.json.decode(row[0], type=Watchlist).assets) == watchlist_coins(self._source):
+            names = self._name, former
+            connection.execute("UPDATE owed SET watchlist_name = ? WHERE watchlist_name = ?", names)
+            connection.execute("UPDATE OR IGNORE watchlists SET name = ? WHERE name = ?", names)
+
     def _retire(self, condition: str, *values: object) -> None:
         """These watchlists lose all but the alerts that were news."""
         queue = self._database.queue_sql
@@ -195,7 +207,7 @@ class Store:
 
     def _insert_candles(self, connection: sqlite3.Connection, prices: Prices) -> None:
         rows = ((self._id, *row) for row in candle_rows(prices))
-        connection.executemany("INSERT OR IGNORE INTO candles VALUES (?, ?, ?)", rows)
+        connection.executemany("INSERT OR IGNORE INTO candles VALUES (?, ?, ?, ?)", rows)
 
 
 def _json(value: object) -> str:

@@ -6,7 +6,7 @@ from services.core.book import Measure, PriceProblem, Watch
 from services.core.events import book
 from services.core.names import listed
 from services.core.positions import Position
-from services.core.times import duration, interval_name
+from services.core.times import duration, interval_name, to_datetime
 from services.wording.numbers import amount
 from services.wording.words import Words
 
@@ -53,7 +53,9 @@ def book_words(alert: Alert, event: book.BookEvent) -> Words:
         case book.WatchMet() if event.measure.has_level:
             side = "risen above" if event.above else "fallen below"
             level = f"your {_MEASURES[event.measure]} level of {price_text(event.level)}"
-            return Words(name, f"has {side} {level}: it is {price_text(event.value)}")
+            return Words(
+                name, f"has {side} {level}: it is {price_text(event.value)}", _when_quoted(event.quoted_ms)
+            )
         case book.WatchMet():
             return Words(name, f"has become {event.measure}: its z-score is {event.value:+.1f}")
         case book.WatchIdle():
@@ -113,6 +115,17 @@ def rules_text(position: Position) -> str:
     parts += [f"time limit of {duration(rules.time_limit_ms)}"] if rules.time_limit_ms else []
     has_stop = rules.stop_loss or levels.get("stop") is not None
     return ", ".join(parts if has_stop else ["no stop", *parts])
+
+
+def funding_text(review: Review) -> str:
+    """Such as ``funding -3.20``. Says where the flat rate stands in."""
+    parts = [f"funding {money(review.valuation.funding, signed=True)}"] if review.funding.legs else []
+    rate = 100 * review.position.costs.daily_carry
+    if review.has_flat_carry and rate:
+        parts.append(
+            f"a flat carry of {rate:g}% a day stands in {'where none is known' if parts else 'for funding'}"
+        )
+    return ", ".join(parts)
 
 
 def watch_text(watch: Watch) -> str:
@@ -208,6 +221,12 @@ def _position_lead(event: book.PositionEvent) -> str:
 
 def _position_facts(valued: book.Valuation) -> str:
     if not valued.legs:
-        return "."
+        return _when_quoted(valued.quoted_ms) or "."
     legs = ", ".join(f"{leg_text(leg.asset, leg.quantity)} at {price_text(leg.price)}" for leg in valued.legs)
-    return f". Profit {money(valued.profit, signed=True)} before costs, on {legs}."
+    funding = f", with funding of {money(valued.funding, signed=True)}" if valued.funding else ""
+    facts = f". Profit {money(valued.profit, signed=True)} before costs{funding}, on {legs}"
+    return facts + (_when_quoted(valued.quoted_ms) or ".")
+
+
+def _when_quoted(time_ms: int | None) -> str:
+    return "" if time_ms is None else f". At live prices of {to_datetime(time_ms):%H:%M:%S} UTC."

@@ -5,9 +5,18 @@ from typing import Any
 from msgspec.structs import asdict
 
 from services.book.review import BookView, Review, result
-from services.core.positions import Position
+from services.core.positions import FundingAccount, Position
 from services.core.times import HOUR_MS, iso, to_datetime
-from services.wording.book import legs_text, money, problem_text, rules_text, status, totals_text, watch_text
+from services.wording.book import (
+    funding_text,
+    legs_text,
+    money,
+    problem_text,
+    rules_text,
+    status,
+    totals_text,
+    watch_text,
+)
 from services.wording.numbers import figure, table
 
 
@@ -27,7 +36,12 @@ def open_text(view: BookView) -> str:
     titles, *lines = table([("Id", "Position", "Status", "Profit", "Z"), *rows], text_columns=3).splitlines()
     parts = [titles]
     for line, each in zip(lines, _gravest_first(view), strict=True):
-        details = (legs_text(each.position), rules_text(each.position), " ".join(each.position.note.split()))
+        details = (
+            legs_text(each.position),
+            rules_text(each.position),
+            funding_text(each),
+            " ".join(each.position.note.split()),
+        )
         parts += [line, f"{'':11}{'; '.join(filter(None, details))}"]
     exposure = ", ".join(f"{asset} {money(value, signed=True)}" for asset, value in view.exposure.items())
     parts += ["", totals_text(view), f"Net exposure: {exposure}"] if exposure else [""]
@@ -71,7 +85,7 @@ def watches_text(view: BookView) -> str:
 def open_data(view: BookView) -> list[dict[str, Any]]:
     """In the order in which they were recorded."""
     return [
-        _position_data(each.position, each.valuation.profit, each.costs)
+        _position_data(each.position, each.valuation.profit, each.costs, each.funding)
         | {
             "legs": [{**asdict(leg), "value": leg.quantity * leg.price} for leg in each.valuation.legs],
             "time": iso(each.bar_ms),
@@ -83,18 +97,24 @@ def open_data(view: BookView) -> list[dict[str, Any]]:
 
 
 def journal_data(view: BookView) -> list[dict[str, Any]]:
-    return [_position_data(position, *result(position)) | {"status": "Closed"} for position in view.journal]
+    return [
+        _position_data(position, *result(position), position.funding) | {"status": "Closed"}
+        for position in view.journal
+    ]
 
 
-def _position_data(position: Position, profit: float, costs: float) -> dict[str, Any]:
+def _position_data(
+    position: Position, profit: float, costs: float, funding: FundingAccount
+) -> dict[str, Any]:
     rules = position.rules
     return {
         "id": position.id,
         "name": position.name,
         "legs": [],
         "profit": profit,
-        "funding": 0.0,
-        "realised": sum(leg.realised for leg in position.legs),
+        "funding": funding.received,
+        "funded": sorted(funding.legs),
+        "realised": sum(leg.realised for leg in position.legs) + funding.received,
         "costs": costs,
         "net": profit - costs,
         "opened": iso(position.opened_ms),

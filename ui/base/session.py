@@ -9,10 +9,13 @@ from PySide6.QtCore import QObject, Signal
 from services.book.review import BookView
 from services.core.alerts import Alert, Kind
 from services.core.events.book import PositionEvent
+from services.core.prices import Prices
+from services.core.quotes import LiveQuotes
 from services.engine.history import History
 from services.engine.snapshot import BarView, Snapshot
 from services.monitor.commands import Command
 from services.monitor.state import MonitorState
+from services.sources.feed import MarketTerms
 from services.store.preferences import PreferenceFile
 from ui.base.tasks import Task
 
@@ -36,7 +39,7 @@ Page = Literal[
 
 WHOLE_BOOK = "the whole book"
 
-_NO_BOOK = BookView()
+_NO_BOOK, _NO_QUOTES = BookView(), LiveQuotes()
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,26 @@ class Session(QObject):
     @property
     def book(self) -> BookView:
         return self.state.book if self.state else _NO_BOOK
+
+    @property
+    def quoted_book(self) -> BookView:
+        """The book at its newest prices. It changes every few seconds, so keep heavy work on `book`."""
+        return (self.state and self.state.quoted_book) or self.book
+
+    @property
+    def quotes(self) -> LiveQuotes:
+        """None at all while the cursor is in the past."""
+        return self.state.quotes if self.state and self.cursor_ms is None else _NO_QUOTES
+
+    @property
+    def terms(self) -> MarketTerms | None:
+        return self.state.terms if self.state else None
+
+    @property
+    def prices(self) -> Prices:
+        """Those of `history`, with the market's funding and lots."""
+        assert self.history
+        return self.terms.added_to(self.history.prices) if self.terms else self.history.prices
 
     def send(self, command: Command) -> None:
         if self.monitor:

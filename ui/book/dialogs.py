@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QCompleter, QDateTimeEdit, QGridLayout,
 from services.book.changes import Add, AddFills, Amend, BookChange, changed
 from services.book.review import Review
 from services.core.errors import UserError
+from services.core.lots import share_in_lots
 from services.core.positions import MAX_LEGS, MAX_NOTE_CHARACTERS, Fill, Levels, Order, Position, Rules
 from services.core.prices import Prices
 from services.core.times import HOUR_MS
@@ -299,7 +300,8 @@ class FillsDialog(BookDialog):
 
     def _offer_quantities(self) -> None:
         for leg, held in zip(self.legs, self._position.held, strict=True):
-            leg.set_quantity(self.share.value() * held.quantity)
+            lot = self.session.book.lots.get(held.asset)
+            leg.set_quantity(share_in_lots(held.quantity, self.share.value(), lot))
 
 
 class RulesDialog(BookDialog):

@@ -86,7 +86,7 @@ class BookDock(QFrame):
         return files
 
     def _show_totals(self) -> None:
-        view = self._session.book
+        view = self._session.quoted_book
         self.totals.setText(totals_text(view))
         if self._was_empty and view.reviews:
             self.set_folded(False)

@@ -26,8 +26,12 @@ _COLUMNS = (
     ),
     Column("Legs", legs_text),
     Column("Note", lambda it: it.note),
-    profit_column("Profit", lambda it: result(it)[0], "Before costs."),
-    money_column("Costs", lambda it: result(it)[1], hint="Fees and slippage on each fill, and carry."),
+    profit_column("Profit", lambda it: result(it)[0], "With funding, and before costs."),
+    money_column(
+        "Costs",
+        lambda it: result(it)[1],
+        hint="Fees and slippage on each fill, and the flat carry where no funding is known.",
+    ),
     profit_column("Result", _net, "After costs."),
     Column(
         "Return", lambda it: _net(it) / it.stake, "+z.2%", "After costs, on the value of all legs together."

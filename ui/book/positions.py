@@ -4,13 +4,14 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from services.book.review import Review
+from services.book.review import BookView, Review
 from services.core.events.book import PositionEvent
 from services.core.incidents import Incident
 from services.core.positions import Position
-from services.wording.book import legs_text, rules_text, status
+from services.wording.book import funding_text, legs_text, rules_text, status
 from ui.alerts.incidents import acknowledge
 from ui.base.plots import Plot, key, seconds
+from ui.base.provisional import LEGEND, STALE_LEGEND, ProvisionalPoint
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.tasks import Task
@@ -28,6 +29,10 @@ def _profit(review: Review) -> float | None:
     return None if review.position.is_star else review.valuation.profit
 
 
+def _funding(review: Review) -> float | None:
+    return review.valuation.funding if review.funding.legs else None
+
+
 def _return(review: Review) -> float | None:
     return None if review.position.is_star else review.valuation.profit / review.position.stake
 
@@ -40,7 +45,10 @@ _COLUMNS = (
     Column("Position", lambda it: f"{'★ ' * it.position.is_star}{it.position.name}"),
     Column("Status", status, tone=lambda it: condition_tone(it.condition)),
     time_column("Opened", lambda it: (it.position.opened_ms, it.position.interval_ms)),
-    profit_column("Profit", _profit, "Open and realised, before costs, in the quote currency."),
+    profit_column("Profit", _profit, "Open and realised, with funding and before costs."),
+    profit_column(
+        "Funding", _funding, "Received so far; negative if paid. Without any, a flat carry is a cost."
+    ),
     Column("Return", _return, "+z.1%", "On the value of all legs together."),
     Column("Z", lambda it: it.valuation.z, "+z.1f", "The z-score of the spread that was frozen at entry."),
     money_column("Long", lambda it: _side_value(it, 1), hint="What the long legs are worth now."),
@@ -60,7 +68,7 @@ class PositionChart(QWidget):
         self.plot = Plot("Position since entry", True)
         self._levels = {role: [self.plot.rule(role) for _ in "+-"] for role in _LEVEL_ROLES.values()}
         self.line, self.marks = self.plot.line("accent"), self.plot.points("warning", 8, symbol="t")
-        self._newest = self.plot.points("accent", 6)
+        self._newest, self.live = self.plot.points("accent", 6), ProvisionalPoint(self.plot, "accent")
         top = row(column(self.legs, self.rules, spacing=0), key("alerts", "warning", "▼"), self.measure)
         top.setStretch(0, 1)
         layout = column(top, self.plot, spacing=2, margins=(8, 0, 0, 0))
@@ -74,27 +82,43 @@ class PositionChart(QWidget):
             return
         position = review.position
         self.legs.setText(legs_text(position))
-        self.rules.setText(" · ".join(filter(None, (rules_text(position), position.note))))
+        priced = "" if not review.valuation.quoted_ms else STALE_LEGEND if self._is_stale(review) else LEGEND
+        details = priced, rules_text(position), funding_text(review), position.note
+        self.rules.setText(" · ".join(filter(None, details)))
         self.measure.setVisible(position.spread is not None and not position.is_star)
         if earlier is None or earlier.position.id != position.id or prices is None:
             self._task.cancel()
             for item in (self.line, self.marks, self._newest):
                 item.setData([], [])
+            self.live.clear()
         if prices is not None:
 
             def work(_: object) -> tuple[np.ndarray, ...]:
                 from services.book.paths import position_path
 
-                return position_path(position, prices)
+                return position_path(position, prices, review.funding)
 
-            self._task.follow(work, lambda path: self._draw(position, *path), self.rules.setText)
+            self._task.follow(work, lambda path: self._draw(review, *path), self.rules.setText)
 
-    def _draw(self, position: Position, times: np.ndarray, z_scores: np.ndarray, profit: np.ndarray) -> None:
+    def _is_stale(self, review: Review) -> bool:
+        state = self._session.state
+        return state is not None and not state.quotes.stale.isdisjoint(review.position.assets)
+
+    def _draw(self, review: Review, times: np.ndarray, z_scores: np.ndarray, profit: np.ndarray) -> None:
+        position, valued = review.position, review.valuation
         in_money = position.spread is None or (self.measure.value() == "profit" and not position.is_star)
         x, y = seconds(times), profit if in_money else z_scores
         self.line.setData(x, y)
         known = np.flatnonzero(np.isfinite(y))
         self._newest.setData(x[known[-1:]], y[known[-1:]])
+        quoted = valued.profit if in_money else valued.z
+        if valued.quoted_ms and quoted is not None and len(known) and (prices := self._session.book.prices):
+            open_ms = valued.quoted_ms - valued.quoted_ms % prices.interval_ms
+            times, y = np.append(times, open_ms), np.append(y, quoted)
+            x, known = seconds(times), np.append(known, len(y) - 1)
+            self.live.show((x[known[-2]], x[-1]), (y[known[-2]], quoted), self._is_stale(review))
+        else:
+            self.live.clear()
         state = self._session.state
         raised = [
             alert.time_ms
@@ -166,8 +190,13 @@ class PositionsPage(BookPage):
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.table.doubleClicked.connect(self._inspect)
 
+    @property
+    def view(self) -> BookView:
+        return self.session.quoted_book
+
     def inputs(self) -> tuple[object, ...]:
-        return self.view, self.session.state and self.session.state.incidents, self.session.wanted_position
+        state = self.session.state
+        return self.view, state and (state.incidents, state.quotes.stale), self.session.wanted_position
 
     def draw(self) -> None:
         ranked = sorted(self.view.reviews, key=lambda each: each.urgency)

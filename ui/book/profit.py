@@ -52,7 +52,7 @@ class ProfitPage(BookPage):
         def work(_: object) -> "ProfitPath":
             from services.book.paths import profit_path
 
-            return profit_path(view.book.positions, tables)
+            return profit_path(view.book.positions, tables, view.open_funding)
 
         self._task.follow(work, self._show_path, self.show_failed)
         self.show_content()

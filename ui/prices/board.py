@@ -1,6 +1,6 @@
 """The market board: each asset's price, its day, its trading and its scores, at the bar on show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, Qt
@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem
 
 from models.arrays import Floats
+from services.core.quotes import LiveQuotes
 from services.core.times import DAY_MS
 from services.engine.changes import latest_closes, log_changes
 from services.engine.history import History
@@ -17,11 +18,13 @@ from ui.base.appearance import colour
 from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.tables import Column, Table
+from ui.base.theme import Role
 from ui.base.widgets import column
 from ui.book.page import profit_tone
 
 _SPARK_POINTS, _FEWEST_SPARK_BARS = 60, 24
-_SPARK_COLUMN = 3
+_SPARK_COLUMN = 4
+_PRICED: dict[str, Role] = {"close": "muted", "live": "good", "stale": "warning"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +36,23 @@ class BoardRow:
     spark: Floats
     turnover: float
     score: float
+    priced: str = "close"
+    """Or "live" or "stale", where the price is a quote since that close."""
+
+
+def _tone(row: BoardRow) -> Role:
+    return "muted" if row.priced == "stale" else "text"
 
 
 _COLUMNS = (
     Column("Asset", lambda it: it.asset + " ●" * it.held, hint="A dot marks what you hold."),
-    Column("Last", lambda it: it.price, "g", "The newest close.", figure=price_text),
+    Column("Last", lambda it: it.price, "g", "The newest quote, or else close.", _tone, price_text),
+    Column(
+        "As of",
+        lambda it: it.priced,
+        hint="A stale quote is over 30 seconds old.",
+        tone=lambda it: _PRICED[it.priced],
+    ),
     Column(
         "Day", lambda it: it.change, "+z.2%", "The change over 24 hours.", lambda it: profit_tone(it.change)
     ),
@@ -70,6 +85,13 @@ def board_rows(history: History, held: frozenset[str]) -> list[BoardRow]:
         BoardRow(asset, asset in held, *each) for asset, each in zip(history.assets, figures, strict=True)
     ]
     return sorted(rows, key=lambda row: (not row.held, -np.nan_to_num(row.turnover)))
+
+
+def at_quote(row: BoardRow, quotes: LiveQuotes, closed_ms: int) -> BoardRow:
+    if not (reading := quotes.reading([row.asset], closed_ms)):
+        return row
+    price, priced = reading[1][row.asset], "stale" if row.asset in quotes.stale else "live"
+    return replace(row, price=price, change=(1 + row.change) * price / row.price - 1, priced=priced)
 
 
 class _Sparkline(QStyledItemDelegate):
@@ -109,13 +131,14 @@ class MarketBoard(Panel):
         self.table.chosen.connect(lambda row: session.select_asset(row.asset, "chart"))
 
     def inputs(self) -> tuple[object, ...]:
-        return self.session.history, self.session.book.held_assets
+        return self.session.history, self.session.book.held_assets, self.session.quotes
 
     def draw(self) -> None:
-        assert self.session.history
-        rows, typed = (
-            board_rows(self.session.history, self.session.book.held_assets),
-            self.search.text().casefold(),
+        history, typed = self.session.history, self.search.text().casefold().strip()
+        assert history
+        closed_ms = int(history.times[-1]) + history.interval_ms
+        rows = board_rows(history, self.session.book.held_assets)
+        self.table.set_rows(
+            [at_quote(row, self.session.quotes, closed_ms) for row in rows if typed in row.asset.casefold()]
         )
-        self.table.set_rows([row for row in rows if typed.strip() in row.asset.casefold()])
         self.show_content()

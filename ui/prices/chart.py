@@ -12,6 +12,7 @@ from services.wording.alerts import reason
 from services.wording.book import price_text
 from ui.base.appearance import colour, font, time_text
 from ui.base.plots import Plot, pen, seconds
+from ui.base.provisional import LEGEND, STALE_LEGEND, ProvisionalPoint
 from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES, Role
 from ui.base.widgets import Label, Line, Segments, column, icon_button, row
@@ -19,6 +20,8 @@ from ui.desk.base import DeskPanel
 from ui.prices.series import ChartLines, ChartView, chart_lines
 
 _FIRST_BARS, _FEWEST_BARS = 240, 12
+_ROOM_BARS = 4
+"""To the right of the newest close, for the provisional point."""
 _LINE_ROLES: tuple[Role, Role] = ("accent", "second")
 _MARK_REACH = 0.01
 """How near the pointer must be to an alert's mark to read it, as a share of the chart's width."""
@@ -35,6 +38,7 @@ class ChartPanel(DeskPanel):
             self._figure(value, brief=True) for value in values
         ]
         self.curves = [plot.line(role) for role in _LINE_ROLES]
+        self.live = [ProvisionalPoint(plot, role) for role in _LINE_ROLES]
         self.marks, self.entry_mark = (
             plot.points("danger", 9, symbol="t"),
             plot.points("good", 10, symbol="s"),
@@ -56,6 +60,9 @@ class ChartPanel(DeskPanel):
         self._heights: list[Floats] = []
         self._alerts: list[Alert] = []
         self._opened_ms: int | None = None
+        self._quotes, self._live_legend = session.quotes, ""
+        self._pointer_s: float | None = None
+        session.changed.connect(self._follow_quotes)
         self.views.changed.connect(self.redraw)
         plot.getViewBox().sigXRangeChanged.connect(self._fit_heights)
         plot.scene().sigMouseMoved.connect(self._point_at)
@@ -85,6 +92,8 @@ class ChartPanel(DeskPanel):
         self._shown, self._heights = None, []
         for item in (*self.curves, self.marks, self.entry_mark):
             item.setData([], [])
+        for point in self.live:
+            point.clear()
         for part in (*self._levels, *self.keys, *self.crosshair):
             part.hide()
         self.drop_question()
@@ -122,12 +131,12 @@ class ChartPanel(DeskPanel):
         x, (left, right) = seconds(lines.times), self.plot.viewRange()[0]
         bar_s = self._interval_ms / SECOND_MS
         self.plot.setLimits(
-            xMin=x[0] - bar_s, xMax=x[-1] + bar_s, minXRange=min(_FEWEST_BARS, len(x)) * bar_s
+            xMin=x[0] - bar_s, xMax=x[-1] + _ROOM_BARS * bar_s, minXRange=min(_FEWEST_BARS, len(x)) * bar_s
         )
         if earlier is None or subject[1] != self._subject[1]:
-            left, right = x[-_FIRST_BARS:][0], x[-1] + bar_s
+            left, right = x[-_FIRST_BARS:][0], x[-1] + _ROOM_BARS * bar_s
         elif right >= earlier.times[-1] / SECOND_MS:  # It follows the newest bar while that is in sight.
-            left, right = x[-1] + bar_s - (right - left), x[-1] + bar_s
+            left, right = x[-1] + _ROOM_BARS * bar_s - (right - left), x[-1] + _ROOM_BARS * bar_s
         self._subject = subject
         self.plot.setXRange(left, right, padding=0)
         self._fit_heights()
@@ -144,20 +153,55 @@ class ChartPanel(DeskPanel):
         x = seconds(lines.times)
         first, end = np.searchsorted(x, self.plot.viewRange()[0])
         sight = slice(max(min(first, len(x)) - 1, 0), end + 1)
-        self._heights = list(lines.lines.values())
+        self._heights, (open_s, quoted) = list(lines.lines.values()), self._quoted(lines)
         if self._shown_view is ChartView.LEGS:
-            self._heights = [100 * (each / each[sight.start] - 1) for each in self._heights]
+            starts = [each[sight.start] for each in self._heights]
+            self._heights = [
+                100 * (each / start - 1) for each, start in zip(self._heights, starts, strict=True)
+            ]
+            quoted = [100 * (each / start - 1) for each, start in zip(quoted, starts, strict=False)]
+        self._show_quoted(x[-1], open_s, quoted := quoted if end >= len(x) else [])
         for curve, heights in zip(self.curves, [*self._heights, x * np.nan], strict=False):
             curve.setData(x[sight], heights[sight])
         tones = [colour(SEVERITY_ROLES[alert.severity]) for alert in self._alerts]
         self._place(self.marks, [alert.time_ms for alert in self._alerts], brush=tones)
         self._place(self.entry_mark, [] if self._opened_ms is None else [self._opened_ms])
         seen = np.concatenate(
-            [*(each[sight] for each in self._heights), [level for _, level, _ in lines.levels]]
+            [*(each[sight] for each in self._heights), [level for _, level, _ in lines.levels], quoted]
         )
         if len(seen := seen[np.isfinite(seen)]):
             self.plot.setYRange(seen.min(), seen.max(), padding=0.06)
-        self._read_out(None)
+        self._read_out(self._pointer_s)
+
+    def _follow_quotes(self) -> None:
+        """Only the provisional points move, so nothing is fitted again."""
+        if self.session.quotes is not self._quotes:
+            self._quotes = self.session.quotes
+            if self.isVisible() and self.session.history:
+                self._fit_heights()
+
+    def _quoted(self, lines: ChartLines) -> tuple[float, list[float]]:
+        """The open bar, and each line's value at the quotes since the newest close."""
+        bar_ms = self._interval_ms
+        if not (reading := self.session.quotes.reading(self._legs, int(lines.times[-1]) + bar_ms)):
+            return 0.0, []
+        time_ms, prices = reading
+        values = lines.of_closes(np.array([list(prices.values())]))
+        return (time_ms - time_ms % bar_ms) / SECOND_MS, [float(each[0]) for each in values]
+
+    def _show_quoted(self, closed_s: float, open_s: float, quoted: list[float]) -> None:
+        stale = not self.session.quotes.stale.isdisjoint(self._legs)
+        for place, point in enumerate(self.live):
+            if place < len(quoted):
+                point.show((closed_s, open_s), (self._heights[place][-1], quoted[place]), stale)
+            else:
+                point.clear()
+        figures = ", ".join(map(self._figure, quoted))
+        self._live_legend = f"   {STALE_LEGEND if stale else LEGEND}: {figures}" if quoted else ""
+
+    @property
+    def _legs(self) -> list[str]:
+        return [str(name) for name in self._subject[1:] if name]
 
     def _place(self, marks: pg.ScatterPlotItem, times_ms: list[int], **style: object) -> None:
         assert self._shown
@@ -171,6 +215,7 @@ class ChartPanel(DeskPanel):
 
     def _read_out(self, at_s: float | None) -> None:
         """The figures at the bar under the pointer, or at the newest."""
+        self._pointer_s = at_s
         if not (lines := self._shown):
             return
         x = seconds(lines.times)
@@ -192,7 +237,9 @@ class ChartPanel(DeskPanel):
         legend = "▼ an alert: point at it to read it" * bool(self._alerts) + "   ■ your entry" * (
             self._opened_ms is not None
         )
-        self.story.say(reason(near[-1]) if near else legend.strip(), "text" if near else "muted")
+        self.story.say(
+            reason(near[-1]) if near else (legend + self._live_legend).strip(), "text" if near else "muted"
+        )
 
     def _figure(self, value: float, brief: bool = False) -> str:
         if not np.isfinite(value):
@@ -208,5 +255,7 @@ class ChartPanel(DeskPanel):
             x = seconds(lines.times)
             whole = self.plot.viewRange()[0][0] <= x[0]
             self.plot.setXRange(
-                x[-_FIRST_BARS:][0] if whole else x[0], x[-1] + self._interval_ms / SECOND_MS, padding=0
+                x[-_FIRST_BARS:][0] if whole else x[0],
+                x[-1] + _ROOM_BARS * self._interval_ms / SECOND_MS,
+                padding=0,
             )

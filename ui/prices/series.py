@@ -1,15 +1,19 @@
 """What each view of the price chart draws. Off the GUI thread."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
-
-import numpy as np
+from functools import partial
+from typing import TYPE_CHECKING
 
 from models.arrays import Floats, Ints
 from services.core.errors import UserError
 from services.core.positions import Position
 from services.core.prices import Prices
 from ui.base.theme import Role
+
+if TYPE_CHECKING:
+    from models.pairs.spread import Reference
 
 MOST_BARS = 20_000
 
@@ -26,6 +30,8 @@ class ChartLines:
     times: Ints
     lines: dict[str, Floats]
     """One or two, by name."""
+    of_closes: Callable[[Floats], list[Floats]]
+    """Gives the lines for other (rows, legs) prices, such as quotes."""
     levels: list[tuple[str, float, Role]] = field(default_factory=list)
 
 
@@ -38,35 +44,48 @@ def chart_lines(
     entries = {leg.asset: leg.entry_price for leg in position.held} if position else {}
     if view is ChartView.PRICE:
         shown = prices[-MOST_BARS:].select([asset])
-        return ChartLines(shown.times, {asset: shown.closes[:, 0]}, _entry(entries.get(asset)))
+        return _lines(shown.times, shown.closes, [asset], _each_leg, _entry(entries.get(asset)))
     if partner is None:
         raise UserError(f"Pair {asset} with another asset: click a neighbour above, or type a pair in Find.")
     window = pair_window(prices, asset, partner, MOST_BARS)
-    (a, b), name = window.closes.T, f"{window.a}/{window.b}"
+    name = f"{window.a}/{window.b}"
     if not len(window):
         raise UserError(f"{window.a} and {window.b} have no prices in the same bars.")
+    lines = partial(_lines, window.times, window.closes)
     if view is ChartView.LEGS:
-        return ChartLines(window.times, {window.a: a, window.b: b})
+        return lines([window.a, window.b], _each_leg, [])
     if view is ChartView.RATIO:
         entered = entries[asset] / entries[partner] if asset in entries and partner in entries else None
-        return ChartLines(window.times, {name: a / b}, _entry(entered))
+        return lines([name], lambda closes: [closes[:, 0] / closes[:, 1]], _entry(entered))
     if position and (spread := position.spread) and {spread.a.name, spread.b.name} == {asset, partner}:
-        z_scores = spread.reference.z_scores(window.closes[:, :: 1 if spread.a.name == asset else -1])
-        return ChartLines(window.times, {f"z-score of {position.name}": z_scores}, _z_levels(position))
-    return ChartLines(
-        window.times,
-        {f"z-score of {name}": _judged_z(prices, asset, partner, window.closes)},
-        [("mean", 0.0, "muted")],
-    )
+        frozen, order = spread.reference, 1 if spread.a.name == asset else -1
+        names, levels = [f"z-score of {position.name}"], _z_levels(position)
+        return lines(names, lambda closes: [frozen.z_scores(closes[:, ::order])], levels)
+    judged = _judged_reference(prices, asset, partner)
+    return lines([f"z-score of {name}"], lambda closes: [judged.z_scores(closes)], [("mean", 0.0, "muted")])
 
 
-def _judged_z(prices: Prices, asset: str, partner: str, closes: Floats) -> Floats:
+def _lines(
+    times: Ints,
+    closes: Floats,
+    names: list[str],
+    of_closes: Callable[[Floats], list[Floats]],
+    levels: list[tuple[str, float, Role]],
+) -> ChartLines:
+    return ChartLines(times, dict(zip(names, of_closes(closes), strict=True)), of_closes, levels)
+
+
+def _each_leg(closes: Floats) -> list[Floats]:
+    return list(closes.T)
+
+
+def _judged_reference(prices: Prices, asset: str, partner: str) -> "Reference":
     from services.desk.verdict import judge
     from services.desk.windows import pair_window
 
     if (spread := judge(pair_window(prices, asset, partner)).spread) is None:
         raise UserError(f"{asset}/{partner} has too few good prices for a spread.")
-    return np.asarray(spread.reference.z_scores(closes))
+    return spread.reference
 
 
 def _entry(level: float | None) -> list[tuple[str, float, Role]]:

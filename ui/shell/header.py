@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QToolTip, QWidget
 
 from services.core.errors import UserError
 from services.core.prices import Prices
-from services.core.times import SECOND_MS, interval_name
+from services.core.times import SECOND_MS, duration, interval_name
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import DemoSource, ExchangeSource, title
@@ -106,13 +106,23 @@ class Header(QWidget):
         self.simulated = Label("SIMULATED PRICES", "flag")
         self.go_live = button("Go live", actions["live"].trigger, primary=True)
         self.feed = Label(look="pill")
+        self.quotes = Label(look="pill")
         self.freshness = Line(tone="muted")
         self.search = Find(session)
         tools = (action_button(actions[name]) for name in ("notifications", "settings"))
-        parts = (self.source, self.simulated, self.go_live, self.feed, self.freshness, self.search, *tools)
+        parts = (
+            self.source,
+            self.simulated,
+            self.go_live,
+            self.feed,
+            self.quotes,
+            self.freshness,
+            self.search,
+            *tools,
+        )
         layout = row(*parts, spacing=8)
         layout.setStretchFactor(self.freshness, 1)
-        for pill in (self.simulated, self.feed):
+        for pill in (self.simulated, self.feed, self.quotes):
             layout.setAlignment(pill, Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(layout)
 
@@ -125,10 +135,21 @@ class Header(QWidget):
         self.go_live.setVisible(state is None or not isinstance(state.source, ExchangeSource))
         self.feed.setVisible(state is not None)
         self.freshness.setText(self._freshness(state) if state else "")
+        self._show_quote_age()
         if state and self._session.cursor_ms is not None:
             self.feed.say("PAST", "past")
         elif state:
             self.feed.say(state.status.state.upper(), _FEED_TONES[state.status.state])
+
+    def _show_quote_age(self) -> None:
+        """Only once all quotes are stale, as stops then wait for the close."""
+        quotes = self._session.quotes
+        stopped = bool(quotes.stale) and len(quotes.stale) == len(quotes.newest)
+        self.quotes.setVisible(stopped)
+        if stopped:
+            age_ms = round(time.time() * SECOND_MS) - max(each.received_ms for each in quotes.newest.values())
+            self.quotes.say(f"NO QUOTES FOR {duration(age_ms).upper()}", "warning")
+            self.quotes.setToolTip("Until they return, your stops are checked at each close only.")
 
     def _freshness(self, state: MonitorState) -> str:
         status, facts = state.status, []

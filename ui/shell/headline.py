@@ -168,7 +168,7 @@ def _market(session: Session, state: MonitorState) -> Headline:
     if breaks:
         detail = f"{scored:,} assets are being watched. Minor breaks, no cost in sight: {listed([*breaks])}."
     if held := sum(not review.position.is_star for review in state.book.reviews):
-        profit = money(state.book.totals.open_profit, signed=True)
+        profit = money((state.quoted_book or state.book).totals.open_profit, signed=True)
         detail = f"{held:,} position{'s' * (held > 1)} watched, open profit {profit}. {detail}"
     return Headline("good", "All quiet", detail + (f" {idle:,} more cannot be scored now." if idle else ""))
 

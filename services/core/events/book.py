@@ -16,15 +16,19 @@ class PricedLeg(Struct, frozen=True):
 
 
 class Valuation(Struct, frozen=True):
-    """A position at one bar's closes."""
+    """A position at one bar's closes, or at quotes."""
 
     id: str
     name: str
     legs: tuple[PricedLeg, ...]
     """Those that are held; none for a star."""
     profit: float
-    """Open and realised, before costs."""
+    """Open and realised, with funding, before costs."""
     z: float | None
+    funding: float = 0.0
+    """Received; negative if paid."""
+    quoted_ms: int | None = None
+    """When its quotes were read. None at a close."""
 
 
 class _AboutPosition(Event, frozen=True):
@@ -70,6 +74,8 @@ class WatchMet(Event, frozen=True):
     above: bool
     value: float
     """For a pair that has become stretched or tradeable, its z-score."""
+    quoted_ms: int | None = None
+    """When the quotes that met it were read. None at a close."""
 
 
 class WatchIdle(Event, frozen=True):

@@ -15,7 +15,6 @@ from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.faults import RequestFault
 from services.sources.exchange.funding import FundingReader
-from services.sources.exchange.gate import Priority, priority
 from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS
 from services.sources.exchange.loops import run_to_end, together
 from services.sources.exchange.retries import BackOff
@@ -87,10 +86,9 @@ class HeldCoins:
             needed = Span(needed_ms, closed_ms)
             if not coin.busy and (coin.again.is_due or not _covers(coin.asked, needed)):
                 self._start(name, coin, needed)
-        with priority(Priority.URGENT):
-            for name, coin in self._coins.items():
-                if task := self._funding.ask(name, min(coin.needed_ms, closed_ms)):
-                    self._keep(task)
+        for name, coin in self._coins.items():
+            if task := self._funding.ask(name, min(coin.needed_ms, closed_ms)):
+                self._keep(task)
 
     async def _serve(self, emit: Callable[[HeldBars], None]) -> None:
         while True:

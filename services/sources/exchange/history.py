@@ -98,7 +98,7 @@ async def _with_funding(visit: Visit, prices: Prices, progress: Progress) -> Pri
 
 
 def off_grid_times(found: dict[str, Candles], after_ms: int) -> list[int]:
-    return [time_ms for candles in found.values() for time_ms in candles.off_grid if time_ms > after_ms]
+    return [time_ms for each in found.values() for time_ms in each.off_grid.tolist() if time_ms > after_ms]
 
 
 def _off_grid_caution(venue: str, found: dict[str, Candles]) -> str | None:

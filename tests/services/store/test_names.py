@@ -1,8 +1,16 @@
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
+from services.core.paths import data_dir
 from services.sources.exchange.choosing import settled
 from services.sources.spec import ExchangeSource
-from services.store.names import market_name, owner_name, watchlist_name
+from services.store import choices, store
+from services.store.names import former_watchlist_name, market_name, owner_name, watchlist_name
+from tests.local_exchange.watching import assert_same, random_prices
 
 
 @pytest.mark.parametrize(
@@ -77,3 +85,27 @@ def test_lists_of_a_builders_coins_differ_and_share_the_markets_book():
     first, second, respelled = map(watchlist_name, sources)
     assert respelled == first != second
     assert {owner_name(each) for each in sources} == {owner_name(ExchangeSource("hyperliquid"))}
+
+
+def test_what_was_stored_under_colliding_names_goes_to_the_list_that_it_belongs_to(monkeypatch):
+    mine, other = (
+        ExchangeSource("hyperliquid", symbols=("BTC", "XYZ-TSLA", last)) for last in ("XYZ-NVDA", "XYZ-GOLD")
+    )
+    former_owner = owner_name(mine).replace("USDC", "TSLA")
+    with closing(sqlite3.connect(data_dir() / "choices.sqlite")) as old, old:
+        old.executescript(f"{choices.MIGRATIONS[0]}; PRAGMA user_version = 1")
+        old.execute("INSERT INTO choices VALUES (?, 'muted', 'BTC', '')", (former_owner,))
+    prices = replace(random_prices(5, mine.symbols), volumes=np.ones((5, 3)))
+    with monkeypatch.context() as first_release:
+        first_release.setattr(store, "market_name", lambda _: "hyperliquid-5m-8f37fdcdac")
+        first_release.setattr(store, "watchlist_name", former_watchlist_name)
+        with closing(store.Store(mine)) as old:
+            old.open()
+            old.begin(prices)
+            old.commit()
+    with closing(store.Store(mine)) as new, closing(choices.Choices(mine)) as kept:
+        found = new.open().candles
+        assert kept.muted == {"BTC"} and (found.volumes == 1).all()
+    assert_same(found, prices.select(sorted(mine.symbols)))
+    with closing(store.Store(other)) as new:
+        assert new.open().candles is None

@@ -1,0 +1,126 @@
+"""Holds the book against quotes, so that its stops and levels need not wait for a close.
+
+A rule must be met in two readings in a row, so one stray quote fires nothing. It is then latched as at a
+close, so the close does not repeat it. Only closes release a latch, and only closes test a hedge.
+"""
+
+import math
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from models.quality import is_new_series
+from services.book.bars import BookBars
+from services.book.follower import mark_spread
+from services.book.latches import is_newly_reached
+from services.book.position_rules import RuleCheck
+from services.book.review import valuation
+from services.core.alerts import Alert, Severity
+from services.core.book import Latch, Measure, PositionState, Watch, WatchState
+from services.core.events.book import Valuation, WatchMet
+from services.core.positions import Position
+from services.core.quotes import LiveQuotes
+
+_State = TypeVar("_State", bound=WatchState)
+Met = dict[str, bool]
+"""For each rule that a reading was held against, whether it met it."""
+
+
+def at_quotes(
+    position: Position, state: PositionState, bars: BookBars, quotes: LiveQuotes
+) -> PositionState | None:
+    """A copy of the state at the quotes' prices, which shares its latches. None unless they price it.
+
+    All legs must come from one reading, or a move of the whole market would look like one of the spread.
+    A leg that is gone keeps its last price, as at a close.
+    """
+    assets = [leg.asset for leg in position.held] or position.assets
+    trading = [asset for asset in assets if asset not in bars.gone]
+    if not (reading := quotes.reading(trading, after_ms=state.closed_ms)):
+        return None
+    time_ms, prices = reading
+    if any(
+        is_new_series(price / state.prices.get(asset, price), paused=False) for asset, price in prices.items()
+    ):
+        return None
+    live = _moved_to(state, time_ms, bars.prices.interval_ms)
+    live.prices = state.prices | prices
+    mark_spread(position, live)
+    return live
+
+
+def quoted_valuation(position: Position, live: PositionState) -> Valuation:
+    return replace(valuation(position, live), quoted_ms=live.closed_ms)
+
+
+class QuoteWatcher:
+    """Remembers what the last reading met. Give it each reading once, between `begin` calls."""
+
+    def __init__(self) -> None:
+        self._before: dict[object, Met] = {}
+        self._now: dict[object, Met] = {}
+
+    def begin(self) -> None:
+        self._before, self._now = self._now, {}
+
+    def position(self, position: Position, state: PositionState, live: PositionState) -> list[Alert]:
+        """`live` is the state `at_quotes`. Latches in `state` what it raises."""
+        check = _QuoteCheck(position, live, self._confirmation((position.id, position.revision)))
+        check.rules()
+        state.stop_incident = live.stop_incident
+        return check.alerts
+
+    def watch(self, watch: Watch, state: WatchState, interval_ms: int, quotes: LiveQuotes) -> list[Alert]:
+        reading = quotes.reading(watch.assets, after_ms=state.closed_ms)
+        if watch.measure not in (Measure.PRICE, Measure.RATIO) or not reading:
+            return []
+        time_ms, prices = reading
+        first, *others = (prices[asset] for asset in watch.assets)
+        value, live = first / math.prod(others), _moved_to(state, time_ms, interval_ms)
+        past, incident = watch.overshoot(value), f"pair:{watch.id}:{watch.measure}:{live.bar_ms}"
+        if is_new_series(value / (state.value or value), paused=False) or not (
+            self._confirmation(watch.id).agrees("level", past)
+            and is_newly_reached(live, "level", watch.level, past, incident)
+        ):
+            return []
+        event = WatchMet(watch.measure, watch.level, watch.above, value, quoted_ms=time_ms)
+        return [Alert(live.bar_ms, event, None, Severity.MAJOR, None, incident, watch.assets)]
+
+    def _confirmation(self, key: object) -> "_Confirmation":
+        return _Confirmation(self._before.get(key, {}), self._now.setdefault(key, {}))
+
+
+class _Confirmation:
+    def __init__(self, before: Met, now: Met) -> None:
+        self._before, self._now = before, now
+
+    def agrees(self, rule: str, overshoot: float) -> bool:
+        """Whether the last reading was on the same side of the rule's level as this one."""
+        self._now[rule] = overshoot >= 0
+        return self._before.get(rule) == self._now[rule]
+
+
+class _QuoteCheck(RuleCheck):
+    def __init__(self, position: Position, live: PositionState, confirmation: _Confirmation) -> None:
+        super().__init__(position, live)
+        self._confirmation = confirmation
+
+    def _reach(self, rule: str, level: float, past: float, incident: str | None) -> bool:
+        return self._confirmation.agrees(rule, past) and super()._reach(rule, level, past, incident)
+
+    def _release(self, rule: str, past: float, margin: float) -> Latch | None:
+        return None
+
+    def _follow_star(self, z: float, entry: float, exit_: float) -> None:
+        """Its side is kept by closes alone."""
+
+    def _valuation(self) -> Valuation:
+        return quoted_valuation(self._position, self._state)
+
+
+def _moved_to(state: _State, time_ms: int, interval_ms: int) -> _State:
+    """A copy that stands in the open bar, as though that had closed at `time_ms`."""
+    bars_ahead = (time_ms - state.closed_ms) // interval_ms + 1
+    return replace(
+        state, bar_ms=time_ms - time_ms % interval_ms, closed_ms=time_ms, bars=state.bars + bars_ahead
+    )

@@ -1,0 +1,11 @@
+"""Sizes that a venue will take."""
+
+
+def round_to_lot(quantity: float, lot: float | None) -> float:
+    """To the nearest whole number of lots, which may be none. Unchanged where the lot is unknown."""
+    return float(f"{round(quantity / lot) * lot:.12g}") if lot else quantity
+
+
+def share_in_lots(held: float, share: float, lot: float | None) -> float:
+    """That share of a holding. All of it is taken exactly, so that no speck is left open."""
+    return share * held if abs(share) == 1 else round_to_lot(share * held, lot)
