@@ -54,8 +54,8 @@ def race(prices: Prices) -> None:
     returns, theirs = (returns - returns.mean(axis=0)) / returns.std(axis=0), Counter[str]()
     for column in range(_ASSETS):
         others, target = np.delete(returns, column, axis=1), returns[:, column]
-        sparse = lars_path(others, target, max_iter=_LEGS, method="lasso")[0][-2:].mean()
-        for name, alpha in (("our penalty", PENALTY), (f"{_LEGS} legs", sparse)):
+        knots = lars_path(others, target, max_iter=_LEGS, method="lasso")[0]
+        for name, alpha in (("our penalty", PENALTY * knots[0]), (f"{_LEGS} legs", knots[-2:].mean())):
             theirs[name] += best_seconds(partial(Lasso(alpha).fit, others, target), 2)
     for name, seconds in theirs.items():
         print(f"Lasso at {name}: {seconds:.2f} s, {seconds / ours:.0f} times as long.")

@@ -54,7 +54,7 @@ def persistence(prices: Prices, first: int) -> None:
             "in one cluster": in_one_cluster(scan, past),
             "held earlier": rows.held_earlier == 1,
             "best 2% by the statistic": rows.coint_stat.rank(pct=True) <= 0.02,
-            "best 2% by p_hold": rows.p_hold.rank(pct=True) > 0.98,
+            "first 2% of the list": np.arange(len(rows)) < 0.02 * len(rows),
         }
         parts.append(held_later(rows, later)[["holds"]].assign(**kinds))
     pairs = pd.concat(parts)

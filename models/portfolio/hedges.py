@@ -7,8 +7,8 @@ from models.column_lasso import new_scratch, solve_column
 from models.compiled import kernel
 from models.portfolio.covariance import MarketCovariance
 
-# It leaves 10 to 20 candidates. A smaller one takes three times as long, and finds no better legs.
-PENALTY = 0.12
+PENALTY = 0.16
+"""As a share of the strongest correlation. It leaves 10 to 20 candidates, and more give no better legs."""
 # The legs' own variance counts this much extra, which spreads the weights and steadies them.
 _RIDGE = 0.2
 _SMALLEST_VARIANCE = 1e-9
@@ -31,10 +31,12 @@ def least_risk_hedges(covariance: MarketCovariance, holdings: Floats, allowed: M
     np.fill_diagonal(correlation, 1.0)
     with_holdings = holdings @ matrix
     held_sd = np.sqrt(np.maximum((with_holdings * holdings).sum(axis=1, keepdims=True), np.finfo(float).tiny))
-    observed = np.pad(with_holdings[:, members] / (held_sd * sd), ((0, 0), (0, 1)))
+    observed = np.pad((with_holdings * (holdings == 0))[:, members] / (held_sd * sd), ((0, 0), (0, 1)))
     skipped = np.pad(holdings[:, members] != 0, ((0, 0), (0, 1)), constant_values=True).argmax(axis=1)
     weights = np.zeros(holdings.shape)
-    chosen = _choose_legs(correlation, np.ascontiguousarray(observed), skipped, legs)
+    chosen = _choose_legs(
+        correlation, np.ascontiguousarray(observed), skipped, np.abs(observed).max(axis=1), legs
+    )
     weights[:, members] = chosen[:, :count] * held_sd / sd
     return weights
 
@@ -46,13 +48,16 @@ def slopes(covariance: MarketCovariance, holdings: Floats) -> Floats:
 
 
 @kernel
-def _choose_legs(correlation: Floats, observed: Floats, skipped: Ints, legs: int) -> Floats:
+def _choose_legs(
+    correlation: Floats, observed: Floats, skipped: Ints, strongest: Floats, legs: int
+) -> Floats:
     size = len(correlation)
     scratch, links, lasso_weights = new_scratch(size), np.empty(size, np.int64), np.empty(size)
     weights = np.zeros(observed.shape)
     for row in range(len(observed)):
+        alpha = PENALTY * strongest[row]
         count = solve_column(
-            correlation, observed[row], PENALTY, skipped[row], links, lasso_weights, 0, scratch
+            correlation, observed[row], alpha, skipped[row], links, lasso_weights, 0, scratch
         )
         _select_forward(correlation, observed[row], links[: max(count, 0)], legs, weights[row])
     return weights

@@ -2,8 +2,8 @@
 
 Among thousands of pairs many pass a 5% test by chance, so a tradeable pair must pass at a false discovery
 rate of 5%. It must also be a real hedge, between prices that move, with a spread wider than the costs.
-"Held" says whether it passed a plain 5% test in the window before this one as well, and "Holds" is its chance
-of passing in the next, by which pairs are ranked. "Target" and "Stop" are a stretched pair's odds.
+"Held" says whether it passed a plain 5% test in the window before this one as well. Pairs are ranked by
+how likely they are to pass in the next. "Target" and "Stop" are a stretched pair's odds.
 
 examples:
   lassowatch pairs --demo
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 _TEXT_ROWS = 25
 _FORMATS = {
-    "p_hold": ("Holds", ".0%"),
     "coint_stat": ("Stat", ".2f"),
     "q_value": ("q", ".2g"),
     "z": ("Z-score", "+.2f"),

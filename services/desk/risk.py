@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.portfolio.covariance import MarketCovariance, market_covariance, median_move
+from models.portfolio.covariance import MOST_RETURNS, MarketCovariance, market_covariance, median_move
 from models.portfolio.hedges import slopes
 from models.portfolio.risk_rule import RISK_BARS
 from models.portfolio.value_at_risk import FEWEST_RETURNS, RiskTrack, track_risk
@@ -141,7 +141,8 @@ class RiskModel:
 
     @cached_property
     def _covariance(self) -> MarketCovariance:
-        return market_covariance(np.where(np.isfinite(self.prices.closes), np.log1p(self._moves), np.nan))
+        closes, moves = self.prices.closes[-MOST_RETURNS:], self._moves[-MOST_RETURNS:]
+        return market_covariance(np.where(np.isfinite(closes), np.log1p(moves), np.nan))
 
     @cached_property
     def _clusters(self) -> tuple[Cluster, ...]:

@@ -45,8 +45,10 @@ class PairScan:
     assets: tuple[str, ...]
     time_ms: int
     columns: Columns
-    """One value per pair, tradeable pairs first, then by `p_hold`. `a` and `b` index `assets`; `time` is
-    the pair's last bar; `held_earlier` is 1, 0, or NaN where the earlier window could not be tested."""
+    """One value per pair: tradeable pairs first, then those likeliest to hold. `a` and `b` index `assets`.
+
+    `time` is the pair's last bar. `held_earlier` is 1, 0, or NaN where that window could not be tested.
+    """
     remarks: dict[Remark, list[str]]
     """Names, by what the user must know about them."""
 
@@ -109,11 +111,12 @@ class PairScreen:
         parts = [self._judge(*tested, costs) for tested in self._tests]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         columns["q_value"] = q_values(self._p_values)
-        columns["p_hold"] = desk_fit().holding.probabilities(holding_inputs(columns))[:, 1]
+        # It ranks pairs, but how many of them hold varies too much between years for it to be shown.
+        will_hold = desk_fit().holding.probabilities(holding_inputs(columns))[:, 1]
         tested = np.isfinite(columns["coint_stat"])
         same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
         remarks = {**self._remarks, Remark.ONE_SERIES: [f"{assets[a]}/{assets[b]}" for a, b in same]}
-        order = np.lexsort((columns["coint_stat"], -columns["p_hold"], columns["obstacle"] != Obstacle.NONE))
+        order = np.lexsort((columns["coint_stat"], -will_hold, columns["obstacle"] != Obstacle.NONE))
         order = order[tested[order]]
         time_ms = int(prices.times[self._rows[-1]])
         return PairScan(assets, time_ms, {name: c[order] for name, c in columns.items()}, remarks)

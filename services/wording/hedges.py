@@ -7,6 +7,7 @@ from models.portfolio.risk_rule import RISK_BARS
 from services.core.names import listed
 from services.desk.hedges import Hedge, Unfit
 
+_WORTHLESS = 0.97
 _CAUSES = {
     Unfit.NO_PRICES: "with too few prices",
     Unfit.PEGGED: "as pegged",
@@ -22,8 +23,8 @@ def hedge_headline(hedge: Hedge) -> str:
     if hedge.risk is None or not hedge.risk.unhedged:
         return "The history is too short to try this hedge on later bars."
     left = hedge.risk.hedged / hedge.risk.unhedged
-    if left >= 1:
-        return "On later bars, a hedge like this added to the risk."
+    if left > _WORTHLESS:
+        return f"Not worth its cost: on later bars, a hedge like this left {left:.0%} of the risk."
     return f"On later bars, a hedge like this removed {1 - left:.0%} of the risk."
 
 

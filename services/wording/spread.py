@@ -21,7 +21,7 @@ def odds_summary(odds: Odds) -> str:
     return (
         f"Target first {odds.p_target:.0%} ({rough_money(odds.at_target, True)}), "
         f"stop first {odds.p_stop:.0%} ({rough_money(odds.at_stop, True)}). "
-        f"Similar trades made {'a' if odds.clear_gain else 'no'} clear gain."
+        f"{'A' if odds.clear_gain else 'No'} clear gain on record."
     )
 
 

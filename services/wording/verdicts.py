@@ -96,4 +96,4 @@ def held_reason(judgement: Judgement, review: Review, is_now: bool) -> str:
         else ""
     )
     profit = f" Profit: {money(review.valuation.profit, True)}." if is_now else ""
-    return f"{legs_text(review.position)}.{profit}{place}"
+    return f"You are {legs_text(review.position)}.{profit}{place}"

@@ -1,5 +1,6 @@
 """The Risk page: what the book may lose, which positions bring that, and what it is really a bet on."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QComboBox, QSpinBox
@@ -10,10 +11,10 @@ from services.core.names import listed
 from services.core.prices import Prices
 from services.engine.history import History
 from services.wording import risk as words
+from services.wording.numbers import rough_money
 from ui.base.session import WHOLE_BOOK, Session
 from ui.base.tables import Column, Table
 from ui.base.widgets import Label, button, column, row, scrolling
-from ui.book.page import money_column
 from ui.book.watches import WatchDialog
 from ui.desk.base import DeskPanel
 
@@ -26,8 +27,8 @@ _POSITION_COLUMNS = (
 )
 _CLUSTER_COLUMNS = (
     Column("Cluster", lambda it: it.cluster.name, hint="Assets that move together, beyond the whole market."),
-    money_column("Net", lambda it: it.net, "Longs less shorts in its assets.", signed=True),
     Column("From", lambda it: listed(it.positions)),
+    Column("Net", lambda it: it.net, "g", "Longs less shorts.", figure=partial(rough_money, signed=True)),
 )
 
 

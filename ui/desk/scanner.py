@@ -37,7 +37,7 @@ _HINTS = {
     "obstacle": "Tradeable: passes Engle-Granger at a false discovery rate of 5%, and is a real hedge.",
     "held_earlier": "Whether it also passed a plain 5% test in the window before this one.",
     "z": "The spread, from its mean. Positive: the first leg is dear. A held pair has its position's.",
-    "p_hold": "The chance that it passes a plain 5% test in the next window. Pairs are ranked by it.",
+    "own_correlation": "Of the legs' moves, apart from the whole market's.",
     "p_target": "For a stretched pair, the chance that it first comes back to 0.5, within 168 bars.",
     "p_stop": "For a stretched pair, the chance that it first goes 2 further out, within 168 bars.",
     "hedge_ratio": "The value of the second leg per unit of the first.",
@@ -52,7 +52,7 @@ class ScannerPanel(DeskPanel):
     """A row of the table is its pair's key, ``a * assets + b``, which stays the same from scan to scan."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "Scanner", "Click a pair to open it.")
+        super().__init__(session, "Scanner", "The likeliest to hold first. Click one to open it.")
         self.scan: PairScan | None = None
         self._keys = self._row_of_key = np.empty(0, int)
         self._near = np.empty(0, bool)
@@ -135,7 +135,6 @@ class ScannerPanel(DeskPanel):
             Column("Pair", lambda key: key, lambda key: "/".join(self._names(key))),
             of("Status", "obstacle", _STATUSES.__getitem__, status_tone),
             of("Held earlier", "held_earlier", lambda held: "yes" if held else "no"),
-            of("Will hold", "p_hold", ".0%"),
             of("Z", "z", "+z.1f", z_tone),
             of("Target first", "p_target", ".0%"),
             of("Stop first", "p_stop", ".0%"),
@@ -143,6 +142,7 @@ class ScannerPanel(DeskPanel):
             of("Stat", "coint_stat", ".2f"),
             of("q", "q_value", ".3f"),
             of("Corr.", "correlation", ".2f"),
+            of("Own corr.", "own_correlation", "z.2f"),
             of("Bars", "bars", "d"),
         ]
 

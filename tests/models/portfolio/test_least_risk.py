@@ -43,7 +43,12 @@ def test_the_legs_are_scikit_learns_lasso_links_refitted_by_least_squares(seed, 
     root = np.linalg.cholesky(gram / np.outer(sd, sd)).T
     target = np.linalg.solve(root.T, with_held / sd / np.sqrt(values @ covariance.matrix @ values))
     links = others[
-        Lasso(PENALTY / len(root), fit_intercept=False, tol=1e-10, max_iter=9999).fit(root, target).coef_ != 0
+        Lasso(
+            PENALTY * np.abs(root.T @ target).max() / len(root), fit_intercept=False, tol=1e-10, max_iter=9999
+        )
+        .fit(root, target)
+        .coef_
+        != 0
     ]
     used = np.isin(others, np.flatnonzero(weights))
     assert set(np.flatnonzero(weights)) <= set(links)

@@ -149,8 +149,8 @@ def test_the_scanner_filters_sorts_and_opens_a_pair(show, session, qtbot, wait):
     wait(lambda: panel.scan)
     click_row(qtbot, panel.table, 0)
     assert session.selection.pair == ("AAA", "BBB")
-    panel.table.sortByColumn(4, Qt.SortOrder.DescendingOrder)
-    z_scores = [cells[4] for cells in list(panel.table.cells())[1:]]
+    panel.table.sortByColumn(3, Qt.SortOrder.DescendingOrder)
+    z_scores = [cells[3] for cells in list(panel.table.cells())[1:]]
     assert len(z_scores) == 28
     assert z_scores == sorted(z_scores, reverse=True)
     qtbot.keyClicks(panel.search, "w001")
@@ -204,7 +204,7 @@ def test_the_window_agrees_with_the_scanner_on_every_pair(show, session, qtbot, 
     wait(lambda: scanner.scan)
     listed = list(scanner.table.cells())[1:]
     assert [cells[1] for cells in listed] == [OBSTACLE_WORDS[each] for each in expected.columns["obstacle"]]
-    for names, status, _, _, z, *_ in listed:
+    for names, status, _, z, *_ in listed:
         session.select_pair(*names.split("/"))
         wait(lambda names=names: pair.names.text() == names.replace("/", " / "))
         assert (pair.verdict.text() in ("In line", "Stretched, relation intact")) == (status == "tradeable")

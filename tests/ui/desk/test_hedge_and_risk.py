@@ -67,7 +67,7 @@ def test_a_held_pair_has_one_z_score_in_the_book_the_scanner_and_the_pair_page(q
     assert pair.verdict.text().startswith("Held: ")
     assert f"{z:+.1f}" in pair.reason.text()
     row = next(cells for cells in scanner.table.cells() if cells[0] == "ETH/SOL")
-    assert (row[1], row[4]) == ("in your book", -z)
+    assert (row[1], row[3]) == ("in your book", -z)
 
 
 def test_hedging_the_book_lowers_its_risk_and_a_limit_alerts_once(quiet, qtbot):
