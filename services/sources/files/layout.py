@@ -165,10 +165,13 @@ def _assets(columns: Columns, numbers: Columns, note: Note) -> Columns:
 
 def _names_fields(numbers: Columns, time_name: str) -> bool:
     """Whether names such as Close or LAST are an asset's fields, rather than symbols among others."""
-    by_role = {each.role: each for each in numbers}
     if any(each.asset or each.field for each in numbers) or not any(each.name for each in numbers):
         return True
-    if set(RANGE) <= set(by_role) and is_range(sample_values([by_role[role] for role in RANGE])):
+    # LOW and low may be Lowe's, unless a high lies just above. Low is not.
+    ranges = [each for role in RANGE for each in numbers if each.role is role]
+    if any(not (each.name.isupper() or each.name.islower()) for each in ranges):
+        return True
+    if [each.role for each in ranges[:2]] == [Role.HIGH, Role.LOW] and is_range(sample_values(ranges)):
         return True
     roles = [each.role for each in numbers if each.name]
     closes = set(roles) & set(CLOSES)

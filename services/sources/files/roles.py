@@ -99,7 +99,7 @@ def split_joined(names: list[str]) -> dict[str, tuple[str, str]]:
         roles = set(map(role_of, fields.values()))
         gap = any(field != field.strip(_GAPS) or not field.isascii() for field in fields.values())
         plain = any(re.search("(?i)close|adjusted|price|終値", field) for field in fields.values())
-        if asset and roles & set(CLOSES) and len(roles) + gap + plain >= 3:
+        if asset and len(roles) + (gap + plain if roles & set(CLOSES) else 0) >= 3:
             lone = not gap and sum(len(each) > 1 for each in by_asset.values()) == 1
             found |= {name: ("" if lone else asset, field) for name, field in fields.items()}
     return found

@@ -77,7 +77,8 @@ def read_table(path: str | Path, names: Collection[str], encoding: str | None = 
     if not count:
         raise UserError(f"It has no header row with names such as {', '.join(list(names)[:4])}.")
     header = rows[first - 1]
-    body = {number: row for number, row in enumerate(rows[first:], first + 1) if any(row) and row != header}
+    body = {number: row for number, row in enumerate(rows[first:], first + 1) if row != header}
+    body = {number: row for number, row in body.items() if re.search(r"\w", "".join(row))}
     for number, row in body.items():
         if any(row[len(header) :]):
             raise UserError(f"Row {number} has more cells than the header. Is a number split at a comma?")

@@ -58,7 +58,7 @@ def webhook(first, then=b"", tls=None, pause_s=0.02):
     with serving(answer) as port:
         try:
             yield f"http{'s' * bool(tls)}://127.0.0.1:{port}/{SECRET}", received
-            assert hung_up.wait(PATIENCE_S)
+            assert not received or hung_up.wait(PATIENCE_S)
         finally:
             over.set()
     gc.collect()

@@ -142,8 +142,8 @@ def test_two_assets(read, layout):
     "names",
     ["LOW,OPEN", "NA,NULL", "HIGH,LOW,OPEN", "O,H,L,C,V,T", "INDEX,VOL", "TIME,DATA", "COIN,PAIR",
      "7203,35420", "LAST,AAPL,MSFT", "BID,AAPL",
-     "OPEN,CLOSE,AAPL", "CODE,RIC", "NAN,TRUE", "FLOW,FRATE,GLOW", "Russell Value,High Beta,Low Beta",
-     "=CMD,<b>"],
+     "OPEN,CLOSE,AAPL", "CODE,RIC", "NAN,TRUE", "hd,low", "FLOW,FRATE,GLOW",
+     "Russell Value,High Beta,Low Beta", "=CMD,<b>"],
 )  # fmt: skip
 def test_tickers_named_like_roles_are_tickers(read, names):
     count = names.count(",") + 1
@@ -202,6 +202,9 @@ def test_json_lines_and_an_object_of_assets(read):
         ("time,bid,ask", "{date},{c},{h}", "bid"),
         ("Date,Open,High,Low,Sluiting", "{date},{o},{h},{l},{c}", "sluiting"),
         ("시간,시가,고가,저가,중가,누적거래량", "{date},{o},{h},{l},{c},5", "중가"),
+        ("date,high,low,fin", "{date},{h},{l},{c}", "fin"),
+        ("Date,Open,Sluiting", "{date},{o},{c}", "Sluiting"),
+        ("Date,DOpen,DHigh,DLow,DFin", "{date},{o},{h},{l},{c}", "DFin"),
         ("Date,Price,Last", "{date},{o},{c}", "Last"),
         ("date,gold,silver,value", "{date},1,2,{c}", "value"),
         ("date,symbol,a,b", "{date},ABC,{c},{h}", "a"),
