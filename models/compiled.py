@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import config, njit
+from numba import config, njit, types, version_info
 from numba.core import caching
+from numba.core.typing import arraydecl
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -82,3 +83,14 @@ class UserCache(_LinkedStamp, caching.UserWideCacheLocator):
 config.CACHE_LOCATOR_CLASSES = ",".join(
     f"{__name__}.{locator.__name__}" for locator in (ChosenCache, InTreeCache, UserCache)
 )
+
+
+def _index_type(array: Any, index: Any, plain: Any = arraydecl.get_array_index_type) -> Any:
+    """Lets an `IntEnum` index an array, as in later numba. Intel Macs have wheels only up to 0.62."""
+    parts = list(index) if isinstance(index, types.BaseTuple) else [index]
+    parts = [types.intp if isinstance(part, types.IntEnumMember) else part for part in parts]
+    return plain(array, types.Tuple(parts) if isinstance(index, types.BaseTuple) else parts[0])
+
+
+if version_info.short < (0, 68):
+    arraydecl.get_array_index_type = _index_type
