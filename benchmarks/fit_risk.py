@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import read_panel
 from benchmarks.examples import simulated_market
+from benchmarks.recompute import repaired_moves
 from models.arrays import Floats, Ints
 from models.outlook.forecast import RANGE_SHARE, ForecastWeights
 from models.outlook.inputs import INPUT_NAMES, forecast_inputs, new_moving_averages
@@ -26,9 +27,8 @@ from services.core.prices import Prices
 from services.core.settings import Settings
 from services.engine.engine import Engine
 from services.engine.fitted import FittedFile, write_weights
-from services.engine.history import Standing
 from services.engine.outlook import weights_file
-from services.engine.quality import PriceCleaner, clean_returns
+from services.engine.quality import clean_returns
 
 DATA = (
     "What followed each bar, in the first half of each panel that the command names and in simulated markets"
@@ -66,11 +66,7 @@ def sample_of(prices: Prices) -> Sample:
     engine = Engine(prices.assets, prices.interval_ms, Settings(), len(prices), kl_scores=False)
     engine.advance(prices)
     history, assets = engine.snapshot().history, len(prices.assets)
-    checked, elapsed, _ = PriceCleaner(history.assets, history.interval_ms).check(
-        history.times, history.closes
-    )
-    restarts = history.standing == Standing.NEW_SERIES.value
-    moves = find_own_moves(new_market_model(assets), checked.moves, elapsed, restarts)
+    moves = find_own_moves(new_market_model(assets), *repaired_moves(history))
     inputs = forecast_inputs(new_moving_averages(assets), moves, history.predicted, history.evidence)
     risk, move = next_risk(moves.own, moves.usual), np.abs(next_mean(moves.own)) / moves.usual
     known = np.isfinite(history.risk) & (risk > 0) & (move > 0)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from models.arrays import Floats, Mask
 from models.outlook.inputs import HALF_LIVES, INPUT_NAMES, MEDIAN_HALF_LIVES, SUM_BARS, Signal
 from services.core.alerts import Alert
 from services.core.events.market import AssetTrouble, MarketFall, MarketShock
-from services.engine.history import History, Standing
+from services.engine.history import History, Standing, bad_closes
 from services.engine.outlook import forecast_weights, weights_file
 from services.engine.quality import PriceCleaner
 
@@ -25,10 +26,16 @@ def wrong_figures(history: History, alerts: list[Alert]) -> list[tuple[Alert, Fi
 
 
 def figures(history: History, alerts: list[Alert]) -> Iterator[tuple[Alert, Figure]]:
-    """Every number of every `break`, `risk` and `market` alert."""
-    logs, outlooks = pd.DataFrame(np.log(history.closes), history.times, history.assets), forecasts(history)
-    frozen = pd.DataFrame(history.standing == Standing.FROZEN, logs.index, logs.columns)
+    """Every number of every `break`, `risk` and `market` alert, but for those in a bar with a bad close."""
+    bad = bad_closes(history.standing)
+    logs = pd.DataFrame(np.log(history.closes) + history.adjustment, history.times, history.assets).mask(bad)
+    frozen, outlooks = (
+        pd.DataFrame(history.standing == Standing.FROZEN, logs.index, logs.columns),
+        forecasts(history),
+    )
     for alert in alerts:
+        if bad[history.bar_at(alert.time_ms)].any():
+            continue
         event, past = alert.event, logs.loc[: alert.time_ms]
         if isinstance(event, AssetTrouble):
             named = (
@@ -129,11 +136,16 @@ def forecasts(history: History) -> dict[str, pd.DataFrame]:
     }
 
 
+def repaired_moves(history: History) -> tuple[Floats, Floats, Mask]:
+    """Each bar's log moves less the bad closes, its trading time, and where a series restarts."""
+    bars, _ = PriceCleaner(history.assets, history.interval_ms).check(history.times, history.closes)
+    bad = bad_closes(bars.standing)
+    return np.where(bad, np.nan, bars.moves), bars.elapsed, bars.restarts & ~bad
+
+
 def _own_moves(history: History) -> dict[str, pd.DataFrame]:
-    checked, elapsed, _ = PriceCleaner(history.assets, history.interval_ms).check(
-        history.times, history.closes
-    )
-    moves, restarts = pd.DataFrame(checked.moves), pd.DataFrame(history.standing == Standing.NEW_SERIES)
+    table, elapsed, starts_anew = repaired_moves(history)
+    moves, restarts = pd.DataFrame(table), pd.DataFrame(starts_anew)
     rows = _across(pd.Series(moves.index), moves)
     # The row of each asset's last trusted close, from which its next move counts.
     starts = rows.where(moves.notna() | restarts).ffill().shift().fillna(-1).astype(int).to_numpy()

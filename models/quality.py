@@ -1,4 +1,4 @@
-"""Tells returns from data faults: holes, frozen prices, halts, listings and redenominations."""
+"""Tells returns from data faults: holes, freezes, halts, listings, bad closes, splits and new series."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 from models.compiled import kernel, shared
+from models.repairs import came_back, is_suspect, split_shares
 
 
 class PriceFault(IntEnum):
@@ -18,12 +19,16 @@ class PriceFault(IntEnum):
     LISTED = 3
     RESUMED = 4
     NEW_SERIES = 5
+    BAD_CLOSE = 6
+    """The close in the bar before."""
+    SPLIT = 7
 
 
 # A still spell is reported from this many bars, and only if it is far longer than the asset's usual ones.
 _SHORTEST_REPORTED = 6
 _SPELL_MEMORY = 1_000
 _REPEAT_MEMORY = 300
+_SIZE_MEMORY = 12
 # Repeated closes less likely than this are a stuck feed, not a quiet market.
 _UNLIKELY = 0.003
 # Price ratios that begin a new series. Without a pause in trading, a fall must be beyond any real crash.
@@ -48,6 +53,12 @@ class PriceState(NamedTuple):
     stuck: Mask
     """Its repeated close is a fault, so the move that ends the spell is no return either."""
     reported: Mask
+    size: Floats
+    """The recent mean absolute return."""
+    adjustment: Floats
+    """What must be added to the log price to undo all splits so far."""
+    before_suspect: Floats
+    """(assets, 2): the close and the adjustment before the last bar, if its close was suspect; else NaN."""
     bars: Ints
     """(1,)"""
 
@@ -62,7 +73,10 @@ class CheckedBars(NamedTuple):
     frozen: Mask
     faults: Ints
     detail: Floats
-    """At a fault: the price ratio for a new series, otherwise the spell's length in bars."""
+    """At a fault: the price ratio of a new series, a split's new shares for one, or a spell's bars."""
+    adjustment: Floats
+    suspect: Mask
+    """(bars,) whether a close has jumped, and may prove bad in the next bar."""
 
 
 @shared
@@ -81,27 +95,35 @@ def new_price_state(assets: int) -> PriceState:
     longest, repeat_share = np.zeros((2, assets))
     stuck, reported = np.zeros((2, assets), np.bool_)
     return PriceState(
-        np.full(assets, np.nan),
-        known,
-        hole,
-        spell,
-        longest,
-        repeat_share,
-        stuck,
-        reported,
-        np.zeros(1, np.int64),
+        last_price=np.full(assets, np.nan),
+        bars_known=known,
+        hole=hole,
+        spell=spell,
+        longest_spell=longest,
+        repeat_share=repeat_share,
+        stuck=stuck,
+        reported=reported,
+        size=np.zeros(assets),
+        adjustment=np.zeros(assets),
+        before_suspect=np.full((assets, 2), np.nan),
+        bars=np.zeros(1, np.int64),
     )
 
 
 @kernel
-def check_bars(state: PriceState, closes: Floats, follows: Mask) -> CheckedBars:
-    """Advance `state` through (bars, assets) closes. `follows` is False for a bar that comes after a gap."""
+def check_bars(state: PriceState, closes: Floats, follows: Mask, opens: Mask) -> CheckedBars:
+    """Advance `state` through (bars, assets) closes.
+
+    `follows` is False for a bar that comes after a gap. `opens` marks those that may bring a split.
+    """
     bars, assets = closes.shape
-    returns, detail = np.full((bars, assets), np.nan), np.zeros((bars, assets), np.float32)
-    moves = returns.copy()
+    returns, moves = np.full((bars, assets), np.nan), np.full((bars, assets), np.nan)
+    detail, adjustment = np.zeros((bars, assets), np.float32), np.zeros((bars, assets), np.float32)
     frozen, faults = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.int8)
+    suspect = np.zeros(bars, np.bool_)
     for bar in range(bars):
         all_repeat = _nearly_all_repeat(state, closes[bar])
+        suspect[bar] = _follow_suspects(state, closes[bar], faults[bar])
         for asset in range(assets):
             price, last, spell = closes[bar, asset], state.last_price[asset], state.spell[asset]
             missing = not 0 < price < np.inf
@@ -118,19 +140,42 @@ def check_bars(state: PriceState, closes: Floats, follows: Mask) -> CheckedBars:
                 state.stuck[asset] |= unlikely or all_repeat
             stuck = state.stuck[asset] or state.reported[asset]
             frozen[bar, asset] = stuck and price == last
+            may_split = opens[bar] and not (missing or state.reported[asset] or faults[bar, asset])
+            shares = split_shares(ratio, state.size[asset]) if may_split else 1.0
             if missing or price == last:
                 state.spell[asset] += 1
+            elif shares != 1:
+                faults[bar, asset], detail[bar, asset] = PriceFault.SPLIT, shares
+                state.adjustment[asset] += np.log(shares)
             elif is_new_series(ratio, paused or stuck):
                 faults[bar, asset], detail[bar, asset] = PriceFault.NEW_SERIES, ratio
             elif state.reported[asset]:
                 faults[bar, asset], detail[bar, asset] = PriceFault.RESUMED, spell
             if not (missing or frozen[bar, asset] or faults[bar, asset] == PriceFault.NEW_SERIES.value):
-                moves[bar, asset] = np.log(ratio)
+                moves[bar, asset] = np.log(ratio * shares)
                 returns[bar, asset] = np.nan if paused or stuck else moves[bar, asset]
-            _remember(state, asset, price, missing)
+            adjustment[bar, asset] = state.adjustment[asset]
+            _remember(state, asset, price, missing, returns[bar, asset])
         _report_spells(state, faults[bar], detail[bar])
         state.bars[0] += 1
-    return CheckedBars(returns, moves, frozen, faults, detail)
+    return CheckedBars(returns, moves, frozen, faults, detail, adjustment, suspect)
+
+
+@kernel
+def _follow_suspects(state: PriceState, closes: Floats, faults: Ints) -> bool:
+    """Turn the last bar's bad closes into holes. Returns whether this bar has a suspect one."""
+    for asset in range(len(closes)):
+        before = state.before_suspect[asset, 0]
+        if before > 0 and came_back(before, state.last_price[asset], closes[asset], state.size[asset]):
+            state.last_price[asset], state.adjustment[asset] = before, state.before_suspect[asset, 1]
+            state.hole[asset], faults[asset] = 1, PriceFault.BAD_CLOSE
+    found = False
+    for asset in range(len(closes)):
+        state.before_suspect[asset, 0] = np.nan
+        if 0 < closes[asset] < np.inf and is_suspect(closes, state.last_price, asset, state.size[asset]):
+            state.before_suspect[asset, 0], found = state.last_price[asset], True
+            state.before_suspect[asset, 1] = state.adjustment[asset]
+    return found
 
 
 @kernel
@@ -145,11 +190,15 @@ def _nearly_all_repeat(state: PriceState, closes: Floats) -> bool:
 
 
 @kernel
-def _remember(state: PriceState, asset: int, price: float, missing: bool) -> None:
+def _remember(state: PriceState, asset: int, price: float, missing: bool, log_return: float) -> None:
     state.bars_known[asset] += 1
     state.hole[asset] = state.hole[asset] + 1 if missing else 0
     if missing:
         return
+    if not np.isnan(log_return):
+        # Clipped, so that a jump hardly raises the bar for the next.
+        size = min(abs(log_return), 3 * state.size[asset] + 0.01)
+        state.size[asset] += (size - state.size[asset]) / min(state.bars_known[asset], _SIZE_MEMORY)
     still = price == state.last_price[asset]
     if not state.reported[asset]:
         memory = min(state.bars_known[asset] + 20, _REPEAT_MEMORY)

@@ -52,10 +52,6 @@ class OwnMoves(NamedTuple):
     market: Floats
     """(bars,)"""
 
-    def cut(self, first: int, end: int) -> "OwnMoves":
-        """Some of the bars."""
-        return OwnMoves(*(table[first:end] for table in self))
-
 
 def new_market_model(assets: int) -> MarketModel:
     return MarketModel(

@@ -62,6 +62,7 @@ def grade(grader: Grader, line: float, trouble: Floats, jump: Floats, fresh: Mas
     bars, assets = trouble.shape
     severity, costly = np.zeros((bars, assets), np.int8), np.zeros((bars, assets), np.bool_)
     told, since_told, settled = grader
+    critical = max(line, USUAL_LINE) + _CRITICAL_MARGIN
     for bar in range(bars):
         for asset in range(assets):
             score, is_fresh = max(trouble[bar, asset], jump[bar, asset]), fresh[bar, asset]
@@ -71,11 +72,11 @@ def grade(grader: Grader, line: float, trouble: Floats, jump: Floats, fresh: Mas
             # Breaks have a budget of their own, so a long watchlist need not make them quieter.
             needed = min(line, USUAL_LINE) if is_fresh or leaps[bar, asset] else line
             wait = _JUMP_RENEWAL_BARS if jump[bar, asset] >= needed else _RENEWAL_BARS
-            is_news = np.isnan(told[asset]) or score >= told[asset] + _GROWTH or since_told[asset] >= wait
+            grown = score >= told[asset] + _GROWTH or jump[bar, asset] > max(told[asset], critical)
+            is_news = np.isnan(told[asset]) or grown or since_told[asset] >= wait
             if score >= needed and (is_fresh or is_news):
                 told[asset], since_told[asset] = score, 0
-                is_critical = score >= max(line, USUAL_LINE) + _CRITICAL_MARGIN
-                severity[bar, asset] = CRITICAL if is_critical else MAJOR
+                severity[bar, asset] = CRITICAL if score >= critical else MAJOR
             elif is_fresh:
                 told[asset], severity[bar, asset] = np.nan, MINOR
             elif settled[asset] >= _SETTLED_BARS:

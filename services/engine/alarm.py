@@ -9,10 +9,7 @@ from models.alarm.attribution import attribute_evidence
 from models.alarm.detector import INPUT_NAMES, REFIT_BARS, Readings, new_detector, read_bars
 from models.alarm.network import NetworkWeights, break_odds, new_memory
 from models.alarm.predictor import Predictor, fit_predictor
-from models.alarm.trigger import Raised, new_trigger, raise_breaks
 from models.arrays import Floats, Mask
-from services.core.settings import Settings
-from services.core.times import DAY_MS, HOUR_MS
 from services.engine.fitted import read_weights
 from services.engine.history import History
 from services.engine.windows import References
@@ -23,16 +20,6 @@ WEIGHTS_FILE = "alarm_weights.json"
 @cache
 def fitted_weights() -> NetworkWeights:
     return NetworkWeights(**read_weights(WEIGHTS_FILE, INPUT_NAMES))
-
-
-def break_rate(settings: Settings, interval_ms: int) -> float:
-    """Wanted breaks and market notices per bar."""
-    return settings.daily_budget(interval_ms) * interval_ms / DAY_MS
-
-
-def loud_rate(settings: Settings, interval_ms: int) -> float:
-    """Wanted loud alerts per bar: fewer on bars under an hour, whose moves cost less by the root of time."""
-    return break_rate(settings, interval_ms) * min(interval_ms / HOUR_MS, 1.0) ** 0.5
 
 
 class InputReader:
@@ -56,34 +43,31 @@ class AlarmResults(NamedTuple):
     evidence: Floats
     predicted: Floats
     market: Floats
-    raised: Raised
     neighbours: Floats
     """(assets, assets): row i holds the weights that predict asset i."""
 
 
 class Alarm:
-    """The stage that turns returns into evidence of breaks, and decides which to raise."""
+    """Turns returns into evidence of breaks."""
 
-    def __init__(self, assets: int, rate: float) -> None:
-        self.reader, self._rate = InputReader(assets), rate
+    def __init__(self, assets: int) -> None:
+        self.reader = InputReader(assets)
         self._memory = new_memory(fitted_weights(), assets)
         self._peaks = np.zeros(assets)
-        self._trigger = new_trigger(assets)
 
     @property
     def memory(self) -> tuple[object, ...]:
         """Nested tuples of all the arrays that change from bar to bar."""
-        return self.reader.detector, self._memory, self._peaks, self._trigger
+        return self.reader.detector, self._memory, self._peaks
 
-    def judge(self, returns: Floats, covered: Mask) -> AlarmResults | None:
-        """Judge bars that share one predictor, for the assets that are `covered`. None while warming up."""
-        readings, predictor = self.reader.read(returns), self.reader.predictor
+    def weigh(self, returns: Floats, covered: Mask) -> AlarmResults | None:
+        """Weigh bars that share one predictor, for the assets that are `covered`. None while warming up."""
+        readings, predictor = self.reader.read(returns.astype(np.float32)), self.reader.predictor
         if readings is None or predictor is None:
             return None
         odds = break_odds(fitted_weights(), self._memory, readings.statistics)
-        move, market = np.where(covered, readings.move, np.nan), readings.market.astype(np.float32)
+        move = np.where(covered, readings.move, np.nan)
         evidence = attribute_evidence(self._peaks, predictor.weights, odds, readings.partners, move)
-        raised = raise_breaks(self._trigger, self._rate, evidence, market)
         return AlarmResults(
-            evidence, readings.predicted.astype(np.float32), market, raised, predictor.weights
+            evidence, readings.predicted.astype(np.float32), readings.market, predictor.weights
         )

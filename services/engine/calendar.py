@@ -47,6 +47,11 @@ class Calendar:
         self.trades_weekends |= weekend_from_ms <= time_ms % WEEK_MS < _SATURDAY_TO_MS
         return step
 
+    def may_split(self, step: Step) -> bool:
+        """Whether the bar just stepped to opens a day in a market that closes, which is when shares split."""
+        opens = step is Step.REOPENS or (step is Step.FOLLOWS and self.interval_ms >= DAY_MS)
+        return opens and bool(self.reopenings) and not self.trades_weekends
+
     def _judge_gap(self, last_ms: int, time_ms: int) -> Step:
         gap_ms = time_ms - last_ms
         if self.trades_weekends or gap_ms > _LONGEST_HOLIDAY_MS:

@@ -15,7 +15,7 @@ from services.engine.calendar import Calendar
 from services.engine.snapshot import OpenBreak, ReferenceWindow
 
 # Raise this when the meaning of any saved array changes.
-VERSION = 3
+VERSION = 4
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.arrays import Mask
 from models.correlation import rolling_members, well_covered
-from services.engine.history import History, Standing
+from services.engine.history import History, Standing, bad_closes
 from services.engine.windows import References
 
 
@@ -22,5 +22,8 @@ class AssetCoverage:
         """(rows, assets): those with enough bars in both the reference and the recent window."""
         seen = slice(max(rows.start + 1 - self._recent_bars, 0), rows.stop)
         restarts = history.standing[seen] == Standing.NEW_SERIES.value
-        bars = rows.stop - rows.start
-        return rolling_members(history.returns[seen], restarts, self.known, self._recent_bars, bars)
+        bars, real = rows.stop - rows.start, restarts & ~bad_closes(history.standing[seen])
+        members = rolling_members(history.returns[seen], real, self.known, self._recent_bars, bars)
+        # In its own bar, a bad close cannot yet be told from a new series.
+        members &= ~restarts[-bars:]
+        return members & (members.sum(axis=1, keepdims=True) >= 2)

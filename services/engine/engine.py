@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,6 @@ import numpy as np
 from models.alarm.detector import REFIT_BARS
 from models.arrays import Floats, Mask
 from models.divergence import follow_usual_scores
-from models.outlook.falls import find_falls
-from models.outlook.own_moves import OwnMoves, find_own_moves, new_market_model
-from models.outlook.severity import grade, loud_line, new_grader
-from models.quality import PriceFault
 from services.core.alerts import Alert
 from services.core.limits import check_size
 from services.core.prices import Prices
@@ -20,15 +17,15 @@ from services.core.progress import Progress
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.core.warm_up import warm_up_bars
 from services.engine import checkpoint
-from services.engine.alarm import Alarm, break_rate, loud_rate
+from services.engine.alerting import Alerter
 from services.engine.coverage import AssetCoverage
+from services.engine.estimates import Estimators
 from services.engine.history import History, HistoryBuffer, Standing
-from services.engine.incidents import LOOK_BACK_BARS, BreakTracker
+from services.engine.incidents import LOOK_BACK_BARS
 from services.engine.kl_backfill import KlBackfill
 from services.engine.kl_scores import KlScorer, KlScores
-from services.engine.market import fall_bars, market_notices
-from services.engine.outlook import Forecaster
-from services.engine.quality import PriceCleaner, rows_with_a_price
+from services.engine.market import fall_bars
+from services.engine.quality import CleanBars, PriceCleaner, rows_with_a_price
 from services.engine.snapshot import Snapshot
 from services.engine.windows import References, last_refit
 
@@ -70,13 +67,8 @@ class Engine:
         self._cleaner = PriceCleaner(self._assets, interval_ms)
         self._references = References(settings)
         self._fits: tuple[AssetCoverage, KlScorer] | None = None
-        self._alarm = Alarm(len(assets), break_rate(settings, interval_ms))
-        self._market_model = new_market_model(len(assets))
-        self._forecaster = Forecaster(len(assets), interval_ms)
-        self._grader = new_grader(len(assets))
-        self._loud_line = loud_line(loud_rate(settings, interval_ms), len(assets))
-        self._falls = np.zeros(fall_bars(interval_ms))
-        self._breaks = BreakTracker()
+        self._estimators = Estimators(self._references, len(assets), interval_ms)
+        self._alerter = Alerter(settings, len(assets), interval_ms)
         self._next_number = np.zeros(1, np.int64)
         self._log_scores = np.zeros((2, len(assets)))
         """Each asset's weighted sum of past log scores, and the sum of the weights."""
@@ -97,7 +89,7 @@ class Engine:
         history, last = self._buffer.frozen(), self._buffer.length - 1
         view = self._fits[1].view(self._buffer.rows, last) if self._fits else None
         left = max(warm_up_bars(self._settings) + 1 - len(history), 0)
-        incidents = tuple(self._breaks.open.values())
+        incidents = tuple(self._alerter.incidents.open.values())
         return Snapshot(
             self._settings,
             history,
@@ -143,12 +135,14 @@ class Engine:
 
     def save(self) -> bytes:
         """All that `resume` needs besides the history."""
-        pinned, incidents = self._references.pinned, tuple(self._breaks.open.values())
+        pinned, incidents = self._references.pinned, tuple(self._alerter.incidents.open.values())
         pinned_ms = None if pinned is None else (pinned.first_ms, pinned.last_ms)
         header = checkpoint.CheckpointHeader(
             self._assets, self._settings, self._cleaner.calendar, incidents, pinned_ms
         )
-        return checkpoint.encode(checkpoint.Checkpoint(header, self._arrays(), pinned))
+        return checkpoint.encode(
+            checkpoint.Checkpoint(header, self._arrays() + self._estimators.undo, pinned)
+        )
 
     @classmethod
     def resume(
@@ -170,13 +164,16 @@ class Engine:
         if loaded is None or (loaded.header.assets, loaded.header.settings) != (self._assets, self._settings):
             return 0
         covered = np.flatnonzero(history.times == loaded.header.calendar.last_ms)
-        if not len(covered) or [array.shape for array in loaded.arrays] != [array.shape for array in arrays]:
+        values, undo = loaded.arrays[: len(arrays)], loaded.arrays[len(arrays) :]
+        if not len(covered) or [each.shape for each in values] != [each.shape for each in arrays]:
             return 0
-        for array, values in zip(arrays, loaded.arrays, strict=True):
-            array[:] = values
+        for array, value in zip(arrays, values, strict=True):
+            array[:] = value
         self._cleaner.calendar, self._references.pinned = loaded.header.calendar, loaded.pinned
-        self._breaks.open = {incident.asset: incident for incident in loaded.header.incidents}
+        self._alerter.incidents.open = {incident.asset: incident for incident in loaded.header.incidents}
         self._buffer.replace(history[: covered[0] + 1])
+        self._estimators.undo = undo
+        self._estimators.refit(self._buffer.rows, self._buffer.length - 1)
         self._warm_scorer()
         return int(covered[0]) + 1
 
@@ -201,13 +198,13 @@ class Engine:
         )
 
     def _arrays(self) -> list[Floats]:
-        outlook = self._market_model, self._forecaster.averages, self._grader, self._falls
-        memory = self._cleaner.state, self._alarm.memory, outlook, self._next_number, self._log_scores
-        return list(checkpoint.arrays_in(memory))
+        stages = self._cleaner.state, self._estimators.memory, self._alerter.memory
+        return list(checkpoint.arrays_in((stages, self._next_number, self._log_scores)))
 
     def _advance_batch(self, prices: Prices) -> list[Alert]:
-        rows = self._buffer.append(len(prices))
-        (alerts, moves), blocks = self._clean(rows, prices), []
+        rows, blocks = self._buffer.append(len(prices)), []
+        bars, alerts = self._cleaner.check(prices.times, prices.closes)
+        self._record(rows, prices, bars)
         for refit in range(last_refit(self._buffer.rows, rows.start), rows.stop, REFIT_BARS):
             if refit >= rows.start or self._fits is None:
                 self._fits = self._refit(max(refit, rows.start))
@@ -215,9 +212,9 @@ class Engine:
             block = slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop))
             coverage, scorer = self._fits
             members = coverage.members(self._buffer.rows, block)
-            alerts += self._judge(
-                block, members, moves.cut(block.start - rows.start, block.stop - rows.start)
-            )
+            own_bars = bars.cut(slice(block.start - rows.start, block.stop - rows.start))
+            for part in _around(own_bars.suspect):
+                alerts += self._judge(block.start + part.start, own_bars.cut(part), members[part])
             blocks.append(_Block(block, members, scorer))
         if self.kl_scores:
             self._score(rows, blocks)
@@ -225,53 +222,32 @@ class Engine:
             self._buffer.write(rows, deferred=True)
         return sorted(alerts, key=lambda alert: alert.time_ms)
 
-    def _clean(self, rows: slice, prices: Prices) -> tuple[list[Alert], OwnMoves]:
-        """Record the prices and the moves that can be trusted. Also returns notices about the rest."""
-        checked, elapsed, notices = self._cleaner.check(prices.times, prices.closes)
-        standing = np.where(np.isfinite(checked.returns), Standing.WARMING_UP.value, Standing.MISSING.value)
-        standing[checked.frozen] = Standing.FROZEN
-        restarts = checked.faults == PriceFault.NEW_SERIES.value
-        standing[restarts] = Standing.NEW_SERIES
-        moves = find_own_moves(self._market_model, checked.moves, elapsed, restarts)
+    def _record(self, rows: slice, prices: Prices, bars: CleanBars) -> None:
+        """Write down the prices, and what can be trusted of them."""
         number = self._next_number + np.arange(len(prices))
         self._next_number += len(prices)
         volumes = np.nan if prices.volumes is None else prices.volumes
         self._buffer.write(rows, times=prices.times, number=number, closes=prices.closes, volumes=volumes)
-        self._buffer.write(
-            rows, returns=checked.returns, standing=standing, own_move=moves.own, usual_move=moves.usual
-        )
-        return notices, moves
+        self._buffer.write(rows, returns=bars.returns, standing=bars.standing, adjustment=bars.adjustment)
 
     def _refit(self, row: int) -> tuple[AssetCoverage, KlScorer]:
-        """Move every stage on to the reference that serves `row`."""
-        self._alarm.reader.refit(self._references, self._buffer.rows, row)
+        """The coverage and the KL scorer of the reference that serves `row`."""
         coverage = AssetCoverage(self._references, self._buffer.rows, row)
         return coverage, KlScorer(self._settings, coverage)
 
-    def _judge(self, rows: slice, members: Mask, moves: OwnMoves) -> list[Alert]:
-        """Run the alarm and the forecast, grade what they find, and follow the incidents."""
-        history, write = self._buffer.rows, self._buffer.write
-        covered = members & np.isfinite(history.returns[rows])
-        write(rows, standing=np.where(covered, Standing.SCORED.value, history.standing[rows]))
-        if not (judged := self._alarm.judge(history.returns[rows], covered)):
-            return []
-        raised = judged.raised
-        write(
-            rows,
-            evidence=judged.evidence,
-            predicted=judged.predicted,
-            market=judged.market,
-            alarm=raised.alarm,
-        )
-        forecast = self._forecaster.forecast(moves, judged.predicted, judged.evidence, members)
-        write(rows, market_return=moves.market, **forecast._asdict())
-        grades = grade(
-            self._grader, self._loud_line, forecast.trouble, forecast.jump, raised.fresh, raised.leaps
-        )
-        past, falls = history[: rows.stop], find_falls(self._falls, moves.market)
-        alerts, incident = self._breaks.follow(past, rows.start, raised, grades, judged.neighbours)
-        write(rows, incident=incident)
-        return market_notices(past, rows.start, raised, falls) + alerts
+    def _judge(self, first: int, bars: CleanBars, members: Mask) -> list[Alert]:
+        """Estimate the rows from `first` on, and raise their alerts."""
+        history, write, rows = self._buffer.rows, self._buffer.write, slice(first, first + len(members))
+        bad = bars.after_bad_close[0]
+        withdrawals = self._alerter.withdraw(history, first, bad) if bad.any() else []
+        estimates = self._estimators.advance(history, first, bars, members)
+        standing = np.where(members & np.isfinite(bars.returns), Standing.SCORED.value, bars.standing)
+        write(rows, standing=standing, **estimates.tables)
+        if estimates.neighbours is None:
+            return withdrawals
+        alerts, alarm, incident = self._alerter.follow(history[: rows.stop], rows, estimates.neighbours)
+        write(rows, alarm=alarm, incident=incident)
+        return withdrawals + alerts
 
     def _score(self, rows: slice, blocks: list[_Block]) -> None:
         """Record the KL scores."""
@@ -286,3 +262,10 @@ class Engine:
         self._buffer.write(
             rows, score=score, terms=terms, usual_score=follow_usual_scores(self._log_scores, score)
         )
+
+
+def _around(suspect: Mask) -> list[slice]:
+    """Cut bars into runs in which each suspect one stands alone."""
+    places = np.flatnonzero(suspect)
+    edges = sorted({0, len(suspect), *places.tolist(), *(places + 1).tolist()})
+    return [slice(*pair) for pair in pairwise(edges)]

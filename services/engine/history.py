@@ -20,6 +20,20 @@ class Standing(IntEnum):
     FROZEN = 3
     NEW_SERIES = 4
     """Redenominated or relisted in this bar: its earlier returns no longer count."""
+    AFTER_BAD_CLOSE = 5
+    """This bar showed that the close before it was bad. That row stays as sealed, but no longer counts."""
+
+
+def bad_closes(standing: Ints) -> Mask:
+    """Which closes are known to be bad by the last of these (bars, assets) rows."""
+    bad = np.zeros(standing.shape, np.bool_)
+    bad[:-1] = standing[1:] == Standing.AFTER_BAD_CLOSE.value
+    return bad
+
+
+def in_newest_shares(closes: Floats, adjustment: Floats) -> Floats:
+    """A copy of (bars, assets) closes, with those before each split adjusted for it."""
+    return closes * np.exp(adjustment - adjustment[-1:]) if adjustment.any() else closes.copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +50,8 @@ class History:
     """As sealed: later corrections do not change them."""
     volumes: Floats
     """In coins or shares; NaN where unknown."""
+    adjustment: Floats
+    """What must be added to a log close to undo all splits so far."""
     returns: Floats
     """Log returns; NaN across holes, outages, frozen prices and redenominations."""
     predicted: Floats
@@ -86,6 +102,18 @@ class History:
     def prices(self) -> Prices:
         return Prices(self.times, self.assets, self.closes, self.interval_ms, self.volumes)
 
+    def repaired(self) -> "History":
+        """As known at the last bar: bad closes are holes, and closes are adjusted for later splits."""
+        bad = bad_closes(self.standing)
+        if not (bad.any() or self.adjustment.any()):
+            return self
+        return replace(
+            self,
+            closes=np.where(bad, np.nan, in_newest_shares(self.closes, self.adjustment)),
+            returns=np.where(bad, np.nan, self.returns),
+            standing=np.where(bad, Standing.MISSING.value, self.standing),
+        )
+
     def bar_at(self, time_ms: int) -> int:
         """The row of the last bar that opens at or before `time_ms`, or the first row."""
         return max(int(np.searchsorted(self.times, time_ms, side="right")) - 1, 0)
@@ -108,6 +136,7 @@ def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> Histo
         number=np.zeros(bars, np.int64),
         closes=table(count, dtype=np.float64),
         volumes=table(count),
+        adjustment=np.zeros((bars, count), np.float32),
         returns=table(count),
         predicted=table(count),
         standing=np.full((bars, count), Standing.MISSING, np.int8),

@@ -21,7 +21,7 @@ _REVIEW_EVERY = 12
 NEW_NORMAL_BARS, _NEW_NORMAL_MS = 240, 30 * DAY_MS
 LOOK_BACK_BARS = NEW_NORMAL_BARS + _REVIEW_EVERY + LONGEST_SPAN + EARLIER_BARS
 
-_Outcome = Literal["recovered", "calmed", "new_normal", "no_prices"]
+_Outcome = Literal["recovered", "calmed", "new_normal", "no_prices", "withdrawn"]
 
 
 class BreakTracker:
@@ -45,7 +45,7 @@ class BreakTracker:
                 asset = history.assets.index(incident.asset)
                 costly, calmed = grades.costly[bar, asset], raised.calmed[bar, asset]
                 if outcome := _outcome(history, row, asset, incident, costly, calmed, weights[asset]):
-                    alerts.append(self._end(incident, int(history.times[row]), outcome))
+                    alerts.append(self.end(incident, int(history.times[row]), outcome))
                 else:
                     severities[bar, asset] = incident.severity
         return alerts, severities
@@ -56,9 +56,9 @@ class BreakTracker:
         name, time_ms = history.assets[asset], int(history.times[row])
         found = diagnose(history, row, asset, weights, loud=severity >= Severity.MAJOR)
         incident = self.open.get(name) or OpenBreak(
-            incident_id(name, time_ms), name, time_ms, found.since_ms, severity
+            incident_id(name, time_ms), name, time_ms, time_ms, found.since_ms, severity
         )
-        self.open[name] = replace(incident, severity=severity, since_ms=found.since_ms)
+        self.open[name] = replace(incident, latest_ms=time_ms, severity=severity, since_ms=found.since_ms)
         event = (Break if is_break else RiskRaised)(
             found.bars,
             found.symptoms,
@@ -68,7 +68,8 @@ class BreakTracker:
         )
         return Alert(time_ms, event, name, severity, found.since_ms, incident.id, found.neighbours)
 
-    def _end(self, incident: OpenBreak, time_ms: int, outcome: _Outcome) -> Alert:
+    def end(self, incident: OpenBreak, time_ms: int, outcome: _Outcome) -> Alert:
+        """Close an incident, and return the alert that says so."""
         del self.open[incident.asset]
         event = BreakEnded(outcome, time_ms - incident.opened_ms)
         return Alert(time_ms, event, incident.asset, incident=incident.id)

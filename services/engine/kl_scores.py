@@ -11,7 +11,7 @@ from models.divergence import Divergence, divergence, link_counts
 from models.glasso import Fit, graphical_lasso
 from services.core.settings import Settings
 from services.engine.coverage import AssetCoverage
-from services.engine.history import History
+from services.engine.history import History, bad_closes
 from services.engine.snapshot import BarView, Network
 
 
@@ -54,10 +54,11 @@ class KlScorer:
         """Score each asset that has a return in these rows and is among their (rows, assets) `members`."""
         score = np.full(members.shape, np.nan, np.float32)
         terms = np.full((len(members), 3, members.shape[1]), np.nan, np.float32)
+        has_bad_close = bad_closes(history.standing[self._recent_rows(rows.start).start : rows.stop]).any()
         for bar, row in enumerate(range(rows.start, rows.stop)):
-            self._last = fits = self._fit(
-                history.returns[self._recent_rows(row)], np.flatnonzero(members[bar])
-            )
+            recent = self._recent_rows(row)
+            returns = history[recent].repaired().returns if has_bad_close else history.returns[recent]
+            self._last = fits = self._fit(returns, np.flatnonzero(members[bar]))
             if fits:
                 score[bar, fits.members] = fits.divergence.score
                 terms[bar][:, fits.members] = fits.divergence.terms

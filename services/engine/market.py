@@ -34,7 +34,7 @@ def market_notices(history: History, first: int, raised: Raised, falls: Ints) ->
             move, since_ms = _typical_move(history, start, row), int(history.times[start + 1])
             event = MarketFall(move, row - start)
         elif raised.notices[bar] == MarketNotice.SHOCK:
-            closes = history.closes[max(row - EARLIER_BARS - 1, 0) : row + 1]
+            closes = history[max(row - EARLIER_BARS - 1, 0) : row + 1].repaired().closes
             *earlier, move = row_medians(np.diff(np.log(closes), axis=0)).tolist()
             event = MarketShock(move, abs(move) / float(np.sqrt(np.mean(np.square(earlier))) or np.inf))
         else:
@@ -51,4 +51,5 @@ def market_notices(history: History, first: int, raised: Raised, falls: Ints) ->
 
 def _typical_move(history: History, start: int, end: int) -> float:
     """The median log return between two rows' closes."""
-    return float(row_medians(np.log(history.closes[[end]] / history.closes[[start]]))[0])
+    closes = history[start : end + 1].repaired().closes
+    return float(row_medians(np.log(closes[-1:] / closes[:1]))[0])

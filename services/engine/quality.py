@@ -1,19 +1,47 @@
 """Returns that can be trusted, and `data` notices for the rest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.quality import CheckedBars, PriceFault, check_bars, new_price_state
+from models.quality import PriceFault, check_bars, new_price_state
 from services.core.alerts import Alert, Severity, notice
-from services.core.events.market import Listed, MarketEvent, Outage, PricePause, ScaleChanged
+from services.core.events.market import BadClose, Listed, MarketEvent, Outage, PricePause, ScaleChanged, Split
 from services.core.prices import Prices
 from services.core.times import HOUR_MS
 from services.engine.calendar import Calendar, Step
+from services.engine.history import Standing, bad_closes, in_newest_shares
 
 # Prices move over a night or a weekend at most about as far as in this much trading.
 _CLOSURE_MS = 8 * HOUR_MS
+
+
+class CleanBars(NamedTuple):
+    """What can be trusted of some bars, as each closed. Tables are (bars, assets)."""
+
+    returns: Floats
+    moves: Floats
+    """Log returns from the last trusted close, also across holes."""
+    elapsed: Floats
+    """(bars,) the trading time that each took, in bars."""
+    standing: Ints
+    adjustment: Floats
+    suspect: Mask
+    """(bars,) whether a close may prove bad in the next bar."""
+
+    @property
+    def restarts(self) -> Mask:
+        return np.asarray(self.standing == Standing.NEW_SERIES.value)
+
+    @property
+    def after_bad_close(self) -> Mask:
+        return np.asarray(self.standing == Standing.AFTER_BAD_CLOSE.value)
+
+    def cut(self, bars: slice) -> "CleanBars":
+        return CleanBars(*(table[bars] for table in self))  # type: ignore[arg-type]
 
 
 class PriceCleaner:
@@ -24,23 +52,30 @@ class PriceCleaner:
         self.calendar = Calendar(interval_ms)
         self.state = new_price_state(len(assets))
 
-    def check(self, times: Ints, closes: Floats) -> tuple[CheckedBars, Floats, list[Alert]]:
-        """The checked bars, the trading time that each took in bars, and the notices."""
+    def check(self, times: Ints, closes: Floats) -> tuple[CleanBars, list[Alert]]:
+        """The checked bars, and notices of their faults. Those of bad closes come with their withdrawal."""
         notices, elapsed, interval_ms = [], np.ones(len(times)), self.calendar.interval_ms
-        follows = np.empty(len(times), np.bool_)
+        follows, opens = np.empty((2, len(times)), np.bool_)
         for bar, time_ms in enumerate(times.tolist()):
             last_ms = self.calendar.last_ms
             step = self.calendar.step_to(time_ms)
-            follows[bar] = step is Step.FOLLOWS
+            follows[bar], opens[bar] = step is Step.FOLLOWS, self.calendar.may_split(step)
             if step is Step.OUTAGE and last_ms is not None:
                 elapsed[bar] = (time_ms - last_ms) / interval_ms
                 notices.append(_outage_notice(last_ms + interval_ms, time_ms))
             elif step is Step.REOPENS and last_ms is not None:
                 elapsed[bar] = max(min(time_ms - last_ms, _CLOSURE_MS) / interval_ms, 2)
-        checked = check_bars(self.state, np.array(closes, dtype=np.float64, order="C"), follows)
+        checked = check_bars(self.state, np.array(closes, dtype=np.float64, order="C"), follows, opens)
         for row in np.flatnonzero(checked.faults.any(axis=1)):
             notices += self._fault_notices(int(times[row]), checked.faults[row], checked.detail[row])
-        return checked, elapsed, notices
+        standing = np.where(np.isfinite(checked.returns), Standing.WARMING_UP.value, Standing.MISSING.value)
+        standing[checked.frozen] = Standing.FROZEN
+        standing[checked.faults == PriceFault.NEW_SERIES.value] = Standing.NEW_SERIES
+        standing[checked.faults == PriceFault.BAD_CLOSE.value] = Standing.AFTER_BAD_CLOSE
+        bars = CleanBars(
+            checked.returns, checked.moves, elapsed, standing, checked.adjustment, checked.suspect
+        )
+        return bars, notices
 
     def _fault_notices(self, time_ms: int, faults: Ints, detail: Floats) -> list[Alert]:
         notices = []
@@ -50,7 +85,16 @@ class PriceCleaner:
             severity = Severity.INFO if fault in (PriceFault.LISTED, PriceFault.RESUMED) else Severity.MINOR
             if 2 * len(names) > len(self._assets):
                 severity = Severity.MAJOR
-            notices.append(notice(time_ms, _fault_event(fault, float(detail[columns[0]])), names, severity))
+            if fault is PriceFault.SPLIT:
+                # It could be a crash.
+                splits = zip(names, detail[columns].tolist(), strict=True)
+                notices += [
+                    Alert(time_ms, Split(round(shares, 6)), name, Severity.MAJOR) for name, shares in splits
+                ]
+            elif fault is not PriceFault.BAD_CLOSE:
+                notices.append(
+                    notice(time_ms, _fault_event(fault, float(detail[columns[0]])), names, severity)
+                )
         return notices
 
 
@@ -74,24 +118,67 @@ def rows_with_a_price(closes: Floats) -> Mask:
     return np.asarray((closes > 0).any(axis=1))
 
 
+class Repair(NamedTuple):
+    """Something that was left out of an asset's prices, or adjusted."""
+
+    time_ms: int
+    asset: str
+    event: BadClose | Split | ScaleChanged
+
+
+class CleanPrices(NamedTuple):
+    """Prices that are fit to learn from. Tables are (bars, assets)."""
+
+    prices: Prices
+    """In the newest bar's shares, and with each bad close replaced by the mean of those around it."""
+    returns: Floats
+    """Log returns; NaN across holes, gaps, bad closes, frozen prices and new series."""
+    starts: Mask
+    """Where a redenomination or relisting begins a new series."""
+    bad: Mask
+    """The closes that were replaced. Nothing could have been traded there."""
+    repairs: tuple[Repair, ...]
+
+
+def clean_prices(prices: Prices) -> CleanPrices:
+    """The engine's cleaning, for all else that learns from prices. A bad close is known one bar later."""
+    rows = np.flatnonzero(rows_with_a_price(prices.closes))
+    times, closes = prices.times[rows], prices.closes[rows]
+    bars, notices = PriceCleaner(prices.assets, prices.interval_ms).check(times, closes)
+    bad, adjusted = bad_closes(bars.standing), in_newest_shares(closes, bars.adjustment)
+    repairs = [
+        Repair(each.time_ms, each.assets[0], each.event) for each in notices if isinstance(each.event, Split)
+    ]
+    repairs = [
+        each for each in repairs if not bad[np.searchsorted(times, each.time_ms), prices.column(each.asset)]
+    ]
+    for row, column in np.argwhere(bad | bars.restarts).tolist():
+        earlier = adjusted[:row, column][adjusted[:row, column] > 0][-1]
+        event: BadClose | ScaleChanged = ScaleChanged(float(adjusted[row, column] / earlier))
+        if bad[row, column]:
+            event = BadClose(float(closes[row, column] / closes[row + 1, column]))
+            adjusted[row, column] = np.sqrt(earlier * adjusted[row + 1, column])
+        repairs.append(Repair(int(times[row]), prices.assets[column], event))
+
+    def all_rows(table: np.ndarray, fill: float) -> np.ndarray:
+        whole = np.full(prices.closes.shape, fill, table.dtype)
+        whole[rows] = table
+        return whole
+
+    return CleanPrices(
+        prices=replace(prices, closes=all_rows(adjusted, np.nan)),
+        returns=all_rows(np.where(bad, np.nan, bars.returns), np.nan),
+        starts=all_rows(bars.restarts & ~bad, False),
+        bad=all_rows(bad, False),
+        repairs=tuple(sorted(repairs, key=lambda repair: repair.time_ms)),
+    )
+
+
 def clean_returns(prices: Prices) -> Floats:
-    """(bars, assets) log returns, NaN across holes, gaps, frozen prices and new series. No look-ahead."""
-    returns = np.full(prices.closes.shape, np.nan)
-    rows, checked = _check(prices)
-    returns[rows] = checked.returns
-    return returns
+    """`CleanPrices.returns` alone."""
+    return clean_prices(prices).returns
 
 
 def series_starts(prices: Prices) -> Mask:
-    """(bars, assets): True where a redenomination or relisting begins a new series. No look-ahead."""
-    starts = np.zeros(prices.closes.shape, np.bool_)
-    rows, checked = _check(prices)
-    starts[rows] = checked.faults == PriceFault.NEW_SERIES
-    return starts
-
-
-def _check(prices: Prices) -> tuple[Mask, CheckedBars]:
-    rows = rows_with_a_price(prices.closes)
-    return rows, PriceCleaner(prices.assets, prices.interval_ms).check(
-        prices.times[rows], prices.closes[rows]
-    )[0]
+    """`CleanPrices.starts` alone."""
+    return clean_prices(prices).starts

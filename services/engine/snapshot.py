@@ -54,6 +54,7 @@ class OpenBreak:
     id: str
     asset: str
     opened_ms: int
+    latest_ms: int
     since_ms: int
     severity: Severity
 

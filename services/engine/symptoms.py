@@ -6,6 +6,7 @@ import numpy as np
 
 from models.alarm.diagnosis import Change, Comparison, compare, likeliest_span, new_link
 from models.arrays import Floats, Ints
+from models.outlook.outcomes import TROUBLE
 from services.core.events.market import Symptom
 from services.engine.history import History, Standing
 
@@ -44,7 +45,10 @@ class _Returns(NamedTuple):
 
 def diagnose(history: History, row: int, asset: int, weights: Floats, loud: bool) -> Diagnosis:
     """What has changed, as of `row`. `weights` are those of the other assets in predicting this one."""
-    rows = _series_rows(history, row, asset, EARLIER_BARS + LONGEST_SPAN)
+    # A neighbour that is in worse trouble would make this asset look as if it had moved.
+    weights = np.where(history.risk[row] > np.fmax(history.risk[row, asset], TROUBLE), 0.0, weights)
+    history = history[max(row - EARLIER_BARS - LONGEST_SPAN, 0) : row + 1].repaired()
+    rows = _series_rows(history, len(history) - 1, asset, len(history))
     found = _against(history, rows, asset, _neighbours(history, rows, weights), loud)
     if not (loud and found.neighbours):
         return found
@@ -90,6 +94,8 @@ def _against(history: History, rows: Ints, asset: int, neighbours: list[int], lo
 
 def has_recovered(history: History, row: int, asset: int, weights: Floats, onset: int) -> bool | None:
     """The one rule for recovery: the last bars agree with those before the onset. None without prices."""
+    first = max(onset - EARLIER_BARS - 1, 0)
+    history, row, onset = history[first : row + 1].repaired(), row - first, onset - first
     lately = _series_rows(history, row, asset, _REVIEW_BARS)
     neighbours = _neighbours(history, lately, weights)
     before = _returns(

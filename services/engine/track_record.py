@@ -7,7 +7,7 @@ import numpy as np
 
 from models.outlook.outcomes import TROUBLE, next_risk
 from services.core.alerts import Alert, Kind, Severity
-from services.engine.history import History
+from services.engine.history import History, bad_closes
 
 
 class TrackRecord(NamedTuple):
@@ -29,7 +29,7 @@ def is_loud(alert: Alert) -> bool:
 
 def track_record(history: History, alerts: Iterable[Alert]) -> TrackRecord:
     """How often trouble followed the loud `alerts` that fall within `history`, and any bar."""
-    outcomes = next_risk(history.own_move, history.usual_move)
+    outcomes = next_risk(np.where(bad_closes(history.standing), np.nan, history.own_move), history.usual_move)
     outcomes[np.isnan(history.risk)] = np.nan
     rows = {time_ms: row for row, time_ms in enumerate(history.times.tolist())}
     columns = {asset: column for column, asset in enumerate(history.assets)}

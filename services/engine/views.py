@@ -4,21 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.alarm.trigger import new_trigger, raise_breaks
 from models.arrays import Floats, Ints
 from models.correlation import well_covered
 from models.glasso import graphical_lasso
-from models.outlook.falls import find_falls
-from models.outlook.severity import grade, loud_line, new_grader
 from services.core.alerts import Alert, Severity
 from services.core.events.market import Break, RiskRaised
 from services.core.prices import Prices
 from services.core.settings import Settings
-from services.engine.alarm import break_rate, loud_rate
+from services.engine.alerting import Alerter
 from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.kl_scores import KlScorer, network_of, window_correlation
-from services.engine.market import fall_bars, market_notices
 from services.engine.quality import clean_returns
 from services.engine.snapshot import BarView, Network, Snapshot
 from services.engine.windows import References
@@ -50,7 +46,7 @@ class AssetPath:
 def asset_path(history: History, asset: str, since_ms: int, until_ms: int) -> AssetPath:
     column, onset = history.assets.index(asset), history.bar_at(min(since_ms, until_ms))
     first = max(onset - _BARS_BEFORE_ONSET, 0)
-    shown = history[first : history.bar_at(until_ms) + 1]
+    shown = history[first : history.bar_at(until_ms) + 1].repaired()
     moves = np.array([shown.returns[:, column], shown.predicted[:, column]], np.float64)
     known = np.isfinite(moves).all(axis=0)
     paths = np.cumsum(np.where(known, moves, 0.0), axis=1)
@@ -60,14 +56,8 @@ def asset_path(history: History, asset: str, since_ms: int, until_ms: int) -> As
 
 def preview_alerts(history: History, alerts_per_day: float) -> tuple[Alert, ...]:
     """The `break`, `risk` and `market` alerts that this budget would have raised, without symptoms."""
-    settings, assets = Settings(alerts_per_day=alerts_per_day), len(history.assets)
-    rate, evidence, market = break_rate(settings, history.interval_ms), history.evidence, history.market
-    raised = raise_breaks(new_trigger(assets), rate, evidence.copy(), market.copy())
-    line = loud_line(loud_rate(settings, history.interval_ms), assets)
-    trouble, jump = history.trouble.copy(), history.jump.copy()
-    severities = grade(new_grader(assets), line, trouble, jump, raised.fresh, raised.leaps).severity
-    falls = find_falls(np.zeros(fall_bars(history.interval_ms)), history.market_return.copy())
-    alerts = market_notices(history, 0, raised, falls)
+    alerter = Alerter(Settings(alerts_per_day=alerts_per_day), len(history.assets), history.interval_ms)
+    raised, (severities, _), alerts = alerter.decide(history, slice(0, len(history)))
     for row, asset in np.argwhere(severities):
         event = (Break if raised.fresh[row, asset] or raised.leaps[row, asset] else RiskRaised)(0, (), False)
         alerts.append(

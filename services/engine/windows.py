@@ -10,7 +10,7 @@ from services.core.alerts import Alert, Severity
 from services.core.events.market import PinTooShort
 from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.core.warm_up import SHORTEST_REFERENCE
-from services.engine.history import History, Standing
+from services.engine.history import History, Standing, bad_closes
 from services.engine.snapshot import ReferenceWindow
 
 
@@ -66,8 +66,10 @@ def _window(history: History, first: int, end: int, known_until: int) -> Referen
 
 
 def _current_series(history: History, first: int, end: int) -> Floats:
-    """The returns of these rows, less those from before an asset's series began anew."""
-    returns = history.returns[first:end].copy()
-    for row, asset in np.argwhere(history.standing[first:end] == Standing.NEW_SERIES.value):
+    """The returns of these rows, less bad closes and those from before an asset's series began anew."""
+    # Row `end` has closed too, and may show that the one before it was bad.
+    bad = bad_closes(history.standing[first : end + 1])[: end - first]
+    returns = np.where(bad, np.nan, history.returns[first:end])
+    for row, asset in np.argwhere((history.standing[first:end] == Standing.NEW_SERIES.value) & ~bad):
         returns[:row, asset] = np.nan
     return returns

@@ -12,6 +12,8 @@ from ui.base.legend import ALARM_WORDS
 from ui.base.words import TERM_NAMES
 
 _TOP_SCORE, _TOP_RISK = 16, 4
+_INCIDENT_FLOORS = np.array([0.0, 0.7, 1.0, 1.0], np.float32)
+"""By severity."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,12 @@ class HeatScale:
 
 
 def shown_alarm(history: History) -> Floats:
-    """(bars, assets) the evidence, but at least at the line while the asset's incident is open.
+    """(bars, assets) the evidence, but at least at the line while a loud incident is open.
 
-    The evidence fades once a change is no longer new, but the asset must not look calm.
+    The evidence fades once a change is no longer new, but the asset must not look calm. A minor
+    incident is held lower, so that it does not look red.
     """
-    return np.maximum(history.alarm, history.incident > 0)
+    return np.maximum(history.alarm, _INCIDENT_FLOORS[history.incident])
 
 
 def _times_usual(

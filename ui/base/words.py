@@ -11,6 +11,7 @@ from ui.base.theme import Role
 STANDING_WORDS = {
     Standing.WARMING_UP: "Warming up",
     Standing.NEW_SERIES: "New series",
+    Standing.AFTER_BAD_CLOSE: "Back from a bad close",
     Standing.MISSING: "No price",
     Standing.FROZEN: "Price frozen",
 }

@@ -15,7 +15,7 @@ from services.engine.history import History
 from ui.base.appearance import appearance, colour, zone_name
 from ui.base.legend import LegendPainter, hatching
 from ui.base.plots import pen
-from ui.base.scales import HeatScale, shown_alarm
+from ui.base.scales import HeatScale
 from ui.base.theme import Role, heat_levels
 from ui.base.ticks import time_ticks
 from ui.heatmap.raster import rasterise
@@ -89,10 +89,10 @@ class Picture:
 
     @cached_property
     def streaked(self) -> list[str]:
-        """The assets that are at the alert line somewhere in sight, the longest there first."""
+        """The assets that have an incident somewhere in sight, the longest first."""
         history = self.content.history
         first, last = np.searchsorted(history.times, [self.start_ms, self.start_ms + self.span_ms])
-        bars = np.count_nonzero(shown_alarm(history[first:last]) >= 1, axis=0)
+        bars = np.count_nonzero(history.incident[first:last], axis=0)
         return [history.assets[asset] for asset in np.argsort(-bars, kind="stable") if bars[asset]]
 
     @cached_property

@@ -63,7 +63,7 @@ class BreakEnded(Event, frozen=True):
 
     kind: ClassVar[Kind] = Kind.RESOLVED
     resolves: ClassVar[bool] = True
-    outcome: Literal["recovered", "calmed", "new_normal", "no_prices"]
+    outcome: Literal["recovered", "calmed", "new_normal", "no_prices", "withdrawn"]
     lasted_ms: int
 
 
@@ -112,6 +112,21 @@ class ScaleChanged(Event, frozen=True):
     ratio: float
 
 
+class BadClose(Event, frozen=True):
+    """The close at the alert's onset jumped and came straight back, so it is left out."""
+
+    ratio: float
+    """To the close after it."""
+    withdraws_alert: bool = False
+
+
+class Split(Event, frozen=True):
+    """A price jumped overnight by a usual ratio of a split, so earlier prices are adjusted."""
+
+    shares: float
+    """New shares for one old."""
+
+
 class Outage(Event, frozen=True):
     """No asset had a price."""
 
@@ -134,6 +149,8 @@ MarketEvent = (
     | PricePause
     | Listed
     | ScaleChanged
+    | BadClose
+    | Split
     | Outage
     | PinTooShort
 )

@@ -143,12 +143,12 @@ def test_a_wild_week_leaves_the_monitor_as_keen():
     assert is_heard(smallest, wild=True)
 
 
-def test_a_sector_that_takes_off_is_held_against_the_market():
+def test_a_sector_that_takes_off_is_not_held_against_itself():
     returns = sector_returns(900, 21, seed=1)
     returns[ONSET : ONSET + 3, 3:6] += 0.05
     reasons = {alert.asset: reason(alert) for _, alert in alerts_of(prices_from(returns)) if is_loud(alert)}
     assert reasons.keys() == {"A03", "A04", "A05"}
-    assert all("ahead of the market" in text for text in reasons.values())
+    assert all(re.search(r"ran [4-9]\.\d% ahead of (?!A0[345])", text) for text in reasons.values())
 
 
 def test_a_stablecoin_is_loud_for_a_depeg_but_not_for_a_twitch():

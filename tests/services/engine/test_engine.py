@@ -33,11 +33,12 @@ def assert_same(history, other):
 
 @pytest.fixture(scope="module")
 def prices():
-    """Two breaks, holes and a redenomination."""
+    """Two breaks, holes, a redenomination, and bad closes that end the runs which the tests cut."""
     prices = prices_from(decoupled(decoupled(sector_returns(1_100), 4, 500), 7, 900))
     closes = prices.closes.copy()
     closes[300:340, 1], closes[::17, 2] = np.nan, np.nan
     closes[600:, 9] *= 1_000
+    closes[[199, 479, 529, 700], [3, 5, 6, 3]] *= 0.5, 10, 1.3, 0.01
     return replace(prices, closes=closes)
 
 
@@ -169,15 +170,17 @@ def test_a_pin_outside_the_history_is_reported_once():
     assert sum("pinned" in reason(alert) for alert in alerts) == 1
 
 
-def test_the_preview_is_what_that_budget_raises(prices, whole):
+def test_the_preview_is_what_that_budget_raises():
     def raised(alerts):
         return [
             (a.time_ms, a.kind, a.asset, a.severity) for a in alerts if a.kind in ("break", "risk", "market")
         ]
 
+    prices = prices_from(decoupled(decoupled(sector_returns(1_100), 4, 500), 7, 900))
+    history = run(prices, kl_scores=False)[0].snapshot().history
     for budget in (0.05, 8.0):
-        expected = raised(run(prices, Settings(alerts_per_day=budget))[1])
-        assert raised(preview_alerts(whole[0].history, budget)) == expected != []
+        expected = raised(run(prices, Settings(alerts_per_day=budget), kl_scores=False)[1])
+        assert raised(preview_alerts(history, budget)) == expected != []
 
 
 def test_the_paths_meet_at_the_onset_and_show_nothing_later(prices, whole):

@@ -20,7 +20,7 @@ from tests.markets import decoupled, prices_from, sector_returns
 
 @pytest.fixture(scope="module")
 def prices():
-    """Changes of every kind, with holes, an outage, a frozen price and a redenomination."""
+    """Changes of every kind, with holes, an outage, a frozen price, a bad close and a redenomination."""
     rng, returns = np.random.default_rng(0), decoupled(sector_returns(1_700, 15), 4, 400)
     market = returns.mean(axis=1)
     returns[600:660, 7] += 0.8 * np.roll(market, 1)[600:660]
@@ -36,6 +36,7 @@ def prices():
     closes[1_100, 2] = closes[::23, 5] = closes[500:540, 3] = closes[1_490:1_493] = np.nan
     closes[1_300:1_320, 8] = closes[1_299, 8]
     closes[1_000:, 11] *= 1_000
+    closes[830, 10] *= 0.5
     return replace(prices, closes=closes)
 
 
@@ -73,6 +74,7 @@ def test_a_wrong_number_would_be_noticed(run):
 def test_the_forecast_of_every_bar_agrees_with_pandas(run):
     history, known = run[0], np.isfinite(run[0].risk)
     assert known[200:].mean() > 0.95
+    known[830:860] = False  # The row of the bad close keeps the predictions that were made with it.
     assert history.risk[known] == pytest.approx(forecasts(history)["times_usual"].to_numpy()[known], rel=1e-3)
 
 
