@@ -16,7 +16,7 @@ from services.desk.defaults import LAGS, RECENT_BARS, STRETCHED_Z, WINDOW_BARS
 from services.desk.scanner import HELD_P, scan_pairs
 from services.desk.statuses import Obstacle
 from services.desk.windows import first_series
-from services.engine.quality import series_starts
+from services.engine.quality import clean_prices
 
 LONG_SHORT = np.repeat([1.0, -1.0], 5)
 # Their closes bounce between bid and ask, which looks like a gain.
@@ -35,7 +35,8 @@ def scans(
         later = prices[end - 1 : end + later_bars].select(scan.assets)
         rows = pd.DataFrame(scan.columns).query("time == @later.times[0]")
         rows = rows[~rows.obstacle.isin(_UNFILLABLE)]
-        yield prices[:end].select(scan.assets), rows, np.log(first_series(later, series_starts(later)))
+        cleaned = clean_prices(later)
+        yield prices[:end].select(scan.assets), rows, np.log(first_series(cleaned.tradeable, cleaned.starts))
 
 
 def stretched_cases(prices: Prices, first: int = 0, step: int = 48) -> pd.DataFrame:

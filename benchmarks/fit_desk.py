@@ -29,6 +29,7 @@ from services.desk.fitted import FITTED_FILE, DeskFit, TradeRecord
 from services.desk.moves import held_moves
 from services.desk.scanner import HOLDING_INPUTS, holding_inputs
 from services.desk.statuses import Obstacle
+from services.engine.quality import clean_prices
 
 _PANELS = ("binance_1h_top40", "binance_1h_all", "binance_5m_top40")
 _HOURLY = slice(2)
@@ -69,7 +70,7 @@ def fit_risk(panels: list[Prices]) -> RiskRule:
     """A quantile of a loss's log is the log of its quantile, so gains need only lie below the fit."""
     parts = []
     for prices in panels:
-        moves = held_moves(prices)
+        moves = held_moves(clean_prices(prices))
         market = median_move(moves)
         for kind, count in _BOOKS:
             for columns, values in random_books(prices, kind, count):

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from services.core.prices import Prices
 from services.core.times import HOUR_MS
 from services.engine.history import Standing, blank_history
-from services.engine.quality import clean_returns, series_starts
+from services.engine.quality import clean_prices, clean_returns
 
 START_MS = 1_700_000_000_000 // HOUR_MS * HOUR_MS
 
@@ -58,7 +58,7 @@ def history_of(prices):
     """The parts of the engine's history that the desk reads."""
     blank = blank_history(prices.assets, prices.interval_ms, len(prices))
     returns = clean_returns(prices).astype(np.float32)
-    standing = np.where(series_starts(prices), Standing.NEW_SERIES, Standing.SCORED)
+    standing = np.where(clean_prices(prices).starts, Standing.NEW_SERIES, Standing.SCORED)
     return replace(blank, times=prices.times, closes=prices.closes, returns=returns, standing=standing)
 
 

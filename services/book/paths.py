@@ -11,7 +11,7 @@ from services.book.bars import BookBars
 from services.book.funding import funding_path
 from services.core.positions import FundingAccount, Position
 from services.core.prices import Prices
-from services.engine.quality import series_starts
+from services.engine.quality import clean_prices
 
 
 class PositionPath(NamedTuple):
@@ -90,13 +90,15 @@ def profit_path(
 
 
 def _believed(prices: Prices) -> Floats:
-    """The closes, less those that lie between a jump to another scale and the way back from it."""
+    """The closes, less bad ones and those between a jump to another scale and the way back from it."""
     if not len(prices):
         return prices.closes
-    jumps, filled = series_starts(prices), last_prices(prices.closes)
+    cleaned = clean_prices(prices)
+    closes = np.where(cleaned.bad, np.nan, prices.closes)
+    jumps, filled = cleaned.starts, last_prices(closes)
     steps = np.where(jumps, np.log(filled / np.roll(filled, 1, axis=0)), 0.0)
     off_scale = np.abs(np.cumsum(steps, axis=0)) > np.log(2)
-    return np.where(off_scale, np.nan, prices.closes)
+    return np.where(off_scale, np.nan, closes)
 
 
 def _profits(position: Position, times: Ints, closes: Floats) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ examples:
 import argparse
 import csv
 import io
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ from services.core.times import iso
 from services.desk.plan import Plan
 from services.wording.backtest import FIGURES, conclusion, plan_terms, result_word, variant_name
 from services.wording.numbers import figure, table
+from services.wording.repairs import repair_notes
 
 if TYPE_CHECKING:
     from services.desk.results import Variant
@@ -96,6 +98,8 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"{conclusion(variants)}\n\n{_table(variants)}\n")
         print(f"{len(prices.assets):,} assets, traded from {first} to {last}{options.label(arguments)}.")
         print(plan_terms(plan, prices.funding is not None))
+    for note in repair_notes(variants[0].repairs):
+        print(note, file=sys.stderr)
 
 
 def _level(text: str) -> float | None:

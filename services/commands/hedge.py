@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from services.desk.hedges import HedgeFinder
     from services.wording.hedges import left_out_notes
+    from services.wording.repairs import repair_notes
 
     if not arguments.value:
         raise UserError("The value held must not be zero.")
@@ -75,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
         title = f"Hedge of {amount(arguments.value)} in {held[0] if held else 'each asset'}"
         print(f"{title}, at {iso(prices.times[-1])}{options.label(arguments)}\n")
         print(_report(hedges[0]) if held else _overview(hedges))
-    for note in left_out_notes(finder.left_out):
+    for note in left_out_notes(finder.left_out) + repair_notes(finder.repairs):
         print(note, file=sys.stderr)
 
 

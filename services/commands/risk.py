@@ -48,6 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     from services.commands import wide_csv
     from services.commands.output import refuse_overwriting, result_file
     from services.desk.risk import RiskModel, net_values
+    from services.wording.repairs import repair_notes
 
     refuse_overwriting([*(arguments.file or ()), *filter(None, [arguments.holdings])], arguments.track)
     with result_file(arguments.track) as track:
@@ -66,6 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
             *_paragraphs(risk, moves),
             sep="\n\n",
         )
+    for note in repair_notes([each for each in model.repairs if each.asset in net_values(holdings)]):
+        print(note, file=sys.stderr)
     if risk.not_counted:
         print(words.not_counted_text(risk), file=sys.stderr)
 

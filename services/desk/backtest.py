@@ -20,7 +20,7 @@ from services.desk.plan import Plan
 from services.desk.results import SimulatedTrade, Variant
 from services.desk.rules import FormedPair, form_copula, form_z_score, most_central, z_score_pair
 from services.desk.windows import current_series, first_series
-from services.engine.quality import clean_returns, series_starts
+from services.engine.quality import clean_prices
 
 Z_SCORE, COPULA = "z-score", "copula"
 _DELISTED_AFTER_BARS = 24
@@ -43,12 +43,13 @@ def run_backtest(prices: Prices, plan: Plan, progress: Progress) -> list[Variant
     times = prices.times[plan.formation_bars - 1 :]
     offsets = np.arange(plan.starts) * plan.trading_bars // plan.starts
     offsets = offsets[offsets + FEWEST_TRADING_BARS < len(times)].tolist()
+    cleaned = clean_prices(prices)
+    prices, series, returns = cleaned.tradeable, cleaned.starts, cleaned.returns
     variants = [
-        Variant(rule, aside, times, np.ones((len(offsets), len(times))))
+        Variant(rule, aside, times, np.ones((len(offsets), len(times))), repairs=cleaned.repairs)
         for rule in ([Z_SCORE] if plan.pair else [Z_SCORE, COPULA])
         for aside in (False, True)
     ]
-    series, returns = series_starts(prices), clean_returns(prices)
     for start, offset in enumerate(offsets):
         for first in range(offset, len(times) - 1, plan.trading_bars):
             progress("Walking forward", (start + first / len(times)) / len(offsets))

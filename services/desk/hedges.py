@@ -17,7 +17,7 @@ from services.core.prices import Prices
 from services.desk.defaults import FEWEST_BARS, MOST_BARS_BEHIND, RECENT_BARS, WINDOW_BARS
 from services.desk.liquidity import daily_turnover, is_coarse, is_pegged
 from services.desk.sizing import SizedLeg, sized_legs
-from services.engine.quality import clean_returns
+from services.engine.quality import clean_prices
 
 TRIAL_BARS = 168
 _TRIALS = 4
@@ -102,13 +102,13 @@ class HedgeFinder:
     """Finds hedges at the newest bar of `prices`. Keep it for further questions about the same bar."""
 
     def __init__(self, prices: Prices) -> None:
-        self.prices = prices[-MOST_RETURNS - _TRIALS * TRIAL_BARS :]
         if len(prices.assets) < 2 or len(prices) <= FEWEST_BARS:
             raise UserError(
                 f"A hedge needs 2 assets and over {FEWEST_BARS} bars, "
                 f"and these prices have {len(prices.assets):,} and {len(prices):,}."
             )
-        self._returns = clean_returns(self.prices)
+        cleaned = clean_prices(prices[-MOST_RETURNS - _TRIALS * TRIAL_BARS :])
+        self.prices, self._returns, self.repairs = cleaned.prices, cleaned.returns, cleaned.repairs
         self.fit = HedgeFit(self.prices, self._returns)
 
     @property

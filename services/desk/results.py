@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints
 from services.core.times import DAY_MS
+from services.engine.quality import Repair
 
 _YEAR_MS = 365.25 * DAY_MS
 _STANDARD_ERRORS = 2
@@ -40,6 +41,8 @@ class Variant:
     equities: Floats
     """(starts, bars): each start's equity after each bar, as a multiple of its capital."""
     trades: list[SimulatedTrade] = field(default_factory=list)
+    repairs: tuple[Repair, ...] = ()
+    """What was left out of the prices, or adjusted."""
 
     @property
     def equity(self) -> Floats:

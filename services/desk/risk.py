@@ -19,6 +19,7 @@ from services.desk.defaults import MOST_BARS_BEHIND
 from services.desk.fitted import desk_fit
 from services.desk.liquidity import is_pegged
 from services.desk.moves import held_moves
+from services.engine.quality import clean_prices
 
 Holdings = Mapping[str, Mapping[str, float]]
 """By position, the signed value of each asset, by its exact name."""
@@ -84,8 +85,8 @@ class RiskModel:
     """Judges books at the newest bar of `prices`. Keep it for further questions about the same bar."""
 
     def __init__(self, prices: Prices) -> None:
-        self.prices = prices
-        self._moves = held_moves(prices)
+        cleaned = clean_prices(prices)
+        self.prices, self.repairs, self._moves = prices, cleaned.repairs, held_moves(cleaned)
         self._market = median_move(self._moves)
 
     def track(self, values: Mapping[str, float]) -> RiskTrack:

@@ -31,13 +31,14 @@ Columns = dict[str, NDArray[Any]]
 
 
 class Remark(Enum):
-    """Why an asset or a pair was left out, or was tested on older bars."""
+    """Why an asset or a pair was left out, or was tested on older or repaired bars."""
 
     NO_RECENT_PRICE = auto()
     SHORT_RUN = auto()
     NO_MOVE = auto()
     BEHIND = auto()
     ONE_SERIES = auto()
+    REPAIRED = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +117,10 @@ class PairScreen:
         tested = np.isfinite(columns["coint_stat"])
         same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
         remarks = {**self._remarks, Remark.ONE_SERIES: [f"{assets[a]}/{assets[b]}" for a, b in same]}
+        first_ms = prices.times[self._rows[-self.market.bars :][0]]
+        remarks[Remark.REPAIRED] = sorted(
+            {each.asset for each in self.market.repairs if each.time_ms >= first_ms}
+        )
         order = np.lexsort((columns["coint_stat"], -will_hold, columns["obstacle"] != Obstacle.NONE))
         order = order[tested[order]]
         time_ms = int(prices.times[self._rows[-1]])

@@ -12,7 +12,7 @@ from services.core.errors import UserError
 from services.core.prices import Prices
 from services.desk.defaults import FEWEST_BARS, FITTED_BARS, WINDOW_BARS
 from services.desk.liquidity import is_coarse, is_pegged
-from services.engine.quality import clean_returns, series_starts
+from services.engine.quality import Repair, clean_prices
 
 _LOOK_BACK = 3
 """How many windows' length is searched for bars in which both legs have a price."""
@@ -33,6 +33,8 @@ class PairWindow:
     """(bars, 2) log returns, NaN across data faults."""
     bars_behind: int
     """How many of the market's newest bars lack a price for a leg."""
+    repairs: tuple[Repair, ...] = ()
+    """What was left out of these bars, or adjusted in them."""
 
     def __len__(self) -> int:
         return len(self.closes)
@@ -61,9 +63,8 @@ class PairWindow:
     def swapped(self) -> "PairWindow":
         first, second = self.baskets
         prices = self.prices.select(second.assets + first.assets)
-        return PairWindow(
-            (second, first), prices, self.closes[:, ::-1], self.returns[:, ::-1], self.bars_behind
-        )
+        closes, returns = self.closes[:, ::-1], self.returns[:, ::-1]
+        return replace(self, baskets=(second, first), prices=prices, closes=closes, returns=returns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +76,13 @@ class RecentMarket:
     returns: Floats
     bars: int
     """The length of a window."""
+    repairs: tuple[Repair, ...] = ()
 
     @classmethod
     def of(cls, prices: Prices, bars: int = WINDOW_BARS) -> "RecentMarket":
-        prices = prices[-_LOOK_BACK * bars :]
-        closes = current_series(prices, series_starts(prices))
-        return cls(replace(prices, closes=closes), clean_returns(prices), bars)
+        cleaned = clean_prices(prices[-_LOOK_BACK * bars :])
+        closes = current_series(cleaned.prices, cleaned.starts)
+        return cls(replace(cleaned.prices, closes=closes), cleaned.returns, bars, cleaned.repairs)
 
     @cached_property
     def shared_rows(self) -> Ints:
@@ -118,6 +120,11 @@ class RecentMarket:
             closes=np.column_stack([np.prod(prices.closes[:, part] ** w, axis=1) for part, w in legs]),
             returns=np.column_stack([returns[:, part] @ w for part, w in legs]),
             bars_behind=len(self.prices) - 1 - int(rows[-1]) if len(rows) else len(self.prices),
+            repairs=tuple(
+                each
+                for each in self.repairs
+                if each.asset in prices.assets and len(rows) and each.time_ms >= prices.times[0]
+            ),
         )
 
     def _cells(self, assets: tuple[str, ...]) -> tuple[Ints, ...]:

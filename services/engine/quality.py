@@ -136,8 +136,13 @@ class CleanPrices(NamedTuple):
     starts: Mask
     """Where a redenomination or relisting begins a new series."""
     bad: Mask
-    """The closes that were replaced. Nothing could have been traded there."""
+    """The closes that were replaced."""
     repairs: tuple[Repair, ...]
+
+    @property
+    def tradeable(self) -> Prices:
+        """`prices` with holes for the bad closes, where nothing could have been traded."""
+        return replace(self.prices, closes=np.where(self.bad, np.nan, self.prices.closes))
 
 
 def clean_prices(prices: Prices) -> CleanPrices:
@@ -177,8 +182,3 @@ def clean_prices(prices: Prices) -> CleanPrices:
 def clean_returns(prices: Prices) -> Floats:
     """`CleanPrices.returns` alone."""
     return clean_prices(prices).returns
-
-
-def series_starts(prices: Prices) -> Mask:
-    """`CleanPrices.starts` alone."""
-    return clean_prices(prices).starts

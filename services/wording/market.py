@@ -1,15 +1,15 @@
 """The words for what the engine finds."""
 
 import math
-from fractions import Fraction
 
 from models.outlook.outcomes import HORIZON_BARS, TROUBLE
 from services.core.alerts import Alert, Kind
 from services.core.events import market
 from services.core.names import listed
-from services.core.times import duration, to_datetime
+from services.core.times import duration
 from services.engine.track_record import TrackRecord
 from services.wording.numbers import percent, percent_size
+from services.wording.repairs import bad_close_words, ratio_text, split_words
 from services.wording.words import Words
 
 TROUBLE_WORDS = (
@@ -50,7 +50,7 @@ def market_words(alert: Alert, event: market.MarketEvent) -> Words:
         case market.Listed():
             return Words("", f"{names} are newly listed. They join once they have enough bars")
         case market.ScaleChanged() if alone:
-            ratio = _ratio(event.ratio)
+            ratio = ratio_text(event.ratio)
             return Words(
                 "",
                 f"{names}'s price is {ratio} times its last: a redenomination, another asset or a bad price",
@@ -60,11 +60,13 @@ def market_words(alert: Alert, event: market.MarketEvent) -> Words:
             return Words("", f"The prices of {names} jumped to another scale. They start afresh")
         case market.BadClose():
             withdrawn = ", and its alert is withdrawn" if event.withdraws_alert else ""
-            return Words(f"{names} ", f"had a bad close: {_bad_close(event)}", f". It is left out{withdrawn}")
+            return Words(
+                f"{names} ", f"had a bad close: {bad_close_words(event)}", f". It is left out{withdrawn}"
+            )
         case market.Split():
             return Words(
                 f"{names} ",
-                _split(event),
+                split_words(event),
                 ". Its earlier prices are adjusted. If there was no split, the move is real",
             )
         case market.Outage():
@@ -73,34 +75,6 @@ def market_words(alert: Alert, event: market.MarketEvent) -> Words:
         case market.PinTooShort():
             few = f"fewer than {event.fewest_bars} loaded bars"
             return Words("", f"The pinned period holds {few}, so the reference rolls on")
-
-
-def repair_words(
-    asset: str, time_ms: int, event: market.BadClose | market.Split | market.ScaleChanged
-) -> str:
-    """What a report says of something that was left out of its prices, or adjusted."""
-    when = f"{to_datetime(time_ms):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    match event:
-        case market.BadClose():
-            return f"{asset}'s close on {when} is left out as a bad one: {_bad_close(event)}."
-        case market.Split():
-            return f"On {when}, {asset} {_split(event)}. Its earlier prices are adjusted."
-        case market.ScaleChanged():
-            return f"On {when}, {asset} jumped to {_ratio(event.ratio)} times its price, and starts afresh."
-
-
-def _bad_close(event: market.BadClose) -> str:
-    return f"it jumped and came straight back, at {_ratio(event.ratio)} times the next close"
-
-
-def _split(event: market.Split) -> str:
-    new, old = Fraction(event.shares).limit_denominator(100).as_integer_ratio()
-    move = f"fell to about {old}/{new} of" if new > old else f"rose to about {old / new:g} times"
-    return f"{move} its price in one bar, as in a {new}-for-{old} split"
-
-
-def _ratio(ratio: float) -> str:
-    return f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
 
 
 def _break_words(alert: Alert, event: market.AssetTrouble) -> Words:

@@ -13,6 +13,7 @@ _REMARKS = {
     Remark.SHORT_RUN: f"Left out, with a hole or a listing in the newest {FEWEST_BARS} bars",
     Remark.NO_MOVE: f"Left out, with no move in the newest {RECENT_BARS} bars",
     Remark.BEHIND: "Lacking the newest bar, and so tested up to their last price",
+    Remark.REPAIRED: "With a bad close left out, or earlier prices adjusted or dropped",
     Remark.ONE_SERIES: "Left out, as one series twice",
 }
 

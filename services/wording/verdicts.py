@@ -11,6 +11,7 @@ from services.desk.verdict import Finding, Judgement, Spread, Verdict
 from services.desk.windows import PairWindow
 from services.wording.book import legs_text, money
 from services.wording.obstacles import OBSTACLE_WORDS
+from services.wording.repairs import repair_notes
 
 
 def headline(judgement: Judgement) -> str:
@@ -24,12 +25,13 @@ def headline(judgement: Judgement) -> str:
 def reason(judgement: Judgement) -> str:
     """Explain the verdict in a sentence or two, with its numbers."""
     window, finding = judgement.window, judgement.finding
+    notes = repair_notes(window.repairs)
     if judgement.spread is None:
-        return _why_no_spread(window, finding)
+        return " ".join([_why_no_spread(window, finding), *notes])
     words = _about_spread(judgement, judgement.spread)
     if window.bars_behind:
         words += f" A leg has had no price for the last {duration(window.bars_behind * window.interval_ms)}."
-    return words
+    return " ".join([words, *notes])
 
 
 def describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str:

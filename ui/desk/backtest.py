@@ -10,6 +10,7 @@ from services.core.prices import Prices
 from services.core.times import duration
 from services.desk.plan import Plan
 from services.wording.backtest import FIGURES, conclusion, plan_terms, result_word, variant_name
+from services.wording.repairs import repair_notes
 from ui.base.appearance import time_text
 from ui.base.plots import Plot, key, seconds
 from ui.base.session import Session
@@ -162,7 +163,7 @@ class BacktestPanel(DeskPanel):
         self.variants = variants
         first, last = map(time_text, variants[0].times[[1, -1]])
         self.conclusion.setText(conclusion(variants))
-        self._terms.setText(f"{first} to {last}. {terms}")
+        self._terms.setText(" ".join([f"{first} to {last}. {terms}", *repair_notes(variants[0].repairs)]))
         self.table.set_rows(self.variants)
         if self.table.current_row() is None:
             self.table.selectRow(0)

@@ -244,6 +244,7 @@ def _find(
 ) -> _Answer:
     from services.desk.sizing import sized_legs
     from services.wording.hedges import excluded_note, left_out_notes, trial_text
+    from services.wording.repairs import repair_notes
     from ui.desk.markets import hedge_finder
 
     finder = hedge_finder(history, held_prices)
@@ -254,10 +255,12 @@ def _find(
         else None
     )
     notes = [trial_text(hedge.risk.bars)] if hedge.risk else []
+    assets = {*held, *(order.asset for order in hedge.orders)}
+    used = [repair for repair in finder.repairs if repair.asset in assets]
     return _Answer(
         hedge,
         subject,
         own,
         finder.prices,
-        [*notes, *left_out_notes(finder.left_out), excluded_note(excluded)],
+        [*notes, *left_out_notes(finder.left_out), *repair_notes(used), excluded_note(excluded)],
     )
