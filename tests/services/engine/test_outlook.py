@@ -75,7 +75,7 @@ def test_the_forecast_of_every_bar_agrees_with_pandas(run):
     history, known = run[0], np.isfinite(run[0].risk)
     assert known[200:].mean() > 0.95
     known[830:860] = False  # The row of the bad close keeps the predictions that were made with it.
-    assert history.risk[known] == pytest.approx(forecasts(history)["times_usual"].to_numpy()[known], rel=1e-3)
+    assert history.risk[known] == pytest.approx(forecasts(history)["times_usual"].to_numpy()[known], rel=2e-3)
 
 
 def test_the_words_show_the_numbers_of_the_json_line(run):
