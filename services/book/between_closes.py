@@ -5,6 +5,7 @@ close, so the close does not repeat it. Only closes release a latch, and only cl
 """
 
 import math
+from collections.abc import Collection
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -63,9 +64,17 @@ class QuoteWatcher:
     def begin(self) -> None:
         self._before, self._now = self._now, {}
 
-    def position(self, position: Position, state: PositionState, live: PositionState) -> list[Alert]:
+    def position(
+        self,
+        position: Position,
+        state: PositionState,
+        live: PositionState,
+        acknowledged: Collection[str] = (),
+    ) -> list[Alert]:
         """`live` is the state `at_quotes`. Latches in `state` what it raises."""
-        check = _QuoteCheck(position, live, self._confirmation((position.id, position.revision)))
+        check = _QuoteCheck(
+            position, live, acknowledged, self._confirmation((position.id, position.revision))
+        )
         check.rules()
         state.stop_incident = live.stop_incident
         return check.alerts
@@ -101,8 +110,14 @@ class _Confirmation:
 
 
 class _QuoteCheck(RuleCheck):
-    def __init__(self, position: Position, live: PositionState, confirmation: _Confirmation) -> None:
-        super().__init__(position, live)
+    def __init__(
+        self,
+        position: Position,
+        live: PositionState,
+        acknowledged: Collection[str],
+        confirmation: _Confirmation,
+    ) -> None:
+        super().__init__(position, live, acknowledged)
         self._confirmation = confirmation
 
     def _reach(self, rule: str, level: float, past: float, incident: str | None) -> bool:
@@ -110,6 +125,9 @@ class _QuoteCheck(RuleCheck):
 
     def _release(self, rule: str, past: float, margin: float) -> Latch | None:
         return None
+
+    def _is_after_trade(self) -> bool:
+        return True
 
     def _follow_star(self, z: float, entry: float, exit_: float) -> None:
         """Its side is kept by closes alone."""

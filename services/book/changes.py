@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from services.book.review import WIDEST_HEDGE
 from services.core.book import MAX_OPEN, MAX_POSITIONS, Book, Watch
 from services.core.errors import UserError
 from services.core.positions import NO_FUNDING, Fill, FundingAccount, Position, Rules
@@ -24,6 +25,8 @@ class AddFills:
     position_id: str
     fills: tuple[Fill, ...]
     note: str | None = None
+    traded_ms: int = 0
+    """From `trade_time`."""
     funding: FundingAccount = NO_FUNDING
     """For the journal, if these fills close it. The bookkeeper fills it in."""
 
@@ -61,8 +64,12 @@ def changed(book: Book, change: BookChange) -> Book:
                 raise UserError(
                     f"{old.name} is {'only starred' if old.is_star else 'closed'}. Record a new position."
                 )
-            new = replace(old, fills=old.fills + change.fills, revision=old.revision + 1)
-            return _with(book, new if new.held else replace(new, funding=change.funding), change.note)
+            new = replace(
+                old, fills=old.fills + change.fills, revision=old.revision + 1, traded_ms=change.traded_ms
+            )
+            return _with(
+                book, _still_guarded(new) if new.held else replace(new, funding=change.funding), change.note
+            )
         case Amend():
             old = book.find(change.position_id)
             if change.rules not in (None, old.rules):
@@ -73,6 +80,20 @@ def changed(book: Book, change: BookChange) -> Book:
             if len(watches) == len(book.watches):
                 book.find(change.id)
             return Book(tuple(each for each in book.positions if each.id != change.id), watches)
+
+
+def _still_guarded(position: Position) -> Position:
+    """A z-score is no stop for legs that have left the spread's proportions, so a stop loss joins it."""
+    rules, spread = position.rules, position.spread
+    if spread is None or rules.levels.stop is None or rules.stop_loss:
+        return position
+    held = {leg.asset: leg.quantity for leg in position.held}
+    if set(held) == set(spread.assets):
+        opening = {fill.asset: fill.quantity for fill in reversed(position.fills)}
+        growth = [held[asset] / opening[asset] for asset in held]
+        if 0 < max(growth) <= WIDEST_HEDGE * min(growth):
+            return position
+    return replace(position, rules=replace(rules, stop_loss=position.usual_stop_loss))
 
 
 def _with(book: Book, position: Position, note: str | None) -> Book:

@@ -1,6 +1,7 @@
 """Takes a position through the bars that it has not seen. Its state and its alerts both come from here."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -32,9 +33,11 @@ def first_state(position: Position) -> PositionState:
     return state
 
 
-def follow(position: Position, state: PositionState, bars: BookBars) -> list[Alert]:
+def follow(
+    position: Position, state: PositionState, bars: BookBars, acknowledged: Collection[str] = ()
+) -> list[Alert]:
     """Advance `state` to the newest bar, and return the alerts on the way."""
-    return _Follower(position, state, bars).run()
+    return _Follower(position, state, bars, acknowledged).run()
 
 
 def mark_spread(position: Position, state: PositionState) -> tuple[float, float] | None:
@@ -48,10 +51,12 @@ def mark_spread(position: Position, state: PositionState) -> tuple[float, float]
 
 
 class _Follower:
-    def __init__(self, position: Position, state: PositionState, bars: BookBars) -> None:
+    def __init__(
+        self, position: Position, state: PositionState, bars: BookBars, acknowledged: Collection[str]
+    ) -> None:
         self._position, self._state, self._bars = position, state, bars
         self._interval_ms = bars.prices.interval_ms
-        self._check = RuleCheck(position, state)
+        self._check = RuleCheck(position, state, acknowledged)
 
     def run(self) -> list[Alert]:
         state, bars = self._state, self._bars

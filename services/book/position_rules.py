@@ -1,5 +1,6 @@
 """Holds a position's state against its rules, and raises its alerts."""
 
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -33,8 +34,8 @@ _Target = Literal["entry", "exit", "take_profit", "time_limit"]
 class RuleCheck:
     """Checking the same state twice raises nothing new."""
 
-    def __init__(self, position: Position, state: PositionState) -> None:
-        self._position, self._state = position, state
+    def __init__(self, position: Position, state: PositionState, acknowledged: Collection[str]) -> None:
+        self._position, self._state, self._acknowledged = position, state, acknowledged
         self.alerts: list[Alert] = []
 
     def revise(self) -> None:
@@ -59,11 +60,15 @@ class RuleCheck:
     def rules(self, newly_set: bool = False) -> None:
         """A stop that is already passed when it is set alerts. An entry or an exit waits to be crossed."""
         position, state, rules = self._position, self._state, self._position.rules
-        profit = self._profit() if rules.stop_loss or rules.take_profit else 0.0
+        # Against a close from before the trade, a fill would show a profit or a loss that was never made.
+        in_money = (rules.stop_loss or rules.take_profit) and self._is_after_trade()
+        profit = self._profit() if in_money else None
+        if not (newly_set or self._is_after_trade()):
+            return
         self._check_stops(profit)
         if state.z is not None:
             self._check_entry_and_exit(state.z, newly_set)
-        if target := rules.take_profit:
+        if (target := rules.take_profit) and profit is not None:
             self._check_target("take_profit", target, profit - target, _MONEY_MARGIN * target)
         if limit_ms := rules.time_limit_ms:
             held_ms = state.closed_ms - position.opened_ms - position.interval_ms
@@ -90,15 +95,20 @@ class RuleCheck:
         elif latch and not test.broken:
             self._resolve("hedge", self._state.latches.pop("hedge"), Severity.INFO)
 
-    def _check_stops(self, profit: float) -> None:
-        """Both stops share one incident: the second to be crossed escalates it."""
+    def _check_stops(self, profit: float | None) -> None:
+        """Both stops share one incident: the second to be crossed escalates it, unless it is acknowledged."""
         state, rules, spread = self._state, self._position.rules, self._position.spread
         stops: dict[str, tuple[float, float, float]] = {}
         if spread and state.z is not None and (level := rules.levels.stop) is not None:
             stops["stop"] = level, overshoot("stop", level, state.z, spread.losing_side), _Z_MARGIN
-        if limit := rules.stop_loss:
+        if (limit := rules.stop_loss) and profit is not None:
             stops["stop_loss"] = limit, -profit - limit, _MONEY_MARGIN * limit
-        incident = self._open_stop() or self._incident("stop", state.bar_ms)
+        self._end_heeded_stops()
+        incident = self._open_stop()
+        if incident is None or incident in self._acknowledged:
+            incident = self._incident("stop", state.bar_ms)
+            while incident in self._acknowledged:
+                incident += "+"
         crossed = {
             rule: level
             for rule, (level, past, _) in stops.items()
@@ -109,8 +119,22 @@ class RuleCheck:
             event = StopCrossed(self._valuation(), crossed.get("stop"), crossed.get("stop_loss"))
             self._raise(event, Severity.CRITICAL, incident)
         for rule, (_, past, margin) in stops.items():
-            if (latch := self._release(rule, past, margin)) and not self._open_stop():
-                self._resolve("stop", latch, Severity.INFO)
+            if latch := self._release(rule, past, margin):
+                self._end_stop(latch)
+
+    def _end_heeded_stops(self) -> None:
+        """An acknowledged stop rings no more, so once the price is back inside, the next crossing is news."""
+        latches = self._state.latches
+        for rule in _STOPS:
+            if (latch := latches.get(rule)) and not latch.reached and latch.incident in self._acknowledged:
+                self._end_stop(latches.pop(rule))
+
+    def _end_stop(self, latch: Latch) -> None:
+        if all(each.incident != latch.incident for each in self._state.latches.values()):
+            self._resolve("stop", latch, Severity.INFO)
+
+    def _is_after_trade(self) -> bool:
+        return self._state.closed_ms > self._position.traded_ms
 
     def _check_entry_and_exit(self, z: float, newly_set: bool) -> None:
         position, levels = self._position, self._position.rules.levels

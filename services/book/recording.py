@@ -16,7 +16,17 @@ from services.core.baskets import Basket
 from services.core.book import Measure, Watch
 from services.core.costs import Costs
 from services.core.errors import UserError
-from services.core.positions import Fill, FrozenSpread, Leg, Levels, Order, Position, Rules, new_id
+from services.core.positions import (
+    Fill,
+    FrozenSpread,
+    Leg,
+    Levels,
+    Order,
+    Position,
+    Rules,
+    new_id,
+    trade_time,
+)
 from services.core.prices import Prices
 from services.core.progress import Progress
 from services.core.times import iso
@@ -27,7 +37,7 @@ from services.sources.opening import load_named
 from services.sources.spec import ExchangeSource, Source, length_ms
 
 _STOP_BEYOND_ENTRY = 2.0
-_USUAL_LOSS = 0.1
+_OPENING_BARS = 2
 _FITTED_BARS = WINDOW_BARS + RECENT_BARS
 
 
@@ -42,24 +52,28 @@ def open_position(
     """`prices` end at the newest bar, which is also the default bar of entry. Without `rules`, the usual."""
     if len({order.asset for order in orders}) < len(orders):
         raise UserError("Each asset can be only one leg of a position.")
-    position = position_from(prices, fills_of(prices, orders, opened_ms), costs or Costs(), note)
+    position = position_from(prices, fills_of(prices, orders, opened_ms), costs or Costs(), note, opened_ms)
     return position if rules is None else msgspec.structs.replace(position, rules=rules)
 
 
-def position_from(prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: str) -> Position:
-    """With the usual rules, and the spread of the legs that its first bar opened."""
+def position_from(
+    prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: str, typed_ms: int | None
+) -> Position:
+    """With the usual rules, and the spread of its opening legs. `typed_ms` is the last fill's given time."""
     if not fills:
         raise UserError("A position needs at least one leg.")
     opened_ms = fills[0].time_ms
     bare = Position(
         new_id(), fills, opened_ms, int(prices.times[-1]), prices.interval_ms, costs=costs, note=note.strip()
     )
-    spread = freeze_spread(prices.until(opened_ms), [leg for leg in bare.legs_at(opened_ms) if leg.quantity])
+    opening = bare.legs_at(opened_ms + _OPENING_BARS * prices.interval_ms)
+    spread = freeze_spread(prices.until(opened_ms), [leg for leg in opening if leg.quantity])
     if not bare.held:
         bars = BookBars(prices, bare.recorded_ms)
         paid = accrued(bare, bare.funding, bars, bare.recorded_ms + bare.interval_ms)
         bare = msgspec.structs.replace(bare, funding=paid)
-    return msgspec.structs.replace(bare, spread=spread, rules=_usual_rules(spread, bare.stake))
+    traded_ms = trade_time(fills[-1].time_ms, prices.interval_ms, typed_ms)
+    return msgspec.structs.replace(bare, spread=spread, traded_ms=traded_ms, rules=_usual_rules(spread, bare))
 
 
 def hedge_position(
@@ -131,10 +145,10 @@ def load_for_entry(
     return assets, held.prices
 
 
-def _usual_rules(spread: FrozenSpread | None, stake: float) -> Rules:
+def _usual_rules(spread: FrozenSpread | None, position: Position) -> Rules:
     """No position goes without a stop. One that is entered far out gets a stop further out still."""
     if spread is None:
-        return Rules(stop_loss=float(f"{_USUAL_LOSS * stake:.2g}") or None)
+        return Rules(stop_loss=position.usual_stop_loss)
     beyond = math.ceil(10 * (spread.losing_side * spread.opened_z + _STOP_BEYOND_ENTRY)) / 10
     return Rules(Levels(entry=None, stop=max(Levels().stop or 0, beyond)))
 

@@ -14,8 +14,8 @@ from services.book.recording import fills_of, load_for_entry, position_from, wit
 from services.core.book import MAX_POSITIONS
 from services.core.costs import Costs
 from services.core.errors import UserError
+from services.core.names import listed
 from services.core.positions import (
-    NO_FUNDING,
     Fill,
     FrozenSpread,
     FundingAccount,
@@ -33,15 +33,16 @@ from services.sources.spec import FileSource, Source
 
 _NAMES = {
     "position": ("position", "id", "trade"),
-    "time": ("time", "date", "datetime", "opened"),
+    "time": ("time", "date", "datetime", "opened", "open_time", "entry_time"),
     "asset": ("asset", "symbol", "coin", "ticker"),
-    "side": ("side", "direction"),
+    "side": ("side", "direction", "action", "type"),
     "quantity": ("quantity", "qty", "size", "amount"),
-    "price": ("price", "entry_price", "entry"),
+    "price": ("price", "entry_price", "entry", "avg_price"),
     "note": ("note", "notes", "comment"),
     "frozen": ("frozen",),
 }
 _RULES = ("stop_loss", "take_profit", "time_limit_hours", "entry_z", "exit_z", "stop_z")
+_STAR = '"losing_side":0'
 _SIDES = {"buy": 1, "long": 1, "b": 1, "sell": -1, "short": -1, "s": -1}
 
 
@@ -53,7 +54,10 @@ class _Frozen(msgspec.Struct):
     interval_ms: int
     spread: FrozenSpread | None
     costs: Costs
-    funding: FundingAccount = NO_FUNDING
+    funding: FundingAccount
+    traded_ms: int
+    assets: tuple[str, ...]
+    """Of its fills, sorted, so that a slip in one of them shows."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,14 @@ def book_rows(positions: Sequence[Position]) -> Iterator[list[object]]:
     for each in positions:
         rules, levels = each.rules, each.rules.levels
         frozen = _Frozen(
-            each.opened_ms, each.recorded_ms, each.interval_ms, each.spread, each.costs, each.funding
+            each.opened_ms,
+            each.recorded_ms,
+            each.interval_ms,
+            each.spread,
+            each.costs,
+            each.funding,
+            each.traded_ms,
+            tuple(sorted(leg.asset for leg in each.legs)),
         )
         hours = rules.time_limit_ms and rules.time_limit_ms / HOUR_MS
         limits = rules.stop_loss, rules.take_profit, hours, levels.entry, levels.exit, levels.stop
@@ -117,6 +128,16 @@ def _read_groups(table: TextTable, spelling: FileSource) -> dict[str, list[_Row]
         if columns[needed] is None:
             raise UserError(f"It has no column named {needed}.")
     count = len(table.rows)
+    # Left out, a column such as "stop" or "buy/sell" would give another position than the one meant.
+    if unknown := [
+        name
+        for n, name in enumerate(table.header)
+        if name and n not in columns.values() and any(table.texts(n))
+    ]:
+        known = ", ".join(name for name in columns if name != "frozen")
+        raise UserError(
+            f"Rename or remove the column {listed(list(map(repr, unknown)))}. The columns are {known}."
+        )
 
     def texts(name: str) -> list[str]:
         return [""] * count if (column := columns[name]) is None else table.texts(column)
@@ -139,7 +160,7 @@ def _read_groups(table: TextTable, spelling: FileSource) -> dict[str, list[_Row]
     )
     groups, label = defaultdict(list), ""
     for row, number in enumerate(table.row_numbers):
-        label, is_star = labels[row] or label, frozen[row] and math.isnan(quantities[row])
+        label, is_star = labels[row] or label, _STAR in frozen[row] and math.isnan(quantities[row])
         order = None if is_star else _order(number, assets[row], sides[row], quantities[row], prices[row])
         given = {name: values[row] for name, values in rules.items() if not math.isnan(values[row])}
         time_ms = None if math.isnan(times[row]) else round(times[row])
@@ -174,6 +195,13 @@ def _position(
 ) -> Position:
     note = "; ".join(dict.fromkeys(row.note for row in rows if row.note))
     given = {name: value for row in reversed(rows) for name, value in row.rules.items()}
+    for row in rows:
+        if differing := [name for name, value in row.rules.items() if value != given[name]]:
+            raise UserError(
+                f"Rows {rows[0].number} and {row.number} are one position, but differ in "
+                f"{listed(differing)}. "
+                "To keep them apart, number them in a column named position."
+            )
     hours = given.pop("time_limit_hours", None)
     rules: dict[str, float | None] = {
         **given,
@@ -188,7 +216,16 @@ def _position(
             assert row.order
             time_ms = time_ms if row.time_ms is None else row.time_ms
             fills += fills_of(prices, [row.order._replace(asset=assets[row.order.asset])], time_ms)
-        position = with_own_rules(position_from(prices, _by_time(fills), costs, note), rules)
+        position = with_own_rules(
+            position_from(
+                prices,
+                _by_time(fills),
+                costs,
+                note,
+                max((row.time_ms for row in rows if row.time_ms is not None), default=None),
+            ),
+            rules,
+        )
     except UserError as error:
         raise UserError(f"The position that begins in row {rows[0].number}: {error}") from error
     typed = ascii((label, [(row.time_ms, row.order) for row in rows]))
@@ -207,6 +244,11 @@ def _restored(
     if not label or any(row.order and (row.time_ms is None or row.order.price is None) for row in rows):
         raise UserError("Each row of an exported position needs its position, its time and its price.")
     fills = [Fill(row.time_ms or 0, *row.order[:2], row.order.price or 0) for row in rows if row.order]
+    if fixed.assets != tuple(sorted({fill.asset for fill in fills})):
+        raise UserError(
+            f"It was exported with {listed(fixed.assets) or 'no legs'}. "
+            "To change its assets, empty its `frozen` cell."
+        )
     bare = Rules(Levels(None, None, None)).with_options(rules)
     return Position(
         label,
@@ -219,6 +261,7 @@ def _restored(
         fixed.costs,
         note,
         funding=fixed.funding,
+        traded_ms=fixed.traded_ms,
     )
 
 

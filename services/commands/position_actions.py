@@ -17,7 +17,7 @@ from services.core.book import Book
 from services.core.errors import UserError
 from services.core.lots import share_in_lots
 from services.core.names import listed
-from services.core.positions import Fill, Order, Position
+from services.core.positions import Fill, Order, Position, trade_time
 from services.core.spreadsheets import csv_text
 from services.monitor.bookkeeper import Bookkeeper
 from services.sources.exchange.coins import split_pair
@@ -37,7 +37,13 @@ def add(arguments: argparse.Namespace) -> None:
     orders = [leg._replace(asset=assets[leg.asset]) for leg in arguments.leg]
     if old:
         fills = _not_before(old, fills_of(prices, orders, arguments.at), arguments.at)
-        change_book(keeper, AddFills(old.id, fills, arguments.note), source)
+        change_book(
+            keeper,
+            AddFills(
+                old.id, fills, arguments.note, trade_time(fills[-1].time_ms, prices.interval_ms, arguments.at)
+            ),
+            source,
+        )
     else:
         new = open_position(
             prices, orders, arguments.at, None, costs_from(arguments, prices), arguments.note or ""
@@ -95,7 +101,11 @@ def close(arguments: argparse.Namespace) -> None:
         fills = tuple(
             Fill(arguments.at or review.bar_ms, asset, size, price or 0) for asset, size, price in orders
         )
-    change_book(keeper, AddFills(position.id, _not_before(position, fills, arguments.at), arguments.note))
+    interval_ms = keeper.view.prices.interval_ms if keeper.view.prices else position.interval_ms
+    traded_ms = trade_time(min(fills[-1].time_ms, review.bar_ms), interval_ms, arguments.at)
+    change_book(
+        keeper, AddFills(position.id, _not_before(position, fills, arguments.at), arguments.note, traded_ms)
+    )
     _confirm(arguments, keeper, position.id)
 
 
@@ -140,7 +150,7 @@ def import_book(arguments: argparse.Namespace) -> None:
         positions = import_sheet(arguments.sheet, spelling, source, costs_from(arguments), progress)
     before = len(keeper.view.book.positions)
     change_book(keeper, Add(tuple(positions)))
-    print(import_text(len(keeper.view.book.positions) - before, len(positions)))
+    print(import_text(keeper.view.book.positions[before:], len(positions)))
 
 
 def export_book(arguments: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 """A position as the user recorded it: its fills, its rules, and the spread that was frozen at entry."""
 
 import math
+import time
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -16,19 +17,33 @@ from services.core.baskets import Basket
 from services.core.costs import Costs
 from services.core.errors import UserError
 from services.core.funding import LONGEST_PERIOD_MS
-from services.core.times import DAY_MS
+from services.core.times import DAY_MS, MINUTE_MS, SECOND_MS, iso
 
 MAX_LEGS = 10
 MAX_FILLS = 1_000
 MAX_NOTE_CHARACTERS = 2_000
 
 _LARGEST_NUMBER = 1e18
+_CLOCK_ERROR_MS = 10 * MINUTE_MS
+_USUAL_LOSS = 0.1
 _ROUNDING = 1e-9  # 0.1 + 0.2 - 0.3 of a coin is none.
 
 
 def new_id() -> str:
     """Begins with a letter, so that no spreadsheet takes it for a number."""
     return f"p{token_hex(4)}"
+
+
+def trade_time(bar_ms: int, interval_ms: int, typed_ms: int | None = None) -> int:
+    """When a trade was made that is booked in this bar: at the time typed, or now.
+
+    Now lies within the bar that is open, even where prices are replayed or this computer's clock is wrong.
+    """
+    now_ms = round(time.time() * SECOND_MS)
+    if typed_ms is not None and typed_ms > max(now_ms, bar_ms) + _CLOCK_ERROR_MS:
+        raise UserError(f"{iso(typed_ms)} is in the future.")
+    closed_ms = bar_ms + interval_ms
+    return min(max(now_ms if typed_ms is None else typed_ms, closed_ms), closed_ms + interval_ms - 1)
 
 
 class Levels(Struct, frozen=True):
@@ -192,6 +207,8 @@ class Position(Struct, frozen=True, dict=True):
     """Counts the changes of its fills and rules."""
     funding: FundingAccount = NO_FUNDING
     """As it stood when the last leg was closed. Until then it is in the position's state."""
+    traded_ms: int = 0
+    """When its last fill was made, as nearly as is known. Closes up to then are older than its prices."""
 
     def __post_init__(self) -> None:
         if not (self.fills or self.spread):
@@ -263,6 +280,11 @@ class Position(Struct, frozen=True, dict=True):
     def stake(self) -> float:
         """The most that its legs have cost together, long and short alike."""
         return max((_cost(legs) for _, legs in self.holdings), default=0.0)
+
+    @property
+    def usual_stop_loss(self) -> float | None:
+        """For a position that no z-score can guard: a tenth of what its legs have cost."""
+        return float(f"{_USUAL_LOSS * (_cost(self.legs) or self.stake):.2g}") or None
 
     def costs_until(self, time_ms: int, funding: FundingAccount) -> float:
         """Fees and slippage on the fills up to that bar, and the flat carry."""

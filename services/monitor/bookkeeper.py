@@ -147,7 +147,8 @@ class Bookkeeper:
                 self._files.mark_progress()
 
     def claim(self, channel: str) -> bool:
-        return self._files.claim(channel)
+        """What cannot be saved cannot reach the monitor that sends, so then twice is better than never."""
+        return self._files.claim(channel) or bool(self._files.problem)
 
     def release(self, channel: str | None = None) -> None:
         self._files.release(channel)
@@ -197,7 +198,7 @@ class Bookkeeper:
                 if self._covers(position.assets, state) and (
                     live := at_quotes(position, state, bars, reading)
                 ):
-                    self._file(watcher.position(position, state, live), ())
+                    self._file(watcher.position(position, state, live, self.acknowledged), ())
         for watch in book.watches:
             if self._covers(watch.assets, followed := progress.watches[watch.id]):
                 with self._alone():
@@ -231,7 +232,7 @@ class Bookkeeper:
                 self.busy = True
                 continue
             with self._alone():
-                self._file_position_alerts(position, state, follow(position, state, bars))
+                self._file_position_alerts(position, state, follow(position, state, bars, self.acknowledged))
 
     def _exposure(self, positions: Sequence[Position]) -> dict[str, float] | None:
         """The net value in each asset, for a risk rule. None without one, or while prices are loading."""

@@ -116,7 +116,7 @@ class BookFiles:
     def release(self, channel: str | None = None) -> None:
         """End one claim, or all."""
         for each in [channel] if channel is not None else list(self._channel_locks):
-            self._channel_locks.pop(each).release()
+            self._channel_locks[each].release()
 
     def _read(self) -> None:
         if self._keeps_progress and self._progress_file.has_changed():

@@ -1,5 +1,7 @@
 """The words for positions and watches. Only the crossing of a stop has the word "stop" in its reason."""
 
+from collections.abc import Sequence
+
 from services.book.review import WIDEST_HEDGE, BookView, Condition, Review
 from services.core.alerts import Alert
 from services.core.book import Measure, PriceProblem, Watch
@@ -12,7 +14,7 @@ from services.wording.words import Words
 
 _MOST_NAMES = 30
 _OVER = {
-    "stop": "is well clear of its limit again",
+    "stop": "is back inside its limit",
     "hedge": "is hedged again: its legs have moved together for a while",
     "unwatched": "has prices, and is watched again",
 }
@@ -82,6 +84,8 @@ def status(review: Review) -> str:
     text = _STATUS[review.condition]
     if review.problem:
         return f"{text}: {problem_text(review.problem)}"
+    if review.condition is Condition.HEDGED and review.position.spread is None:
+        return "Balanced in value, with no spread to test"
     if review.condition is Condition.HEDGED and not review.hedge_tested:
         return f"Hedge tested on {interval_name(review.position.interval_ms)} bars only"
     return text
@@ -158,11 +162,16 @@ def totals_text(view: BookView) -> str:
     )
 
 
-def import_text(added: int, found: int) -> str:
-    known = (
-        f" The book already had the other {found - added:,}, which stay as they are." if added < found else ""
-    )
-    return f"Imported {added:,} position{'s' * (added != 1)}.{known}"
+def import_text(added: Sequence[Position], found: int) -> str:
+    """With the first few, so that a misread shows at once."""
+    lines = [f"Imported {len(added):,} position{'s' * (len(added) != 1)}."]
+    if len(added) < found:
+        lines[0] += f" The book already had the other {found - len(added):,}, which stay as they are."
+    lines += [
+        f"{each.id}: {legs_text(each)}; {rules_text(each) if each.closed_ms is None else 'closed'}."
+        for each in added[:_MOST_NAMES]
+    ]
+    return "\n".join(lines)
 
 
 def leg_text(asset: str, quantity: float) -> str:

@@ -50,7 +50,7 @@ def import_positions(parent: QWidget, session: Session, path: Path) -> None:
 
         positions = import_sheet(path, FileSource(()), source, costs, job.progress)
         after = changed(book, Add(tuple(positions)))
-        return positions, import_text(len(after.positions) - len(book.positions), len(positions))
+        return positions, import_text(after.positions[len(book.positions) :], len(positions))
 
     def finish(title: str, text: str) -> None:
         task.deleteLater()

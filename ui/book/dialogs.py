@@ -10,7 +10,16 @@ from services.book.changes import Add, AddFills, Amend, BookChange, changed
 from services.book.review import Review
 from services.core.errors import UserError
 from services.core.lots import share_in_lots
-from services.core.positions import MAX_LEGS, MAX_NOTE_CHARACTERS, Fill, Levels, Order, Position, Rules
+from services.core.positions import (
+    MAX_LEGS,
+    MAX_NOTE_CHARACTERS,
+    Fill,
+    Levels,
+    Order,
+    Position,
+    Rules,
+    trade_time,
+)
 from services.core.prices import Prices
 from services.core.times import HOUR_MS
 from services.sources.spec import ExchangeSource
@@ -281,7 +290,8 @@ class FillsDialog(BookDialog):
             leg.widgets[0] = Label(leg_text(held.asset, held.quantity), "strong")
             leg.place(grid)
             self.legs.append(leg)
-        self.bar, bar_line = _bar_field("Bar", max(review.bar_ms, position.fills[-1].time_ms))
+        self._newest_ms = max(review.bar_ms, position.fills[-1].time_ms)
+        self.bar, bar_line = _bar_field("Bar", self._newest_ms)
         self.note = _note_field(position.note)
         self.share.changed.connect(self._offer_quantities)
         advice = "Give the prices that you traded at. Once no leg is left, the trade goes to the journal."
@@ -296,7 +306,12 @@ class FillsDialog(BookDialog):
             fills += [Fill(time_ms, held.asset, quantity, order.price or 0)] if quantity else []
         if not fills:
             raise UserError("Give a quantity for at least one leg.")
-        self.submit(AddFills(self._position.id, tuple(fills), self.note.text()))
+        prices = self.session.book.prices
+        interval_ms = prices.interval_ms if prices else self._position.interval_ms
+        traded_ms = trade_time(
+            min(time_ms, self._newest_ms), interval_ms, None if time_ms == self._newest_ms else time_ms
+        )
+        self.submit(AddFills(self._position.id, tuple(fills), self.note.text(), traded_ms))
 
     def _offer_quantities(self) -> None:
         for leg, held in zip(self.legs, self._position.held, strict=True):

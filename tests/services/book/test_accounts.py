@@ -138,6 +138,9 @@ def test_a_typed_sheet_is_read_in_any_spelling_and_only_once(desk, text, encodin
         ("asset,quantity\nETH,1\nETC,1\n", "no asset named 'ETC'"),
         ("asset,side,quantity\nETH,buy,-1\n", "Row 2 has the side 'buy'"),
         ("asset,quantity,time\nETH,1,2024-01-01\nETH,-2,2024-01-02\n", "cannot be reduced by 2"),
+        ("asset,quantity,stop\nETH,1,50\n", "Rename or remove the column 'stop'"),
+        ("asset,quantity,stop_loss\nETH,1,50\nBTC,1,400\n", "differ in stop_loss"),
+        ("asset,quantity,time\nETH,1,2095-01-01\n", "in the future"),
         ("asset,quantity,time\nETH,1,01/02/2024\n", "01/02/2024"),
     ],
 )
@@ -155,6 +158,8 @@ def test_a_bad_sheet_names_the_cause_and_imports_nothing(desk, text, cause):
         ("add --leg ETH:1 --stop-loss -5", "above zero"),
         ("add --leg ETH:1 --stop-z 3", "no spread"),
         ("add --leg ETH:1 --at 2020-01-01", "give the price"),
+        ("add --leg ETH:1 --at 2999-01-01", "in the future"),
+        ("close SOL --price SOL@90 --at 2999-01-01", "in the future"),
         ("close nothing", "no position 'nothing'"),
         ("close SOL --leg SOL:3", "cannot be reduced by 3"),
         ("close SOL --leg ETH:1", "holds no ETH"),
@@ -171,6 +176,32 @@ def test_a_mistake_names_its_cause_and_changes_nothing(desk, words, cause):
 def test_a_position_without_a_spread_still_gets_a_stop(desk):
     assert "stop at a loss of 110.00" in desk.run("add --leg SOL:10")
     assert "no stop" in desk.run("add --leg ETH:1 --stop-loss off")
+
+
+@pytest.mark.parametrize(
+    ("change", "guarded"),
+    [
+        ("close AAA/BBB --leg BBB:10", True),
+        ("close AAA/BBB --leg BBB:8", True),
+        ("add --to AAA/BBB --leg W000:50", True),
+        ("close AAA/BBB --share 80", False),
+    ],
+)
+def test_legs_that_leave_their_spread_get_a_stop_loss(tmp_path, capsys, change, guarded):
+    desk = Desk(tmp_path, capsys, market_with_pair(0))
+    desk.run("add --leg AAA:10 --leg BBB:-10")
+    assert ("stop at a loss of" in desk.run(change)) == guarded
+
+
+def test_legs_filled_across_a_close_share_a_spread_and_a_slip_in_an_export_is_refused(tmp_path, capsys):
+    prices = market_with_pair(0)
+    desk = Desk(tmp_path, capsys, prices)
+    assert "stop at z" in desk.load(
+        f"asset,quantity,time\nAAA,1,{iso(prices.times[900])}\nBBB,-1,{iso(prices.times[901])}\n"
+    )
+    exported = desk.run("export")
+    assert "lacks its quantity" in desk.load(exported.replace(",AAA,1.0,", ",AAA,N/A,"), status=1)
+    assert "exported with AAA and BBB" in desk.load(exported.replace(",BBB,", ",bbb,"), status=1)
 
 
 def test_rules_are_added_listed_and_removed(desk):

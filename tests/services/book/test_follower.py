@@ -206,6 +206,29 @@ def test_rules_in_money_and_time_alert_with_their_numbers():
     assert not any("stop" in reason(alert) for alert in others)
 
 
+def outright(closes, **rules):
+    closes = np.array(closes, float)[:, None]
+    return replace(prices_of(closes, ["A"]), closes=closes), Rules(**rules)
+
+
+def test_an_acknowledged_stop_alerts_anew_once_the_price_has_been_back():
+    prices, rules = outright([100, 94.9, 94, 99.9, 60], stop_loss=50)
+    position = open_position(prices[:1], [Order("A", 10)], rules=rules)
+    state = first_state(position)
+    (first,) = follow(position, state, bars_of(prices[:2]))
+    over, second = follow(position, state, bars_of(prices), {first.incident})
+    assert (over.incident, second.event.position.profit) == (first.incident, -400)
+    assert second.incident != first.incident
+
+
+def test_a_fill_is_never_held_against_a_close_from_before_it():
+    prices, rules = outright([100, 97, 97, 99.5], stop_loss=200)
+    position = open_position(prices[:1], [Order("A", -100, 97)], rules=rules)
+    assert events(position, prices) == [("stop_crossed", 3)]
+    minutes = replace(prices, times=prices.times[0] + HOUR_MS + 60_000 * np.arange(4), interval_ms=60_000)
+    assert events(position, minutes) == []
+
+
 def test_two_stops_crossed_in_one_bar_are_one_alert():
     prices = with_closes(market(), lambda closes: closes[900:, 0].__imul__(1.3))[:901]
     (alert,), _ = run(enter(prices, Rules(STOP.levels, stop_loss=100)), prices)

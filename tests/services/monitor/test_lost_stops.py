@@ -1,5 +1,6 @@
 """Each way in which a stop could be lost ends with the right alert at a webhook, once."""
 
+import errno
 import os
 import sys
 import threading
@@ -13,11 +14,13 @@ import pytest
 
 from services.core.times import iso
 from services.monitor import messenger
+from services.monitor.bookkeeper import Bookkeeper
 from services.notify.channels import channels_path
 from services.notify.notifier import Notifier
 from services.notify.outbox import Pace
 from services.sources.exchange.feed import ExchangeFeed
 from services.sources.feed import FeedState
+from services.store import mirrored
 from services.wording.book import status
 from tests.local_chat import local_chat
 from tests.local_exchange import QUICK, LocalExchange
@@ -133,6 +136,24 @@ def test_a_stop_that_stays_crossed_calls_and_is_repeated_daily_through_restarts(
     second.close()
     assert len(trader.received("stop_crossed")) == 2
     assert sum("still open" in request.body["title"] for request in trader.chat.requests) == 1
+
+
+def test_a_monitor_that_cannot_save_sends_its_stop_though_another_has_the_channel(
+    trader, window, monkeypatch
+):
+    trader.hold()
+    sender = Bookkeeper(trader.source)
+    assert sender.claim(trader.channel.id)
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(mirrored, "write_atomically", full)
+    monitor = window()
+    crash(trader, seen=False)
+    trader.until(lambda: trader.received("stop_crossed"))
+    assert "No space left" in monitor.until(lambda state: state.calling).problem
+    sender.release()
 
 
 def test_lopsided_sizes_are_not_hedged_and_still_stop(trader, capsys):
