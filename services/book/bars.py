@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from services.core.events.market import BadClose, ScaleChanged, Split
 from services.core.prices import Prices
 
 
@@ -45,6 +47,13 @@ class BookBars:
 
     def gone_among(self, assets: Sequence[str]) -> tuple[str, ...]:
         return tuple(asset for asset in assets if asset in self.gone or asset not in self._columns)
+
+    @cached_property
+    def repairs(self) -> dict[tuple[int, str], BadClose | Split | ScaleChanged]:
+        """What the engine's cleaning finds in these prices, by bar and asset. Slow: ask only after a jump."""
+        from services.engine.quality import clean_prices
+
+        return {(each.time_ms, each.asset): each.event for each in clean_prices(self.prices).repairs}
 
     def funding_per_coin(self, asset: str) -> CoinPayments | None:
         """None where the asset has no funding on record."""

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Collection
+from copy import copy
 
 import numpy as np
+from msgspec.structs import replace
 
 from models.pairs.relation import follow_relation, fresh_state
 from models.quality import is_new_series
@@ -12,6 +14,7 @@ from services.book.funding import accrued
 from services.book.position_rules import RuleCheck
 from services.core.alerts import Alert
 from services.core.book import HedgeTest, PositionState, PriceProblem
+from services.core.events.market import BadClose, Split
 from services.core.positions import FrozenSpread, Position
 from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 
@@ -22,6 +25,8 @@ _SHORTEST_SILENCE_MS = 15 * MINUTE_MS
 _LONGEST_SILENCE_BARS = 24
 _FROZEN_BARS, _FROZEN_MS = 24, 6 * HOUR_MS
 _DESCRIBED_BARS = 24
+_JUMP = 0.08
+"""No smaller move is a split, or the way into or out of a bad close."""
 
 
 def first_state(position: Position) -> PositionState:
@@ -101,7 +106,11 @@ class _Follower:
     def _take_bar(self, time_ms: int, closes: dict[str, float], lacking: tuple[str, ...], bars: int) -> None:
         state, spread = self._state, self._position.spread
         paused = state.silent_bars + bars > PATIENT_BARS
-        doubted = self._take_prices(closes, paused)
+        jumped = [
+            each for each, price in closes.items() if abs(price / state.prices.get(each, price) - 1) > _JUMP
+        ]
+        was_bad = any(isinstance(self._bars.repairs.get((state.bar_ms, each)), BadClose) for each in jumped)
+        doubted = self._split(time_ms, jumped) or self._take_prices(closes, paused)
         silence = state.silent_bars + bars - (not lacking)
         state.bar_ms, state.closed_ms, state.bars = time_ms, time_ms + self._interval_ms, state.bars + 1
         state.silent_bars = silence if lacking else 0
@@ -111,6 +120,9 @@ class _Follower:
         if problem or not (lacking or (state.problem and self._gone(time_ms))):
             state.problem = problem
         self._take_funding()
+        if was_bad:
+            self._undo_bad_close()
+        state.before_last_jump = copy(state.hedge) if jumped else None
         self._check.prices(time_ms)
         if spread and (sides := mark_spread(self._position, state)):
             fresh = not doubted and all(asset in closes for asset in spread.assets)
@@ -118,6 +130,20 @@ class _Follower:
         # A doubted price must not fire a rule, and nor must the other legs' moves against its last one.
         if not doubted:
             self._check.rules()
+
+    def _undo_bad_close(self) -> None:
+        """Take the last bar out of the hedge's test, and withdraw what it raised."""
+        state = self._state
+        if earlier := state.before_last_jump:
+            state.hedge = replace(earlier, prices=None)
+        self._check.withdraw(state.bars - 1)
+
+    def _split(self, time_ms: int, jumped: list[str]) -> PriceProblem | None:
+        """The quantities held are no longer those recorded, so the position stays in doubt."""
+        if (problem := self._state.problem) and problem.cause == "split":
+            return problem
+        split = tuple(each for each in jumped if isinstance(self._bars.repairs.get((time_ms, each)), Split))
+        return PriceProblem("split", split) if split else None
 
     def _take_prices(self, closes: dict[str, float], paused: bool) -> PriceProblem | None:
         """Believe each close unless it is on another scale, as after a redenomination or in a bad candle."""

@@ -95,6 +95,17 @@ class RuleCheck:
         elif latch and not test.broken:
             self._resolve("hedge", self._state.latches.pop("hedge"), Severity.INFO)
 
+    def withdraw(self, bar: int) -> None:
+        """Unlatch the rules that the close of that bar met, and say that their alerts were false."""
+        state = self._state
+        false = {rule: latch for rule, latch in state.latches.items() if latch.bar == bar and latch.incident}
+        for rule in ("unwatched", "time_limit"):
+            false.pop(rule, None)
+        state.latches = {rule: latch for rule, latch in state.latches.items() if rule not in false}
+        for incident in {latch.incident for latch in false.values()} - {self._open_stop()}:
+            state.stop_incident = None if incident == state.stop_incident else state.stop_incident
+            self._raise(TroubleOver(self._valuation(), "bad_close"), Severity.MAJOR, incident)
+
     def _check_stops(self, profit: float | None) -> None:
         """Both stops share one incident: the second to be crossed escalates it, unless it is acknowledged."""
         state, rules, spread = self._state, self._position.rules, self._position.spread

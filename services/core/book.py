@@ -91,7 +91,7 @@ class Book(Struct, frozen=True):
 class PriceProblem(Struct, frozen=True):
     """Why a position cannot be watched."""
 
-    cause: Literal["no_prices", "gone", "frozen", "other_scale", "not_listed", "too_few"]
+    cause: Literal["no_prices", "gone", "frozen", "other_scale", "split", "not_listed", "too_few"]
     assets: tuple[str, ...]
     bars: int = 0
     """For how long the prices have been missing or frozen."""
@@ -155,6 +155,8 @@ class PositionState(WatchState):
     side: int = 0
     """For a star, the side on which it reached its entry; 0 once it has reached its exit."""
     hedge: HedgeTest | None = None
+    before_last_jump: HedgeTest | None = None
+    """The test as it stood, if the newest close jumped and so may yet prove bad."""
     funding: FundingAccount = NO_FUNDING
     stop_incident: str | None = None
     """The last stop that was crossed, until the user changes the position."""

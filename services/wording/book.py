@@ -16,6 +16,7 @@ _MOST_NAMES = 30
 _OVER = {
     "stop": "is back inside its limit",
     "hedge": "is hedged again: its legs have moved together for a while",
+    "bad_close": "has its last alert withdrawn: the close behind it jumped and came straight back",
     "unwatched": "has prices, and is watched again",
 }
 _STATUS = {
@@ -105,6 +106,8 @@ def problem_text(problem: PriceProblem) -> str:
             return f"the price of {names} is {ratio} times its last: a bad price, or a redenomination"
         case "too_few":
             return f"{names} {has} too few recent prices to be counted"
+        case "split":
+            return f"{names} seems to have split. Close the position, and record it in the new shares"
         case "not_listed":
             return f"the watchlist lacks {names}"
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem
 
 from models.arrays import Floats
+from services.core.funding import Funding
 from services.core.quotes import LiveQuotes
 from services.core.times import DAY_MS
 from services.engine.changes import latest_closes, log_changes
@@ -35,6 +36,8 @@ class BoardRow:
     change: float
     spark: Floats
     turnover: float
+    funding: float
+    risk: float
     score: float
     priced: str = "close"
     """Or "live" or "stale", where the price is a quote since that close."""
@@ -58,11 +61,19 @@ _COLUMNS = (
     ),
     Column("Recent closes", lambda it: it.change, lambda _: "", "Over a day, or 24 bars if that is longer."),
     Column("Turnover", lambda it: it.turnover, "g", "Over 24 hours, in the quote currency.", figure=compact),
+    Column("Funding", lambda it: it.funding, "+z.3%", "What longs paid shorts over 24 hours."),
+    Column(
+        "Own risk",
+        lambda it: it.risk,
+        "g",
+        "Its own moves over the next 24 bars, as forecast, against usual.",
+        figure="{:.1f}×".format,
+    ),
     Column("KL score", lambda it: it.score, ".3f", "How far its relation to the others has moved."),
 )
 
 
-def board_rows(history: History, held: frozenset[str]) -> list[BoardRow]:
+def board_rows(history: History, funding: Funding | None, held: frozenset[str]) -> list[BoardRow]:
     """What is held comes first, and then the most traded."""
     day_ago_ms = int(history.times[-1]) - DAY_MS
     day = history[int(np.searchsorted(history.times, day_ago_ms, side="right")) :]
@@ -73,11 +84,15 @@ def board_rows(history: History, held: frozenset[str]) -> list[BoardRow]:
     )
     recent = history.closes[-max(len(day) + 1, _FEWEST_SPARK_BARS) :]
     sparks = recent[np.unique(np.linspace(0, len(recent) - 1, _SPARK_POINTS).round().astype(int))].T
+    edges_ms = np.array([day_ago_ms, history.times[-1]]) + history.interval_ms
+    paid = funding.sums(edges_ms)[0] if funding else turnover * np.nan
     figures = zip(
         latest_closes(history).tolist(),
         changes.tolist(),
         sparks,
         turnover.tolist(),
+        paid.tolist(),
+        history.risk[-1].tolist(),
         history.score[-1].tolist(),
         strict=True,
     )
@@ -131,13 +146,13 @@ class MarketBoard(Panel):
         self.table.chosen.connect(lambda row: session.select_asset(row.asset, "chart"))
 
     def inputs(self) -> tuple[object, ...]:
-        return self.session.history, self.session.book.held_assets, self.session.quotes
+        return self.session.history, self.session.book.held_assets, self.session.quotes, self.session.terms
 
     def draw(self) -> None:
         history, typed = self.session.history, self.search.text().casefold().strip()
         assert history
         closed_ms = int(history.times[-1]) + history.interval_ms
-        rows = board_rows(history, self.session.book.held_assets)
+        rows = board_rows(history, self.session.prices.funding, self.session.book.held_assets)
         self.table.set_rows(
             [at_quote(row, self.session.quotes, closed_ms) for row in rows if typed in row.asset.casefold()]
         )

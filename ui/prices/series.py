@@ -6,7 +6,10 @@ from enum import Enum
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from models.arrays import Floats, Ints
+from services.core.baskets import basket_names
 from services.core.errors import UserError
 from services.core.positions import Position
 from services.core.prices import Prices
@@ -39,7 +42,8 @@ def chart_lines(
     view: ChartView, prices: Prices, asset: str, partner: str | None, position: Position | None
 ) -> ChartLines:
     """`position` is the one that is held in this asset or pair."""
-    from services.desk.windows import pair_window
+    from services.desk.windows import current_series, pair_window
+    from services.engine.quality import clean_prices
 
     entries = {leg.asset: leg.entry_price for leg in position.held} if position else {}
     if view is ChartView.PRICE:
@@ -47,11 +51,17 @@ def chart_lines(
         return _lines(shown.times, shown.closes, [asset], _each_leg, _entry(entries.get(asset)))
     if partner is None:
         raise UserError(f"Pair {asset} with another asset: click a neighbour above, or type a pair in Find.")
-    window = pair_window(prices, asset, partner, MOST_BARS)
-    name = f"{window.a}/{window.b}"
-    if not len(window):
+    # The desk's window ends at a hole, so it only gives the weights of a basket.
+    prices = prices[-MOST_BARS:].select([*dict.fromkeys((asset, *basket_names(prices, partner)))])
+    window, cleaned = pair_window(prices, asset, partner), clean_prices(prices)
+    logs = dict(zip(prices.assets, np.log(current_series(cleaned.prices, cleaned.starts)).T, strict=True))
+    closes = np.exp(
+        [each.weights @ np.array([logs[name] for name in each.assets]) for each in window.baskets]
+    ).T
+    name, both = f"{window.a}/{window.b}", np.isfinite(closes).all(axis=1)
+    if not both.any():
         raise UserError(f"{window.a} and {window.b} have no prices in the same bars.")
-    lines = partial(_lines, window.times, window.closes)
+    lines = partial(_lines, prices.times[both], closes[both])
     if view is ChartView.LEGS:
         return lines([window.a, window.b], _each_leg, [])
     if view is ChartView.RATIO:

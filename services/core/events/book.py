@@ -56,7 +56,7 @@ class Unwatched(_AboutPosition, frozen=True):
 
 class TroubleOver(_AboutPosition, frozen=True):
     resolves: ClassVar[bool] = True
-    trouble: Literal["stop", "hedge", "unwatched"]
+    trouble: Literal["stop", "hedge", "unwatched", "bad_close"]
 
 
 class TargetReached(_AboutPosition, frozen=True):

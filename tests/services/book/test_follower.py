@@ -166,6 +166,32 @@ def test_the_watch_outlasts_a_bad_close(factor):
     assert run(position, prices)[1] == "Past the stop"
 
 
+@pytest.mark.parametrize("factor", [1.2, 2, 5])
+def test_a_stop_on_a_bad_close_is_withdrawn_and_the_next_one_alerts(factor):
+    def spoil(closes):
+        closes[900, 0] *= factor
+        closes[904:, 0] *= 1.3
+
+    prices = with_closes(market(), spoil)
+    position = enter(prices, STOP)
+    assert events(position, prices)[:3] == [
+        ("stop_crossed", 100),
+        ("bad_close over", 101),
+        ("stop_crossed", 104),
+    ]
+    assert run(position, prices[:903])[1] == "Hedged"
+
+
+def test_a_split_is_no_stop():
+    prices = with_closes(market(), lambda closes: closes[900:, 0].__imul__(0.5))
+    weekdays = (
+        np.busday_offset("2020-01-06", np.arange(len(prices))).astype("datetime64[ms]").astype(np.int64)
+    )
+    prices = replace(prices, times=weekdays, interval_ms=24 * HOUR_MS)
+    alerts, now = run(enter(prices, STOP, LONG_A), prices)
+    assert [alert.time_ms for alert in alerts] == [prices.times[900]] and "A seems to have split" in now
+
+
 def test_a_position_alerts_at_its_stop_and_exit_without_flapping():
     path = [2.5, 3.9, 4.1, *[3.9, 4.1] * 20, 2, 0.4, *[0.6, 0.4] * 20, 4.2]
     expected = [("stop_crossed", 2), ("stop over", 43), ("exit", 44), ("stop_crossed", 85)]

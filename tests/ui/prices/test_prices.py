@@ -44,7 +44,7 @@ def test_each_view_of_the_chart_with_its_zoom_crosshair_and_marks(broken):
         broken.settle()
         return chart.curves[0].yData[-1]
 
-    assert last(ChartView.RATIO) == sol[-1] / avax[-1]
+    assert last(ChartView.RATIO) == pytest.approx(sol[-1] / avax[-1])
     assert last(ChartView.SPREAD) == pytest.approx(broken.session.book.reviews[0].valuation.z)
     assert chart.plot.viewRange()[1][1] > position.rules.levels.stop
     last(ChartView.LEGS)
