@@ -44,7 +44,9 @@ def main(path: str, assets: str) -> None:
         def hedged(subject: str) -> Callable[[], object]:
             return lambda: hedge.answer and hedge.answer.subject.casefold() == subject.casefold()
 
-        click(window, "A bar's first hedge", lambda: session.select_asset(names[0], "hedge"), hedged(names[0]))
+        click(
+            window, "A bar's first hedge", lambda: session.select_asset(names[0], "hedge"), hedged(names[0])
+        )
         click(window, "Its next", lambda: session.select_asset(names[1], "hedge"), hedged(names[1]))
         click(window, "The book's hedge", lambda: session.want_hedge(WHOLE_BOOK), hedged(WHOLE_BOOK))
         click(window, "The book's risk", lambda: session.page_wanted.emit("risk"), lambda: risk.risk)

@@ -5,7 +5,7 @@ are set to zero, so one product of two whole tables sums every pair over just it
 """
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 from scipy.special import ndtr
@@ -181,5 +181,5 @@ class _Products:
 
     def _sums(self, table: Floats) -> Floats:
         """Column sums from each distinct first row onwards, flattened."""
-        parts = [part.sum(axis=0) for part in np.split(table, self._first_rows)[1:]]
+        parts = [table[first:end].sum(axis=0) for first, end in pairwise([*self._first_rows.tolist(), None])]
         return np.cumsum(parts[::-1], axis=0)[::-1].ravel()

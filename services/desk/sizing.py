@@ -7,6 +7,7 @@ import numpy as np
 from models.arrays import Floats
 from models.pairs.trading import last_prices
 from services.core.costs import Costs
+from services.core.lots import round_to_lot
 from services.core.prices import Prices
 from services.desk.liquidity import daily_funding, daily_turnover
 
@@ -51,8 +52,7 @@ def sized_legs(prices: Prices, values: Floats, costs: Costs) -> list[list[SizedL
     orders: list[list[SizedLeg]] = [[] for _ in values]
     for row, column, (value, carry, share) in zip(rows, columns, np.transpose(figures).tolist(), strict=True):
         asset, price = prices.assets[column], closes[column]
-        lot = prices.lots.get(asset)
-        quantity = round(value / price / lot) * lot if lot else value / price
+        quantity = round_to_lot(value / price, prices.lots.get(asset))
         fees, real = costs.round_trip() * abs(value), bool(np.isfinite(funding[column]))
         orders[row].append(SizedLeg(asset, quantity, price, value, fees, carry, real, share))
     return orders

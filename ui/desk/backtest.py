@@ -18,7 +18,7 @@ from ui.base.tables import Column, Table
 from ui.base.tasks import Job
 from ui.base.theme import Role
 from ui.base.widgets import Line, Segments, button, column, icon_button, row
-from ui.desk.base import DeskPanel, saved_plan, show_range
+from ui.desk.base import DeskBars, DeskPanel, saved_plan, show_range
 from ui.desk.cloud import PER_CENT
 from ui.desk.plan_dialog import PlanDialog
 
@@ -129,7 +129,7 @@ class BacktestPanel(DeskPanel):
 
     def draw(self) -> None:
         assert self.session.snapshot
-        prices, plan = self.session.snapshot.history.prices, self._plan()
+        prices, plan = DeskBars.of(self.session, self.session.snapshot.history).prices, self._plan()
         prices = prices if self._until_ms is None else prices.until(self._until_ms)
         if self.scope.value() and (not plan.pair or plan.pair[1] not in prices.assets):
             self.drop_question()

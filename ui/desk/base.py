@@ -1,6 +1,7 @@
 """What the desk's panels share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -8,9 +9,13 @@ from PySide6.QtCore import QLocale, Qt, QTimer
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
 
 from models.arrays import Floats
+from services.book.risk import with_held
 from services.core.costs import Costs, usual_costs
+from services.core.prices import Prices
 from services.desk.defaults import FEWEST_BARS, MOST_BARS, NOTIONAL, WINDOW_BARS
 from services.desk.plan import Plan
+from services.engine.history import History
+from services.sources.feed import MarketTerms
 from ui.base.panel import Panel
 from ui.base.plots import Plot
 from ui.base.session import Session
@@ -47,6 +52,33 @@ def saved_look_back(session: Session) -> int:
 
 def saved_notional(session: Session) -> float:
     return session.preferences.section(NOTIONAL_SECTION, NOTIONAL)
+
+
+@dataclass(frozen=True)
+class DeskBars:
+    """The bars that a question is about. Equal ones share their work: see `markets`."""
+
+    history: History
+    terms: MarketTerms | None = field(hash=False)
+    held: Prices | None = None
+    """Of the book's assets, where the watchlist lacks some."""
+
+    @classmethod
+    def of(cls, session: Session, history: History | None = None, with_book: bool = False) -> "DeskBars":
+        """By default, up to the bar on show."""
+        history, book = history or session.history, session.book
+        assert history
+        return cls(
+            history,
+            session.terms,
+            book.prices if with_book and book.held_assets - set(history.assets) else None,
+        )
+
+    @property
+    def prices(self) -> Prices:
+        """With funding and lots."""
+        prices = self.terms.added_to(self.history.prices) if self.terms else self.history.prices
+        return prices if self.held is None else with_held(prices, self.held)
 
 
 class Asker(Task):

@@ -13,9 +13,7 @@ from services.book.changes import Add, changed
 from services.core.alerts import Kind, Severity
 from services.core.costs import Costs
 from services.core.positions import Position
-from services.core.prices import Prices
 from services.desk.defaults import LEGS, MOST_LEGS
-from services.engine.history import History
 from services.wording.legs import costs_text, order_text, size_warnings
 from services.wording.numbers import rough_money
 from ui.alerts.incidents import open_breaks
@@ -24,7 +22,7 @@ from ui.base.session import WHOLE_BOOK, Session
 from ui.base.tables import ROW_HEIGHT, Column, Table
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Label, button, column, row, scrolling
-from ui.desk.base import DeskPanel, Number, saved_notional, saved_plan
+from ui.desk.base import DeskBars, DeskPanel, Number, saved_notional, saved_plan
 from ui.desk.trade import order_of
 
 if TYPE_CHECKING:
@@ -52,7 +50,7 @@ class _Answer:
     """The name of what is hedged."""
     own_leg: "SizedLeg | None"
     """For an asset that is not in the book yet."""
-    prices: Prices
+    time_ms: int
     notes: list[str]
 
 
@@ -77,7 +75,13 @@ class HedgePanel(DeskPanel):
 
     def inputs(self) -> tuple[object, ...]:
         session = self.session
-        return session.history, self._held(), self._excluded(), self.count.value(), saved_plan(session).costs
+        return (
+            DeskBars.of(session),
+            self._held(),
+            self._excluded(),
+            self.count.value(),
+            saved_plan(session).costs,
+        )
 
     def draw(self) -> None:
         session, history, held = self.session, self.session.history, self._held()
@@ -90,9 +94,7 @@ class HedgePanel(DeskPanel):
             return
         subject = next(iter(held)) if is_asset else self.subject.currentText()
         terms = self.count.value(), saved_plan(session).costs, self._excluded()
-        work = partial(
-            _find, history, None if is_asset else session.book.prices, subject, held, *terms, is_asset
-        )
+        work = partial(_find, DeskBars.of(session, with_book=not is_asset), subject, held, *terms, is_asset)
         # A position's values move with each price, which leaves the hedge on show old but not wrong.
         question = subject, self.value.value(), set(held), terms
         self.ask(question, f"Hedging {subject}", lambda job: work(), self._show)
@@ -217,7 +219,7 @@ class HedgePanel(DeskPanel):
         def work(_: Job) -> Position:
             from services.book.recording import hedge_position
 
-            opened_ms, whole = int(answer.prices.times[-1]), answer.own_leg is not None
+            opened_ms, whole = answer.time_ms, answer.own_leg is not None
             position = hedge_position(
                 snapshot.history.prices, orders, opened_ms, costs, answer.subject, whole
             )
@@ -233,8 +235,7 @@ class HedgePanel(DeskPanel):
 
 
 def _find(
-    history: History,
-    held_prices: Prices | None,
+    bars: DeskBars,
     subject: str,
     held: Mapping[str, float],
     legs: int,
@@ -247,8 +248,8 @@ def _find(
     from services.wording.repairs import repair_notes
     from ui.desk.markets import hedge_finder
 
-    finder = hedge_finder(history, held_prices)
-    hedge = finder.hedge(held, legs, costs, excluded)
+    finder = hedge_finder(bars)
+    hedge = finder.hedge(held, legs, costs, excluded | (set(finder.prices.assets) - set(bars.history.assets)))
     own = (
         sized_legs(finder.prices.select([subject]), np.array([[held[subject]]]), costs)[0][0]
         if is_asset
@@ -261,6 +262,6 @@ def _find(
         hedge,
         subject,
         own,
-        finder.prices,
+        int(finder.prices.times[-1]),
         [*notes, *left_out_notes(finder.left_out), *repair_notes(used), excluded_note(excluded)],
     )

@@ -14,7 +14,6 @@ from services.book.review import Review
 from services.core.costs import Costs
 from services.core.positions import FrozenSpread, Position
 from services.desk.defaults import SIZINGS
-from services.engine.history import History
 from services.wording.book import status
 from ui.base.appearance import font
 from ui.base.icons import icon
@@ -25,7 +24,15 @@ from ui.base.widgets import Label, Line, Segments, button, column, icon_button, 
 from ui.base.words import short
 from ui.book.dialogs import PositionDialog, star_pair
 from ui.book.page import condition_tone
-from ui.desk.base import NOTIONAL_SECTION, Asker, DeskPanel, saved_look_back, saved_notional, saved_plan
+from ui.desk.base import (
+    NOTIONAL_SECTION,
+    Asker,
+    DeskBars,
+    DeskPanel,
+    saved_look_back,
+    saved_notional,
+    saved_plan,
+)
 from ui.desk.cloud import Cloud, Scale, plain_cloud
 from ui.desk.pages import CopulaPage, FamiliesPage, MarginsPage, SpreadPage
 from ui.desk.trade import TradePage, order_of
@@ -93,7 +100,7 @@ class PairPanel(DeskPanel):
     def inputs(self) -> tuple[object, ...]:
         session, held = self.session, self._held()
         terms = saved_plan(session).costs, saved_look_back(session)
-        return session.history, session.selection.pair, terms, held and held.position.spread
+        return DeskBars.of(session), session.selection.pair, terms, held and held.position.spread
 
     def draw(self) -> None:
         session, history, pair = self.session, self.session.history, self.session.selection.pair
@@ -106,7 +113,7 @@ class PairPanel(DeskPanel):
         held, scale = self._held(), self.copula_page.scale.value()
         frozen = held.position.spread if held else None
         question = pair, frozen, saved_look_back(session), saved_plan(session).costs
-        work = partial(_glance, history, *question, scale)
+        work = partial(_glance, DeskBars.of(session), *question, scale)
         self.ask(question, f"Reading {pair[0]} / {pair[1]}", lambda job: work(), self._show_glance)
 
     def _held(self) -> Review | None:
@@ -337,17 +344,17 @@ def _assets_of(legs: Iterable[str]) -> set[str]:
 
 
 def _glance(
-    history: History,
+    bars: DeskBars,
     pair: tuple[str, str],
     frozen: FrozenSpread | None,
-    bars: int,
+    look_back: int,
     costs: Costs,
     scale: Scale,
 ) -> _Glance:
     from services.desk.verdict import as_frozen, judge_in_market
     from ui.desk.markets import pair_screen
 
-    screen = pair_screen(history, bars)
+    screen = pair_screen(bars, look_back)
     if frozen:
         judgement = as_frozen(
             judge_in_market(screen, frozen.a.name, frozen.b.name, costs), screen.market, frozen

@@ -8,15 +8,13 @@ from PySide6.QtWidgets import QComboBox, QSpinBox
 from services.book.risk import holdings_of
 from services.core.book import Measure
 from services.core.names import listed
-from services.core.prices import Prices
-from services.engine.history import History
 from services.wording import risk as words
 from services.wording.numbers import rough_money
 from ui.base.session import WHOLE_BOOK, Session
 from ui.base.tables import Column, Table
 from ui.base.widgets import Label, button, column, row, scrolling
 from ui.book.watches import WatchDialog
-from ui.desk.base import DeskPanel
+from ui.desk.base import DeskBars, DeskPanel
 
 if TYPE_CHECKING:
     from services.desk.risk import BookRisk, Holdings
@@ -75,13 +73,8 @@ class RiskPanel(DeskPanel):
             self.drop_question()
             self.show_empty("No open positions", "Once you record one, its risk is shown here.")
             return
-        history = snapshot.history
-        self.ask(
-            list(holdings),
-            "Weighing the book",
-            lambda job: _assess(history, view.prices, holdings),
-            self._show,
-        )
+        bars = DeskBars.of(self.session, snapshot.history, with_book=True)
+        self.ask(list(holdings), "Weighing the book", lambda job: _assess(bars, holdings), self._show)
 
     def show_failed(self, detail: str, headline: str = "The book's risk is unknown") -> None:
         super().show_failed(detail, headline)
@@ -116,7 +109,7 @@ class RiskPanel(DeskPanel):
         dialog.open()
 
 
-def _assess(history: History, held: Prices | None, holdings: "Holdings") -> "BookRisk":
+def _assess(bars: DeskBars, holdings: "Holdings") -> "BookRisk":
     from ui.desk.markets import risk_model
 
-    return risk_model(history, held).assess(holdings)
+    return risk_model(bars).assess(holdings)

@@ -12,13 +12,12 @@ from services.core.costs import Costs
 from services.core.settings import Settings
 from services.desk.defaults import FEWEST_BARS, MOST_BARS, STRETCHED_Z
 from services.desk.statuses import Obstacle
-from services.engine.history import History
 from services.wording.obstacles import OBSTACLE_WORDS
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role
 from ui.base.widgets import Choice, Line, column, row, toggle
-from ui.desk.base import LOOK_BACK_SECTION, DeskPanel, saved_look_back, saved_plan
+from ui.desk.base import LOOK_BACK_SECTION, DeskBars, DeskPanel, saved_look_back, saved_plan
 
 if TYPE_CHECKING:
     from services.desk.scanner import PairScan
@@ -67,9 +66,8 @@ class ScannerPanel(DeskPanel):
         return self.session.history, self._question(), self.session.book.book
 
     def draw(self) -> None:
-        history, question = self.session.history, self._question()
-        assert history
-        self.ask(question, "Testing all pairs", lambda job: _scan(history, *question), self._show)
+        bars, question = DeskBars.of(self.session), self._question()
+        self.ask(question, "Testing all pairs", lambda job: _scan(bars, *question), self._show)
 
     def _question(self) -> tuple[int, Costs, str | None, Settings]:
         session = self.session
@@ -208,13 +206,13 @@ class ScannerPanel(DeskPanel):
 
 
 def _scan(
-    history: History, bars: int, costs: Costs, nearness: str | None, settings: Settings
+    bars: DeskBars, look_back: int, costs: Costs, nearness: str | None, settings: Settings
 ) -> tuple["PairScan", Mask]:
     """The scan, and which of its pairs have legs that are as near as was asked."""
     from services.desk.filters import in_one_cluster, linked
     from ui.desk.markets import pair_screen
 
-    scan = pair_screen(history, bars).scan(costs)
+    scan = pair_screen(bars, look_back).scan(costs)
     if nearness == "cluster":
-        return scan, in_one_cluster(scan, history.prices)
-    return scan, linked(scan, history.prices, settings) if nearness else np.ones(len(scan), bool)
+        return scan, in_one_cluster(scan, bars.prices)
+    return scan, linked(scan, bars.prices, settings) if nearness else np.ones(len(scan), bool)

@@ -1,5 +1,6 @@
 """A file of holdings: one row for each asset, with its signed value."""
 
+import math
 from pathlib import Path
 
 from services.core.errors import UserError
@@ -21,8 +22,10 @@ def read_holdings(path: Path, decimal: str | None, encoding: str | None) -> list
             zip(map(str.strip, table.texts(asset)), table.numbers(value, decimal).tolist(), strict=True)
         )
         for number, (name, held) in zip(table.row_numbers, rows, strict=True):
-            if not name or not abs(held) <= _LARGEST_VALUE:
-                raise UserError(f"Row {number} needs an asset, and a value of at most {_LARGEST_VALUE:g}.")
+            if not name or math.isnan(held):
+                raise UserError(f"Row {number} lacks its {'value' if name else 'asset'}.")
+            if abs(held) > _LARGEST_VALUE:
+                raise UserError(f"Row {number} has a value above the limit of {_LARGEST_VALUE:g}.")
         if not any(held for _, held in rows):
             raise UserError("It holds nothing.")
     except UserError as error:

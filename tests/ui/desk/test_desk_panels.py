@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
 from services.core.costs import Costs
+from services.core.funding import Funding
 from services.desk.scanner import scan_pairs
 from services.desk.verdict import judge
 from services.desk.windows import pair_window
+from services.sources.feed import MarketTerms
 from services.wording import verdicts
 from services.wording.legs import orders_text
 from services.wording.obstacles import OBSTACLE_WORDS
@@ -240,3 +243,12 @@ def test_a_click_on_a_trade_shows_its_pair_then_and_keeps_the_backtest(show, ses
     assert session.selection.pair == ("BBB", "AAA")
     assert panel.variants is variants
     assert idle(panel)
+
+
+def test_the_trade_uses_the_markets_funding_and_lots(pair, session, wait):
+    prices = market_with_pair(0)
+    paid = prices.times[7::8] + prices.interval_ms, np.full(len(prices.times[7::8]), 0.001)
+    terms = MarketTerms(prices.assets, Funding.of({"AAA": paid, "BBB": paid}, prices.assets), {"AAA": 7.0})
+    session.show_state(replace(session.state, terms=terms))
+    wait(lambda: "last week's funding" in pair.trade_page.costs.text())
+    assert pair.trade_page.ticket.quantities[0] % 7 == 0
