@@ -18,9 +18,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
 from models.arrays import Floats
+from models.graph.layout import Layout
 from models.graph.links import link_ends
 from ui.base.appearance import appearance
 from ui.base.theme import heat_levels
+from ui.network.arranger import Arrangement
 from ui.network.canvas import NetworkCanvas
 from ui.network.scene import make_scene
 
@@ -63,7 +65,9 @@ def ours() -> tuple[QWidget, Callable[[Frame], None]]:
     def update(frame: Frame) -> None:
         scene = make_scene(NAMES, (frame.partial, frame.partial), frame.alarm, per_node=NODES)
         assert len(scene.ends) == LINKS
-        canvas.show_scene(scene, frame.places)
+        one_region = np.array([[[0.0, 0.0], [1.0, 1.0]]]), 0, np.zeros(NODES, int)
+        layout = Layout(*one_region, frame.places, np.arange(NODES), np.ones(NODES, bool))
+        canvas.show_scene(scene, Arrangement(layout, ()))
 
     return canvas, update
 

@@ -11,11 +11,18 @@ _SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (
 
 
 def place_labels(
-    centres: Floats, radii: Floats, sizes: Floats, order: Ints, area: tuple[int, int], vital: int = 0
+    centres: Floats,
+    radii: Floats,
+    sizes: Floats,
+    order: Ints,
+    area: tuple[int, int],
+    vital: int = 0,
+    titles: Floats | None = None,
 ) -> dict[int, tuple[float, float]]:
     """The top left corner of each label that fits, in pixels like all else.
 
     Nodes in `order` get their turn one by one. The first `vital` may cover a lesser node, if they must.
+    They alone may cover `titles`, whose rows are left, top, right and bottom.
     """
     (x, y), (width, height) = centres.T, sizes.T
     across, down = _SIDES.T
@@ -33,6 +40,10 @@ def place_labels(
     for grid, taken in ((everything, discs), (vitals, discs[order[:vital]])):
         for box in taken.tolist():
             _take(grid, box)
+
+    if titles is not None:
+        for box in _cells(*titles.T, area).tolist():  # type: ignore[call-arg]
+            _take(everything, box)
 
     placed = {}
     allowed = inside.tolist()

@@ -4,17 +4,39 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 
+_STRONG, _MUTUAL = 5, 3
+
 
 def strongest(weights: Floats, per_node: int) -> Mask:
     """(nodes, nodes), symmetric: the links that are among the `per_node` largest in size of either end."""
-    sizes = np.abs(weights)
-    linked = sizes > 0
-    if per_node >= linked.sum(axis=1).max(initial=0):
-        return linked
-    # Sorting beats partitioning on rows that are mostly zero.
-    cut = np.sort(sizes, axis=1)[:, -per_node]
-    kept = linked & (sizes >= cut[:, None])
+    if per_node >= len(weights):
+        return weights != 0
+    (kept,) = _largest_of_rows(np.abs(weights), per_node)
     return kept | kept.T
+
+
+def main_links(weights: Floats, region_of: Ints) -> Mask:
+    """(nodes, nodes), symmetric: about one link for each node, and few between regions.
+
+    Within a region: each node's largest, if that is among its five largest of all, and those that both ends
+    count among their three largest. And each region's largest link to another.
+    """
+    sizes, inside = np.abs(weights), region_of[:, None] == region_of
+    strong, close = _largest_of_rows(sizes, _STRONG, _MUTUAL)
+    kept = inside & close & close.T
+    nodes, within, across = np.arange(len(sizes)), sizes * (inside & strong), sizes * ~inside
+    kept[nodes, within.argmax(axis=1)] |= within.any(axis=1)
+    partners, bridges = across.argmax(axis=1), across.max(axis=1)
+    for region in np.unique(region_of[bridges > 0]):
+        node = (bridges * (region_of == region)).argmax()
+        kept[node, partners[node]] = True
+    return np.asarray(kept | kept.T)
+
+
+def _largest_of_rows(sizes: Floats, *counts: int) -> list[Mask]:
+    # Sorting beats partitioning on rows that are mostly zero.
+    ranked = np.sort(sizes, axis=1)
+    return [(sizes > 0) & (sizes >= ranked[:, [-min(count, len(sizes))]]) for count in counts]
 
 
 def link_ends(kept: Mask) -> Ints:

@@ -4,7 +4,9 @@ import numpy as np
 
 from models.arrays import Floats, Ints
 
-_LEAST_MEAN_CORRELATION = 0.12
+_LEAST_MEAN_CORRELATION = 0.06
+_SECTOR_SIZE = 12
+"""Two groups of this size stay apart. Or utilities, property and food would be one, as all follow bonds."""
 
 
 def cluster_members(own_correlation: Floats) -> list[Ints]:
@@ -16,12 +18,18 @@ def cluster_members(own_correlation: Floats) -> list[Ints]:
 
     if len(own_correlation) < 2:
         return [np.arange(len(own_correlation))]
-    labels = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=1 - _LEAST_MEAN_CORRELATION
-    ).fit_predict(1 - own_correlation)
+    tree = AgglomerativeClustering(1, metric="precomputed", linkage="average", compute_distances=True)
+    tree.fit(1 - own_correlation)
+    branches = {asset: [[asset]] for asset in range(len(own_correlation))}
+    joins = tree.children_[tree.distances_ < 1 - _LEAST_MEAN_CORRELATION]
+    for branch, children in enumerate(joins.tolist(), len(own_correlation)):
+        small, large = sorted(map(branches.pop, children), key=lambda groups: sum(map(len, groups)))
+        if len(small[0]) < _SECTOR_SIZE:
+            closeness = [own_correlation[np.ix_(small[0], group)].mean() for group in large]
+            large[np.argmax(closeness)].extend(small.pop())
+        branches[branch] = large + small
     clusters = []
-    for label in np.unique(labels):
-        members = np.flatnonzero(labels == label)
+    for members in (np.sort(group) for groups in branches.values() for group in groups):
         # Rounded, so that the two members of a pair keep their order.
         centrality = own_correlation[np.ix_(members, members)].sum(axis=1).round(9)
         clusters.append(members[np.argsort(-centrality, kind="stable")])

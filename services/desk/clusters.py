@@ -7,10 +7,8 @@ import numpy as np
 from models.portfolio.clusters import cluster_members
 from models.portfolio.covariance import MOST_RETURNS, market_covariance
 from services.core.prices import Prices
-from services.desk.defaults import WINDOW_BARS
+from services.desk.defaults import CLUSTER_BARS, WINDOW_BARS
 from services.engine.quality import clean_returns
-
-_REFIT_BARS = 168
 
 
 @dataclass(frozen=True)
@@ -21,13 +19,16 @@ class Cluster:
     @property
     def name(self) -> str:
         """Such as ``SAND, MANA +3``."""
-        others = len(self.assets) - 2
-        return ", ".join(self.assets[:2]) + (f" +{others}" if others > 0 else "")
+        return self.named_by(2)
+
+    def named_by(self, count: int) -> str:
+        others = len(self.assets) - count
+        return ", ".join(self.assets[:count]) + (f" +{others}" if others > 0 else "")
 
 
 def find_clusters(prices: Prices) -> tuple[Cluster, ...]:
     """Put each asset in one cluster, the largest first. They change only once in 168 bars of the clock."""
-    period_ms = _REFIT_BARS * prices.interval_ms
+    period_ms = CLUSTER_BARS * prices.interval_ms
     settled = prices.until(int(prices.times[-1]) // period_ms * period_ms)
     prices = (settled if len(settled) >= WINDOW_BARS else prices)[-MOST_RETURNS:].select(
         sorted(prices.assets)

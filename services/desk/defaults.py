@@ -19,3 +19,5 @@ NOTIONAL = 10_000.0
 LEGS, MOST_LEGS = 3, 5
 SIZINGS = ("cointegration", "kalman", "least-risk", "equal-value")
 FEWEST_TRADING_BARS = 12
+CLUSTER_BARS = 168
+"""Clusters are found anew once in so many bars of the clock."""

@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from services.core.alerts import Alert, Severity
+from services.engine.history import History
 from services.wording.alerts import reason
 from ui.base.appearance import font, time_text
 from ui.base.legend import LEGEND_HEIGHT
@@ -22,6 +23,7 @@ from ui.base.widgets import tip
 from ui.base.words import TERM_NAMES, condition, readout
 from ui.heatmap import painting
 from ui.heatmap.painting import Content, Picture
+from ui.heatmap.timeline import Timeline
 from ui.heatmap.viewport import Viewport
 
 _NOTICE_STRIP = 10
@@ -59,6 +61,7 @@ class HeatmapCanvas(QWidget):
         self.viewport = Viewport()
         self.picture: Picture | None = None
         self._content: Content | None = None
+        self._timeline = Timeline(1)
         self._font = font(10)
         self._names_width = 0
         self._pressed: QPointF | None = None
@@ -67,18 +70,20 @@ class HeatmapCanvas(QWidget):
     def show_content(self, content: Content) -> None:
         earlier, history = self._content, content.history
         self._content = content
-        if earlier and (earlier.history.assets, earlier.history.interval_ms) == (
-            history.assets,
-            history.interval_ms,
-        ):
-            self.viewport.extend(history.times, history.interval_ms, follow=content.cursor_ms is None)
+        goes_on = earlier is not None and _goes_on(earlier.history, history)
+        if not goes_on:
+            self._timeline = Timeline(history.interval_ms)
+        self._timeline.extend(history.times)
+        positions = self._timeline.positions(history.times)
+        if goes_on:
+            self.viewport.extend(positions, history.interval_ms, follow=content.cursor_ms is None)
         else:
-            self.viewport.reset(history.times, history.interval_ms, len(history.assets))
+            self.viewport.reset(positions, history.interval_ms, len(history.assets))
             widths = map(QFontMetrics(self._font).horizontalAdvance, [*history.assets, "UTC+00"])
             self._names_width = min(max(widths), _WIDEST_NAME) + 8
         if not earlier or content.cursor_ms != earlier.cursor_ms:
-            shown_ms = int(history.times[-1]) if content.cursor_ms is None else content.cursor_ms
-            self.viewport.time.reveal(shown_ms, shown_ms + history.interval_ms)
+            shown = positions[-1 if content.cursor_ms is None else history.bar_at(content.cursor_ms)]
+            self.viewport.time.reveal(shown, shown + history.interval_ms)
         if content.selected and (not earlier or content.selected != earlier.selected):
             row = content.order.tolist().index(history.assets.index(content.selected))
             self.viewport.rows.reveal(row, row + 1)
@@ -95,7 +100,9 @@ class HeatmapCanvas(QWidget):
     def spot_at(self, point: QPointF) -> Spot:
         assert self.picture
         picture, (across, down) = self.picture, self._shares(point)
-        time_ms = int(self.viewport.time.at(across)) if 0 <= across <= 1 and down < 1.1 else None
+        time_ms = (
+            self._timeline.time_at(self.viewport.time.at(across)) if 0 <= across <= 1 and down < 1.1 else None
+        )
         names = picture.content.history.assets
         asset = names[picture.rows[int(down * len(picture.rows))]] if 0 <= down < 1 else None
         gaps = [((mark - point).manhattanLength(), alert) for mark, alert in picture.marks]
@@ -203,5 +210,10 @@ class HeatmapCanvas(QWidget):
             below = painting.AXIS_HEIGHT + LEGEND_HEIGHT
             area = self.rect().adjusted(self._names_width, _NOTICE_STRIP, -1, -below)
             time, rows = self.viewport.time, content.order[self.viewport.row_range()]
-            self.picture = Picture(content, area, time.start, time.length, rows)
+            self.picture = Picture(content, area, self._timeline, time.start, time.length, rows)
             self.update()
+
+
+def _goes_on(earlier: History, later: History) -> bool:
+    same_market = (earlier.assets, earlier.interval_ms) == (later.assets, later.interval_ms)
+    return same_market and later.times[0] >= earlier.times[0]

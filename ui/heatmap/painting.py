@@ -17,12 +17,13 @@ from ui.base.legend import LegendPainter, hatching
 from ui.base.plots import pen
 from ui.base.scales import HeatScale
 from ui.base.theme import Role, heat_levels
-from ui.base.ticks import time_ticks
 from ui.heatmap.raster import rasterise
+from ui.heatmap.timeline import Timeline
 
 NAME_HEIGHT = 11
 AXIS_HEIGHT = 18
 _PIXELS_PER_MARK = 4
+_TICK_GAP = 8
 _THINNEST_ROW = 2
 _LEAST_RULED_ROW = 7
 _ON_ROWS = (Kind.BREAK, Kind.RISK)
@@ -39,6 +40,8 @@ class Content:
     named_first: dict[str, Role]
     """The assets that get a name even where rows are too thin for all, and its colour."""
     selected: str | None
+    region_of: Ints | None = None
+    """Each asset's region of the network, where the rows go by cluster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +50,30 @@ class Picture:
 
     content: Content
     area: QRect
-    start_ms: float
-    span_ms: float
+    timeline: Timeline
+    start: float
+    span: float
+    """With `start`, the positions in sight."""
     rows: Ints
     """The assets in sight, from top to bottom."""
 
-    def x_of(self, time_ms: float) -> float:
-        return self.area.left() + (time_ms - self.start_ms) / self.span_ms * self.area.width()
+    def x_of(self, time_ms: int, bars: float = 0) -> float:
+        """Of the point so many `bars` after a time."""
+        return self.x_at(float(self.timeline.positions(time_ms)) + bars * self.content.history.interval_ms)
+
+    def x_at(self, position: float) -> float:
+        return self.area.left() + (position - self.start) / self.span * self.area.width()
+
+    def times_in_sight(self, shift: float = 0) -> tuple[int, int]:
+        return self.timeline.time_at(self.start + shift), self.timeline.time_at(
+            self.start + self.span + shift
+        )
+
+    @cached_property
+    def cluster_starts(self) -> Ints:
+        """The rows in sight at which another cluster begins."""
+        region_of = self.content.region_of
+        return np.flatnonzero(np.diff(region_of[self.rows]) if region_of is not None else []) + 1
 
     @property
     def row_height(self) -> float:
@@ -71,13 +91,15 @@ class Picture:
     def marks(self) -> list[tuple[QPointF, Alert]]:
         """A break or a risk stands on its asset's row; all else in the strip above the rows."""
         alerts, half_bar = self.content.alerts, self.content.history.interval_ms / 2
-        first = bisect_left(alerts, self.start_ms - half_bar, key=lambda alert: alert.time_ms)
-        last = bisect_right(alerts, self.start_ms + self.span_ms - half_bar, key=lambda alert: alert.time_ms)
+        first_ms, last_ms = self.times_in_sight(-half_bar)
+        first = bisect_left(alerts, first_ms, key=lambda alert: alert.time_ms)
+        shown = alerts[first : bisect_right(alerts, last_ms, key=lambda alert: alert.time_ms)]
+        middles = self.timeline.positions(np.array([alert.time_ms for alert in shown], int)) + half_bar
         marks = []
-        for alert in alerts[first:last]:
+        for alert, middle in zip(shown, middles.tolist(), strict=True):
             y = self.y_of.get(alert.asset or "") if alert.kind in _ON_ROWS else self.area.top() - 5
             if y is not None and alert.kind != Kind.RESOLVED:
-                marks.append((QPointF(self.x_of(alert.time_ms + half_bar), y), alert))
+                marks.append((QPointF(self.x_at(middle), y), alert))
         if len(marks) > self.area.width() / _PIXELS_PER_MARK:
             # The cells show every break anyway, and too many marks would hide them.
             marks = [
@@ -91,16 +113,17 @@ class Picture:
     def streaked(self) -> list[str]:
         """The assets that have an incident somewhere in sight, the longest first."""
         history = self.content.history
-        first, last = np.searchsorted(history.times, [self.start_ms, self.start_ms + self.span_ms])
+        first, last = np.searchsorted(history.times, self.times_in_sight())
         bars = np.count_nonzero(history.incident[first:last], axis=0)
         return [history.assets[asset] for asset in np.argsort(-bars, kind="stable") if bars[asset]]
 
     @cached_property
     def image(self) -> QImage:
         content = self.content
-        edges_ms = self.start_ms + np.linspace(0, self.span_ms, self.area.width() + 1)
+        edges = self.start + np.linspace(0, self.span, self.area.width() + 1)
+        positions = self.timeline.positions(content.history.times)
         shares = rasterise(
-            content.history, content.measure, self.rows, edges_ms, self.area.height() // _THINNEST_ROW
+            content.history, positions, content.measure, self.rows, edges, self.area.height() // _THINNEST_ROW
         )
         palette = np.array([*(shade.rgba() for shade in appearance().theme.heat), 0], np.uint32)
         pixels = np.ascontiguousarray(palette[heat_levels(shares)])
@@ -116,6 +139,9 @@ def paint_cells(painter: QPainter, picture: Picture) -> None:
         painter.setPen(pen("surface", opacity=0.7))
         tops = (round(y - picture.row_height / 2) for y in picture.y_of.values())
         painter.drawLines([QLineF(area.left(), top, area.right(), top) for top in tops])
+    gap = 3 if picture.row_height >= _LEAST_RULED_ROW else 1
+    for top in (area.top() + picture.cluster_starts * picture.row_height).round().tolist():
+        painter.fillRect(area.left(), int(top) - gap // 2, area.width(), gap, colour("surface"))
     if (y := picture.y_of.get(picture.content.selected or "")) is not None:
         half = max(picture.row_height / 2, 3)
         painter.setPen(pen("text", opacity=0.7))
@@ -127,7 +153,8 @@ def paint_names(painter: QPainter, picture: Picture) -> None:
     content, left = picture.content, picture.area.left()
     taken = [np.inf]
     thin = picture.row_height < NAME_HEIGHT
-    for name in dict.fromkeys([*content.named_first, *picture.streaked, *picture.y_of]):
+    leaders = [content.history.assets[asset] for asset in picture.rows[[0, *picture.cluster_starts]]]
+    for name in dict.fromkeys([*content.named_first, *leaders, *picture.streaked, *picture.y_of]):
         y = picture.y_of.get(name)
         if y is None or taken[bisect_right(taken, y - NAME_HEIGHT + 0.01)] < y + NAME_HEIGHT - 0.01:
             continue
@@ -144,14 +171,18 @@ def paint_axis(painter: QPainter, picture: Picture) -> None:
     area, interval_ms = picture.area, picture.content.history.interval_ms
     painter.setPen(colour("muted"))
     below = QRect(0, area.bottom() + 4, area.left() - 6, AXIS_HEIGHT - 4)
-    painter.drawText(below, int(Qt.AlignmentFlag.AlignRight), zone_name(int(picture.start_ms), interval_ms))
-    for time_ms, text in time_ticks(
-        picture.start_ms, picture.start_ms + picture.span_ms, area.width(), interval_ms
-    ):
-        x, half = round(picture.x_of(time_ms)), painter.fontMetrics().horizontalAdvance(text) // 2 + 1
+    painter.drawText(
+        below, int(Qt.AlignmentFlag.AlignRight), zone_name(picture.times_in_sight()[0], interval_ms)
+    )
+    labels: list[QRect] = []
+    for position, text in picture.timeline.ticks(picture.start, picture.start + picture.span, area.width()):
+        x, half = round(picture.x_at(position)), painter.fontMetrics().horizontalAdvance(text) // 2 + 1
+        label = QRect(x - half, below.top(), 2 * half, below.height())
+        if any(map(label.adjusted(-_TICK_GAP, 0, _TICK_GAP, 0).intersects, labels)):
+            continue
         painter.drawLine(x, area.bottom() + 1, x, area.bottom() + 3)
         if area.left() - 2 <= x - half and x + half <= area.right():
-            label = QRect(x - half, below.top(), 2 * half, below.height())
+            labels.append(label)
             painter.drawText(label, int(Qt.AlignmentFlag.AlignHCenter), text)
 
 
@@ -169,7 +200,7 @@ def paint_cursor(painter: QPainter, picture: Picture) -> None:
     content, area = picture.content, picture.area
     if content.cursor_ms is None:
         return
-    x = round(picture.x_of(content.cursor_ms + content.history.interval_ms))
+    x = round(picture.x_of(content.cursor_ms, bars=1))
     painter.fillRect(area.adjusted(max(x - area.left(), 0), 0, 0, 0) & area, colour("surface", 0.5))
     if area.left() <= x <= area.right() + 1:
         painter.fillRect(x - 1, area.top() - 8, 2, area.height() + 12, colour("past"))

@@ -55,10 +55,22 @@ class HeatmapPanel(Panel):
         history, selection = session.snapshot.history, session.selection
         named: dict[str, Role] = dict.fromkeys(session.lit_assets, "text")
         named |= {name: asset_tone(alert) for name, alert in open_breaks(session).items()}
-        order, measure = self._row_order(session.history), self.measure.value()
+        measure = self.measure.value()
+        arrangement = self._arranger.arrangement if self.order.value() == "cluster" else None
+        order = arrangement.layout.order if arrangement else self._row_order(session.history)
+        region_of = arrangement.layout.region_of if arrangement else None
         self.hint.setText(measure.hint)
         self.canvas.show_content(
-            Content(history, measure, order, session.state.alerts, session.cursor_ms, named, selection.asset)
+            Content(
+                history,
+                measure,
+                order,
+                session.state.alerts,
+                session.cursor_ms,
+                named,
+                selection.asset,
+                region_of,
+            )
         )
         self.show_content()
 
@@ -70,11 +82,10 @@ class HeatmapPanel(Panel):
         self.add_picture_exports(menu, self.canvas)
 
     def _row_order(self, history: History) -> Ints:
-        layout = self._arranger.layout
-        if self.order.value() == "score":
-            peaks = np.fmax.reduce(self.measure.value().sizes(history[-_RANKED_BARS:]))
-            return np.argsort(-peaks, kind="stable")
-        return layout.order if layout and self.order.value() == "cluster" else np.arange(len(history.assets))
+        if self.order.value() != "score":
+            return np.arange(len(history.assets))
+        peaks = np.fmax.reduce(self.measure.value().sizes(history[-_RANKED_BARS:]))
+        return np.argsort(-peaks, kind="stable")
 
     def _select(self, spot: Spot) -> None:
         if spot.alert:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from models.arrays import Floats, Ints
-from services.engine.history import History
+from services.engine.history import History, Standing
 from ui.base.scales import HeatScale
 
 _CALM_SHARE = 0.25
 
 
-def bar_spans(times: Ints, interval_ms: int, edges_ms: Floats) -> tuple[Ints, Ints]:
+def bar_spans(times: Floats, interval_ms: int, edges_ms: Floats) -> tuple[Ints, Ints]:
     """For each stretch between two edges: its first bar, and one past its last. Equal where it has none.
 
     A bar belongs to the stretch that holds its middle. A stretch without one shows the bar that covers it.
@@ -31,11 +31,28 @@ def peaks(table: Floats, first: Ints, last: Ints) -> Floats:
     return found
 
 
-def rasterise(history: History, measure: HeatScale, rows: Ints, edges_ms: Floats, height: int) -> Floats:
-    """(at most `height`, stretches) shares of the scale, for the assets in `rows`."""
-    first, last = bar_spans(history.times, history.interval_ms, edges_ms)
-    start = int(first.min())
-    sizes = peaks(measure.sizes(history[start : int(last.max())]), first - start, last - start)[:, rows].T
+def _across_closures(history: History, positions: Floats, measure: HeatScale) -> Floats:
+    """A session's first bar has no score, as its move spans the night. The last score stands."""
+    sizes = measure.sizes(history).copy()
+    opening = np.flatnonzero(np.diff(history.times) > np.diff(positions)) + 1
+    sound = (history.standing[opening] == Standing.MISSING.value) & np.isfinite(history.closes[opening])
+    sizes[opening] = np.where(np.isnan(sizes[opening]) & sound, sizes[opening - 1], sizes[opening])
+    return sizes
+
+
+def rasterise(
+    history: History, positions: Floats, measure: HeatScale, rows: Ints, edges_ms: Floats, height: int
+) -> Floats:
+    """(at most `height`, stretches) shares of the scale, for the assets in `rows`.
+
+    `positions` says where each bar begins, on the axis of `edges_ms`.
+    """
+    first, last = bar_spans(positions, history.interval_ms, edges_ms)
+    start = max(int(first.min()) - 1, 0)
+    seen = slice(start, int(last.max()))
+    sizes = peaks(_across_closures(history[seen], positions[seen], measure), first - start, last - start)[
+        :, rows
+    ].T
     shares = measure.shares(sizes)
     if len(rows) <= height:
         return shares

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from models.arrays import Ints
+from models.arrays import Floats
 
 FIRST_BARS = 240
 LEAST_BARS = 12
@@ -48,16 +48,16 @@ class Viewport:
     """Follows the newest bar while that is in sight."""
 
     time: AxisRange = field(default_factory=AxisRange)
-    """In milliseconds."""
+    """In positions of the `Timeline`."""
     rows: AxisRange = field(default_factory=AxisRange)
 
-    def reset(self, times: Ints, interval_ms: int, assets: int) -> None:
+    def reset(self, times: Floats, interval_ms: int, assets: int) -> None:
         end, length = float(times[-1] + interval_ms), float(FIRST_BARS * interval_ms)
         self.time = AxisRange(end - length, end, end - length, length, LEAST_BARS * interval_ms)
         self.rows = AxisRange(0, assets, 0, assets, min(LEAST_ROWS, assets))
         self.extend(times, interval_ms, follow=True)
 
-    def extend(self, times: Ints, interval_ms: int, follow: bool) -> None:
+    def extend(self, times: Floats, interval_ms: int, follow: bool) -> None:
         time = self.time
         at_end, whole = (
             time.end >= time.high - 1,

@@ -1,6 +1,7 @@
 """The network on the screen: zoom, pan, drag, hover and click."""
 
 from collections.abc import Callable
+from textwrap import fill
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRect, Qt, Signal
@@ -9,15 +10,20 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from models.arrays import Floats
 from models.graph.links import distances_to_links
+from services.core.names import listed
 from ui.base.legend import LEGEND_HEIGHT
 from ui.base.widgets import tip
 from ui.network import painting
+from ui.network.arranger import Arrangement
+from ui.network.regions import Regions
 from ui.network.scene import Scene
 
 MOST_ZOOM = 12.0
 _ZOOM_STEP = 1.25
 _REACH = 4
 """Pixels by which the pointer may miss."""
+_MOST_MEMBERS = 40
+_OTHERS_HINT = "In no cluster, or in one too small to draw"
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -43,17 +49,18 @@ class NetworkCanvas(QWidget):
         self.scene: Scene | None = None
         self.zoom = 1.0
         self._describe = describe
-        self._places = np.empty((0, 2))
+        self.arrangement: Arrangement | None = None
+        self._places: Floats = np.empty((0, 2))
         self._middle = np.array([0.5, 0.5])
         self._hovered: Target = ()
         self._pressed: tuple[Floats, Target] | None = None
         self._dragging = False
 
-    def show_scene(self, scene: Scene, places: Floats | None = None) -> None:
-        """Without `places`, the nodes stay where they are, or where the user dragged them."""
+    def show_scene(self, scene: Scene, arrangement: Arrangement) -> None:
+        """Under the same arrangement, the nodes stay where they are, or where the user dragged them."""
         self.scene = scene
-        if places is not None:
-            self._places = places.astype(float)
+        if arrangement is not self.arrangement:
+            self.arrangement, self._places = arrangement, arrangement.layout.places.copy()
             self._hovered, self._pressed = (), None
         self.update()
 
@@ -62,17 +69,27 @@ class NetworkCanvas(QWidget):
         self.update()
 
     def reveal(self, node: int) -> None:
-        if not painting.in_sight(self.centres(), self._area())[node]:
-            self._middle = self._places[node].copy()
+        centres = self.centres()
+        if not painting.in_sight(centres, self._area())[node]:
+            self._look_at(self._middle + (centres[node] - np.array(self._area()) / 2) / self._scale())
             self.update()
+
+    def regions(self) -> Regions:
+        assert self.arrangement
+        boxes = (self.arrangement.layout.boxes - self._middle) * self._scale() + np.array(self._area()) / 2
+        return Regions(boxes, self.arrangement.clusters, self._spacing(), self._font_px())
 
     def centres(self) -> Floats:
         """(nodes, 2) in pixels."""
-        return (self._places - self._middle) * self._scale() + np.array(self._area()) / 2
+        assert self.arrangement
+        regions, region_of = self.regions(), self.arrangement.layout.region_of
+        return np.asarray(regions.corners[region_of] + self._places * regions.sizes[region_of])
 
     def labels(self) -> dict[int, tuple[float, float]]:
         assert self.scene
-        return painting.fit_labels(self.scene, self.centres(), self._radius(), self._font_px(), self._area())
+        sizes = self._radius(), self._font_px(), self._area()
+        regions = self.regions()
+        return painting.fit_labels(self.scene, self.centres(), *sizes, regions.titles, regions.crowded)
 
     def target_at(self, point: Floats) -> Target:
         if not self.scene:
@@ -81,6 +98,8 @@ class NetworkCanvas(QWidget):
         gaps = np.hypot(*(centres - point).T) - painting.node_radii(self.scene, self._radius())
         if gaps.min() <= _REACH:
             return (int(gaps.argmin()),)
+        if self._title_at(point) is not None:
+            return ()
         ends = self.scene.ends[self.scene.bright]
         gaps = distances_to_links(point, centres[ends[:, 0]], centres[ends[:, 1]])
         return tuple(ends[gaps.argmin()].tolist()) if len(ends) and gaps.min() <= _REACH else ()
@@ -88,13 +107,15 @@ class NetworkCanvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (scene := self.scene):
             return
-        centres = self.centres()
+        centres, regions = self.centres(), self.regions()
         with QPainter(self) as painter:
             painter.setClipRect(0, 0, *self._area())
+            regions.paint_frames(painter)
             painting.paint_links(painter, scene, centres, self._radius(), self._area())
             for pair in {scene.chosen, self._hovered}:
                 if len(pair) == 2:
                     painting.paint_pair(painter, centres[list(pair)])
+            regions.paint_names(painter)
             hovered = self._hovered[0] if len(self._hovered) == 1 else None
             painting.paint_nodes(painter, scene, centres, self._radius(), hovered)
             painting.paint_labels(painter, scene, self.labels(), self._font_px())
@@ -114,17 +135,21 @@ class NetworkCanvas(QWidget):
         start, target = self._pressed
         self._dragging |= bool(np.abs(point - start).sum() >= QApplication.startDragDistance())
         if self._dragging:
-            shift = (point - start) / self._scale()
-            if len(target) == 1:
-                self._places[target] = np.clip(self._places[target] + shift, -0.02, 1.02)
+            if len(target) == 1 and self.arrangement:
+                room = self.regions().sizes[self.arrangement.layout.region_of[target]]
+                self._places[target] = np.clip(self._places[target] + (point - start) / room, 0, 1)
             else:
-                self._look_at(self._middle - shift)
+                self._look_at(self._middle - (point - start) / self._scale())
             self._pressed = (point, target)
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         pressed, self._pressed = self._pressed, None
-        if pressed and not self._dragging:
+        if not pressed or self._dragging:
+            return
+        if not pressed[1] and (region := self._title_at(pressed[0])) is not None:
+            self._zoom_to(region)
+        else:
             self.clicked.emit(pressed[1], event.modifiers() != Qt.KeyboardModifier.NoModifier)
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -161,9 +186,28 @@ class NetworkCanvas(QWidget):
             self._hovered = target
             self.setCursor(Qt.CursorShape.PointingHandCursor if target else Qt.CursorShape.ArrowCursor)
             self.update()
-        QToolTip.showText(
-            event.globalPosition().toPoint(), tip(self._describe(target) if target else ""), self
-        )
+        text = self._describe(target) if target else self._members_at(_point(event.position()))
+        QToolTip.showText(event.globalPosition().toPoint(), tip(text), self)
+
+    def _members_at(self, point: Floats) -> str:
+        if not self.scene or not self.arrangement or (region := self._title_at(point)) is None:
+            return ""
+        layout = self.arrangement.layout
+        names = [self.scene.names[node] for node in layout.order[layout.region_of[layout.order] == region]]
+        lead = "These move together, beyond the whole market" if region < layout.clusters else _OTHERS_HINT
+        return f"{lead}:\n{fill(listed(names, _MOST_MEMBERS))}"
+
+    def _title_at(self, point: Floats) -> int | None:
+        return self.regions().title_at(point) if self.scene else None
+
+    def _zoom_to(self, region: int) -> None:
+        """Or back out, if it fills the picture already."""
+        assert self.arrangement
+        low, high = self.arrangement.layout.boxes[region]
+        zoom = float(np.clip(1 / (high - low).max(), 1, MOST_ZOOM))
+        self.zoom = 1.0 if zoom == self.zoom else zoom
+        self._look_at((low + high) / 2)
+        self.update()
 
     def _zoom_by(self, steps: float, about: Floats) -> None:
         offset = about - np.array(self._area()) / 2
@@ -174,21 +218,20 @@ class NetworkCanvas(QWidget):
 
     def _look_at(self, middle: Floats) -> None:
         """The picture cannot be pushed out of sight."""
-        slack = min(0.5, self.zoom - 1)
+        slack = 0.5 - 0.5 / self.zoom
         self._middle = np.clip(middle, 0.5 - slack, 0.5 + slack)
 
     def _area(self) -> tuple[int, int]:
         return self.width(), self.height() - LEGEND_HEIGHT
 
     def _scale(self) -> Floats:
-        margins = np.array([60, 44]) + 0.04 * np.array(self._area())
-        return (self._area() - margins) * self.zoom
+        return np.array(self._area()) * self.zoom
 
     def _spacing(self) -> float:
         return float(np.sqrt(self._scale().prod() / len(self._places)))
 
     def _radius(self) -> float:
-        return float(np.clip(0.13 * self._spacing(), 2.5, 15))
+        return float(np.clip(0.1 * self._spacing(), 2.2, 12))
 
     def _font_px(self) -> int:
         return int(np.clip(8 + self._spacing() / 25, 10, 14))

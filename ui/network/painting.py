@@ -24,14 +24,15 @@ _ROLES: dict[Stroke, Role] = {
 _WORDS = {
     Stroke.TOGETHER: "together",
     Stroke.OPPOSITE: "opposite",
-    Stroke.LOST: "weakened",
+    Stroke.LOST: "lost or halved",
     Stroke.GAINED: "new",
 }
 _CHANGE_WORDS = {Stroke.LOST: "weaker or lost", Stroke.GAINED: "stronger or new"}
 _OPACITIES = (0.16, 0.4, 0.58, 0.78, 0.95)
 _WIDTHS = (1.0, 1.0, 1.2, 1.8, 2.6)
+_CHANGE_WIDTHS = {Stroke.LOST: 2.0, Stroke.GAINED: 1.4}
 _PLAIN_RADIUS = 9
-"""Links grow with nodes that are larger than this."""
+"""Links grow and shrink with the nodes, from this size."""
 _DIMMED = 0.55
 _INK_SHARE = 0.06
 _MOST_WIDE_LINES = 400
@@ -44,7 +45,7 @@ def paint_links(
     painter: QPainter, scene: Scene, centres: Floats, radius: float, area: tuple[int, int]
 ) -> None:
     """Those with an end in sight. The more ink they need, the paler and thinner they get."""
-    shown = in_sight(centres, area)[scene.ends].any(axis=1)
+    shown = in_sight(centres, area)[scene.ends].any(axis=1) & ~scene.changed
     segments, lit = centres[scene.ends[shown]].reshape(-1, 4), scene.bright[shown]
     strengths, shape = scene.strengths[shown], (2, len(_OPACITIES), len(Stroke))
     buckets = np.ravel_multi_index((lit.astype(int), strengths, scene.strokes[shown]), shape)
@@ -52,6 +53,7 @@ def paint_links(
     ink = lengths @ np.take(_OPACITIES, strengths) / (area[0] * area[1])
     fading = float(np.clip(_INK_SHARE / max(ink, 1e-9), 0.2, 1))
     wide = lit.sum() <= _MOST_WIDE_LINES and (fading == 1 or bool(scene.chosen))
+    growth = float(np.clip(radius / _PLAIN_RADIUS, 0.7, None))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(segments) <= _MOST_SMOOTH_LINES)
     for bucket in np.unique(buckets):
         bright, strength, stroke = map(int, np.unravel_index(bucket, shape))
@@ -60,12 +62,27 @@ def paint_links(
             opacity = _OPACITIES[strength] ** 0.7
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if stroke == Stroke.LOST:
-            # Dashes have half the ink, and matter most.
+            # Dashes have half the ink.
             opacity = min(2 * opacity, 1)
-        width = _WIDTHS[strength] * max(radius / _PLAIN_RADIUS, 1) if bright and wide else 0
+        width = max(_WIDTHS[strength] * growth, 1) if bright and wide else 0
         painter.setPen(_link_pen(Stroke(stroke), width, opacity))
         painter.drawLines([QLineF(*ends) for ends in segments[buckets == bucket].tolist()])
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    _paint_changes(painter, scene, centres, radius, growth)
+
+
+def _paint_changes(painter: QPainter, scene: Scene, centres: Floats, radius: float, growth: float) -> None:
+    for ends, change in zip(centres[scene.ends[scene.changed]], scene.strokes[scene.changed], strict=True):
+        painter.setPen(_link_pen(Stroke(change), _CHANGE_WIDTHS[change] * growth, 1))
+        painter.drawLine(QLineF(*ends.ravel().tolist()))
+    painter.setPen(QPen(colour("danger"), 1.8 * growth))
+    radii, arm = node_radii(scene, radius), 4 * growth
+    for node, others in scene.lost.items():
+        for other in others:
+            # A cross says at which node a lost link ends, where it runs through others too.
+            back = centres[node] - centres[other]
+            x, y = centres[other] + back * min((radii[other] + 3 * arm) / max(np.hypot(*back), 1), 0.5)
+            painter.drawLines([QLineF(x - arm, y - side, x + arm, y + side) for side in (arm, -arm)])
 
 
 def in_sight(centres: Floats, area: tuple[int, int]) -> Mask:
@@ -89,38 +106,49 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
             painter.setBrush(colour("surface") if missing else heat[scene.heat[node]])
             painter.drawEllipse(points[node], radii[node], radii[node])
 
-    def ring(node: int, outline: QPen, fill: float = 0) -> None:
+    def ring(node: int, outline: QPen, fill: float = 0, beyond: float = 0) -> None:
+        reach = radii[node] + _RING - 1 + beyond
         painter.setPen(outline)
         painter.setBrush(colour("danger", fill))
-        painter.drawEllipse(points[node], radii[node] + _RING - 1, radii[node] + _RING - 1)
+        painter.drawEllipse(points[node], reach, reach)
 
     for node in np.flatnonzero(scene.held).tolist():
         _paint_held_mark(painter, points[node], radii[node] + _RING - 1)
     for node in np.flatnonzero(scene.broken).tolist():
         ring(node, QPen(colour("danger"), 2.2), 0.15)
     for place, node in enumerate(scene.chosen):
-        ring(node, QPen(colour("text"), 1.2 if place else 2))
+        ring(
+            node,
+            QPen(colour("text"), 1.2 if place else 2),
+            beyond=(_RING - 1) * (scene.broken | scene.held)[node],
+        )
     if hovered is not None and hovered not in scene.chosen:
         ring(hovered, QPen(colour("muted"), 1.2))
 
 
 def node_radii(scene: Scene, radius: float) -> Floats:
     """Size repeats what colour says, for those who see colours badly."""
-    grown = 1 + 0.5 * np.clip(scene.heat / HEAT_LEVELS * 4 - 1, 0, 1)
+    grown = 1 + 0.35 * np.clip(scene.heat / HEAT_LEVELS * 4 - 1, 0, 1)
     radii = radius * np.where(scene.heat == HEAT_LEVELS, 1, grown)
-    return np.where(scene.broken, np.maximum(radii, max(1.25 * radius, 6)), radii)
+    return np.where(scene.broken, np.maximum(radii, max(1.25 * radius, 5)), radii)
 
 
 def fit_labels(
-    scene: Scene, centres: Floats, radius: float, font_px: int, area: tuple[int, int]
+    scene: Scene,
+    centres: Floats,
+    radius: float,
+    font_px: int,
+    area: tuple[int, int],
+    titles: Floats,
+    crowded: bool,
 ) -> dict[int, tuple[float, float]]:
-    ringed = scene.broken | scene.held
-    ringed[list(scene.chosen)] = True
-    radii = node_radii(scene, radius) + _RING * ringed
-    on_screen = in_sight(centres, area)
-    order: Ints = scene.label_order[on_screen[scene.label_order]]
+    rings = (scene.broken | scene.held).astype(int)
+    rings[list(scene.chosen)] += 1
+    radii = node_radii(scene, radius) + (_RING - 1) * rings + (rings > 0)
+    wanted = in_sight(centres, area) & (scene.vital if crowded else True)
+    order: Ints = scene.label_order[wanted[scene.label_order]]
     sizes = _label_sizes(scene.names, font_px)
-    return place_labels(centres, radii, sizes, order, area, vital=int((ringed & on_screen).sum()))
+    return place_labels(centres, radii, sizes, order, area, int((scene.vital & wanted).sum()), titles)
 
 
 def paint_labels(
@@ -128,7 +156,7 @@ def paint_labels(
 ) -> None:
     painter.setFont(font(font_px))
     sizes = _label_sizes(scene.names, font_px).tolist()
-    backing = colour("surface", 0.75)
+    backing = colour("raised", 0.8)
     inks = {role: colour(role) for role in ("danger", "text", "muted")}
     for node, (left, top) in corners.items():
         painter.fillRect(int(left), int(top), int(sizes[node][0]), int(sizes[node][1]), backing)

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QMenu
 
-from models.graph.layout import Layout
 from models.graph.links import neighbours
 from services.core.alerts import Severity
 from services.core.limits import MAX_ASSETS
+from services.core.names import listed
 from services.sources.feed import FeedState
 from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel
@@ -15,20 +15,30 @@ from ui.base.widgets import Choice, Segments, column, icon_button
 from ui.base.words import condition, readout
 from ui.network.arranger import Arranger
 from ui.network.canvas import NetworkCanvas, Target
-from ui.network.scene import Mode, make_scene
+from ui.network.scene import MAIN_LINKS, STRONG_LINKS, Mode, Scene, make_scene
 
 _HINTS = {
-    Mode.REFERENCE: "Lines join assets that usually explain each other.",
+    Mode.REFERENCE: "Boxes are clusters. Lines join assets that usually explain each other.",
     Mode.RECENT: "The links of the last few bars alone, so expect some noise.",
     Mode.CHANGE: "How the recent links differ from the usual ones.",
 }
 _NO_LINKS = "No links in this view. A lower link strictness, in Settings, keeps more."
 _FIRST_LAUNCH = "The first launch compiles the numerics, which takes a while. Later ones are quick."
-_CUTS = {"1 link": 1, "2 links": 2, "3 links": 3, "5 links": 5, "10 links": 10, "All links": MAX_ASSETS}
+_CUTS = {
+    "Main links": MAIN_LINKS,
+    "1 link": 1,
+    "2 links": 2,
+    "3 links": 3,
+    "5 links": 5,
+    "10 links": 10,
+    "All links": MAX_ASSETS,
+}
 _COLOUR_HINT = (
     "What the colour shows: the evidence of a break, or the own moves expected over the next 24 bars"
 )
 _NAMED_NEIGHBOURS = 3
+_MOST_TROUBLED = 3
+"""In a crash, the lost links of all would be one tangle, so only the gravest shows its own."""
 
 
 class NetworkPanel(Panel):
@@ -37,33 +47,40 @@ class NetworkPanel(Panel):
         self.canvas = NetworkCanvas(self._describe)
         self.modes = Segments({mode.value: mode for mode in Mode})
         self.cut = Choice(_CUTS, "How many of each asset's strongest links to draw")
-        self.cut.choose(3)
         self.colouring = Choice({"Evidence": EVIDENCE, "Risk": RISK}, _COLOUR_HINT)
         whole = icon_button("fit", "Show the whole network", self.canvas.fit)
         for tool in (self.modes, self.colouring, self.cut, whole):
             self.tools.addWidget(tool)
         self.body.setLayout(column(self.canvas))
         self._arranger = arranger
-        self._placed: Layout | None = None
         for changed in (self.modes.changed, self.colouring.changed, self.cut.changed, arranger.changed):
             changed.connect(self.redraw)
         self.canvas.clicked.connect(self._select)
 
     def inputs(self) -> tuple[object, ...]:
-        return *super().inputs(), self._arranger.layout, self.session.book.held_assets, self.session.hedge
+        return (
+            *super().inputs(),
+            self._arranger.arrangement,
+            self.session.book.held_assets,
+            self.session.hedge,
+        )
 
     def draw(self) -> None:
-        history, view, layout = self.session.history, self.session.view, self._arranger.layout
+        history, view, arrangement = self.session.history, self.session.view, self._arranger.arrangement
         assert history
         self.hint.say(_HINTS[self.modes.value()], "muted")
         if view is None:
             self.show_no_view()
             return
-        if layout is None:
+        if arrangement is None:
             self._show_no_layout()
             return
         earlier, scale = self.canvas.scene, self.colouring.value()
         chosen = [history.assets.index(name) for name in self.session.lit_assets]
+        breaks = open_breaks(self.session)
+        loud = [name for name, alert in breaks.items() if alert.severity >= Severity.MAJOR]
+        selected = self.session.selection.asset
+        troubled = [selected] if selected in breaks else loud if len(loud) <= _MOST_TROUBLED else loud[:1]
         scene = make_scene(
             history.assets,
             (view.reference.partial, view.recent.partial),
@@ -71,14 +88,17 @@ class NetworkPanel(Panel):
             self.modes.value(),
             self.cut.value(),
             chosen,
-            [name for name, alert in open_breaks(self.session).items() if alert.severity >= Severity.MAJOR],
+            loud,
             self.session.book.held_assets,
             scale.words,
+            [history.assets.index(name) for name in troubled],
+            arrangement.layout.region_of,
         )
-        self.canvas.show_scene(scene, None if layout is self._placed else layout.places)
-        self._placed = layout
+        self.canvas.show_scene(scene, arrangement)
         if not len(scene.ends):
             self.hint.say(_NO_LINKS, "warning")
+        elif scene.lost:
+            self.hint.say(_losses(scene), "text")
         if earlier is None or earlier.names != scene.names:
             self.canvas.fit()
         elif chosen and scene.chosen[:1] != earlier.chosen[:1]:
@@ -89,7 +109,7 @@ class NetworkPanel(Panel):
         """As the largest panel, it has room for the whole of a long message."""
         super().show_no_prices()
         state = self.session.state
-        first_launch = not self.session.preferences.value.geometry and self._placed is None
+        first_launch = not self.session.preferences.value.geometry and self.canvas.scene is None
         if state and state.status.state in (FeedState.FAILED, FeedState.OFFLINE):
             self.show_empty("No prices", state.status.message)
         elif state and first_launch:
@@ -132,3 +152,15 @@ class NetworkPanel(Panel):
         if closest := [history.assets[other] for other in neighbours(view.reference.partial[node])]:
             lines.append(f"Usually follows {', '.join(closest[:_NAMED_NEIGHBOURS])}")
         return "\n".join(lines)
+
+
+def _losses(scene: Scene) -> str:
+    sentences = []
+    for node, others in scene.lost.items():
+        names, links = (
+            listed([scene.names[other] for other in others], STRONG_LINKS),
+            "link" if len(others) == 1 else "links",
+        )
+        done = f"lost or halved its {links} to {names}" if others else "kept its main links"
+        sentences.append(f"{scene.names[node]} has {done}.")
+    return " ".join(sentences)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import pdist
 
 from models.graph.labels import place_labels
 from models.graph.layout import ASPECT, arrange
-from models.graph.links import distances_to_links, link_ends, neighbours, strongest
+from models.graph.links import distances_to_links, link_ends, main_links, neighbours, strongest
 
 seeds = st.integers(0, 10_000)
 
@@ -42,22 +42,56 @@ def test_distance_to_a_link_stops_at_its_ends():
     np.testing.assert_allclose(distances_to_links(np.array([3.0, 4]), starts, ends), [4, 5, 1])
 
 
-@given(st.integers(2, 40), st.sampled_from([0, 0.02, 0.3, 1]), seeds)
-def test_nodes_are_distinct_and_inside_the_picture(nodes, density, seed):
-    layout = arrange(random_links(nodes, density, seed))
-    assert ((layout.places >= 0) & (layout.places <= 1 + 1e-6)).all()
-    assert pdist(layout.places * [ASPECT, 1]).min() > 0.5 * np.sqrt(ASPECT / nodes)
+def members_of(labels):
+    return sorted((np.flatnonzero(labels == label) for label in set(labels)), key=len, reverse=True)
+
+
+def crossings(points, ends):
+    starts, along = points[ends[:, 0]], points[ends[:, 1]] - points[ends[:, 0]]
+    sides = [((points[ends[:, end]] - starts[:, None]) / along[:, None]).imag for end in (0, 1)]
+    parted = sides[0] * sides[1] < -1e-12
+    return np.count_nonzero(parted & parted.T) // 2
+
+
+@given(st.integers(2, 40), st.sampled_from([0, 0.02, 0.3, 1]), st.integers(1, 40), seeds)
+def test_regions_fill_the_picture_and_their_nodes_are_distinct(nodes, density, clusters, seed):
+    labels = np.random.default_rng(seed).integers(clusters, size=nodes)
+    layout = arrange(random_links(nodes, density, seed), members_of(labels))
+    assert (np.abs(layout.places - 0.5) <= 0.5 + 1e-9).all()
+    assert np.diff(layout.boxes, axis=1).prod(axis=2).sum() == pytest.approx(1)
+    for first, second in combinations(layout.boxes, 2):
+        assert (np.minimum(first[1], second[1]) - np.maximum(first[0], second[0])).min() < 1e-9
+    for region in range(len(layout.boxes)):
+        inside = layout.region_of == region
+        assert pdist(layout.places[inside]).min(initial=1) > 0.2 / np.sqrt(inside.sum())
+        assert region == layout.clusters or inside.tolist() == (labels == labels[inside][0]).tolist()
     assert sorted(layout.order) == list(range(nodes))
+    assert np.count_nonzero(np.diff(layout.region_of[layout.order])) == len(layout.boxes) - 1
 
 
-@pytest.mark.parametrize(("count", "size"), [(2, 5), (5, 6), (10, 47)])
-def test_sectors_sit_together(count, size):
-    sector, links = sectors(count, size)
-    layout = arrange(links)
-    gaps = squareform(pdist(layout.places * [ASPECT, 1])) + 9 * np.eye(len(sector))
-    assert (sector[gaps.argmin(axis=1)] == sector).mean() > 0.9
-    assert np.count_nonzero(np.diff(sector[layout.order])) == count - 1
-    assert gaps.min() > 0.5 * np.sqrt(ASPECT / len(sector))
+def test_main_links_join_each_region_to_its_closest_and_seldom_cross():
+    sector, links = sectors(6, 30)
+    links += 0.1 * np.abs(random_links(180, 1, 2))
+    layout = arrange(links, members_of(sector))
+    ends = link_ends(main_links(links, layout.region_of))
+    between = {tuple(each) for each in ends.tolist() if sector[each[0]] != sector[each[1]]}
+    closest = (np.argmax(links * np.outer(sector == each, sector != each)) for each in range(6))
+    assert between == {tuple(sorted(divmod(each, 180))) for each in closest}
+    assert set(ends.ravel()) == set(range(180))
+    points = layout.points @ [ASPECT, 1j]
+    shuffled = points.copy()
+    for members in members_of(sector):
+        shuffled[members] = np.random.default_rng(0).permutation(points[members])
+    assert crossings(points, ends) < crossings(shuffled, ends) / 5
+
+
+def test_a_new_layout_keeps_near_the_last_one():
+    sector, links = sectors(6, 20)
+    earlier = arrange(links + 0.1 * np.abs(random_links(120, 1, 2)), members_of(sector))
+    sector[0] = sector[0] - 1 if sector[0] else 1
+    later = links + 0.1 * np.abs(random_links(120, 1, 3)), members_of(sector)
+    kept, afresh = (np.hypot(*(arrange(*later, each).points - earlier.points).T) for each in (earlier, None))
+    assert np.median(kept) < 0.1 < np.median(afresh)
 
 
 @given(st.integers(1, 80), st.integers(0, 5), seeds)

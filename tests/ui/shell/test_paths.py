@@ -291,7 +291,7 @@ def test_a_network_is_arranged_although_the_last_arrangement_was_cut_short(quiet
     for shown in (None, state, None, state):
         quiet.session.show_state(shown)
     quiet.settle()
-    assert quiet.window.arranger.layout is not None
+    assert quiet.window.arranger.arrangement is not None
 
 
 @pytest.mark.parametrize("state", [FeedState.STALE, FeedState.OFFLINE, FeedState.FAILED])

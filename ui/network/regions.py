@@ -1,0 +1,77 @@
+"""The clusters' regions on the screen: their frames, their names, and the room that these leave for nodes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QPen
+
+from models.arrays import Floats
+from ui.base.appearance import colour, font
+
+if TYPE_CHECKING:
+    from services.desk.clusters import Cluster
+
+OTHERS = "Others"
+_GAP = 2
+_INDENT = 5
+_LARGE_CLUSTER = 9
+_LINES_FOR_A_NAME = 5
+_LABEL_SPACING = 30
+
+
+class Regions:
+    """All in pixels. `boxes` is (regions, 2, 2). A region beyond the `clusters` holds the other nodes."""
+
+    def __init__(self, boxes: Floats, clusters: Sequence["Cluster"], spacing: float, font_px: int) -> None:
+        self.crowded = spacing < _LABEL_SPACING
+        """Whether nodes lie too close for labels, so that the clusters' names stand for them."""
+        self._font, self._clusters = font(font_px, strong=True), len(clusters)
+        self._metrics = metrics = QFontMetrics(self._font)
+        self._frames = boxes + np.array([[_GAP], [-_GAP]])
+        low, sizes = self._frames[:, 0], self._frames[:, 1] - self._frames[:, 0]
+        self.names = [self._name(*each) for each in zip(clusters, sizes.tolist(), strict=False)]
+        self.names += [OTHERS if clusters else ""] * (len(boxes) - len(clusters))
+        names = np.array(
+            [(metrics.horizontalAdvance(name), metrics.height() * bool(name)) for name in self.names]
+        )
+        corners = low + np.array([_INDENT, 1])
+        self.titles = np.hstack([corners, corners + names])
+        """(regions, 4): left, top, right and bottom."""
+        title = np.minimum(names * [0, 1], sizes / 2)
+        margins = np.minimum(spacing * np.array([0.45, 0.3]), (sizes - title) * [0.25, 0.28])
+        self.corners = low + title + margins * [1, 0.8]
+        self.sizes = np.maximum(sizes - title - margins * 2, 1)
+        """With `corners`, (regions, 2): where the nodes' centres may lie."""
+
+    def _name(self, cluster: "Cluster", size: list[float]) -> str:
+        """As much as fits. A small region leaves its room to its nodes, whose labels say the same."""
+        width, members = int(size[0]) - _INDENT - _GAP, len(cluster.assets)
+        if not self.crowded and (members == 2 or size[1] < _LINES_FOR_A_NAME * self._metrics.height()):
+            return ""
+        names = [
+            *map(cluster.named_by, (3, 2, 1) if members >= _LARGE_CLUSTER else (2, 1)),
+            cluster.assets[0],
+        ]
+        fitting = next((name for name in names if self._metrics.horizontalAdvance(name) <= width), None)
+        return fitting or self._metrics.elidedText(names[-1], Qt.TextElideMode.ElideRight, width)
+
+    def title_at(self, point: Floats) -> int | None:
+        inside = ((self.titles[:, :2] <= point) & (point <= self.titles[:, 2:])).all(axis=1)
+        return int(inside.argmax()) if inside.any() else None
+
+    def paint_frames(self, painter: QPainter) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for region, (low, high) in enumerate(self._frames.round().tolist() if self._clusters else ()):
+            is_cluster = region < self._clusters
+            painter.setPen(Qt.PenStyle.NoPen if is_cluster else QPen(colour("grid"), 1))
+            painter.setBrush(colour("raised") if is_cluster else Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(QRectF(QPointF(*low), QPointF(*high)), 6, 6)
+
+    def paint_names(self, painter: QPainter) -> None:
+        painter.setFont(self._font)
+        painter.setPen(colour("muted"))
+        for name, (left, top, right, bottom) in zip(self.names, self.titles.tolist(), strict=True):
+            flags = Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
+            painter.drawText(QRectF(left, top, right - left, bottom - top), int(flags), name)
