@@ -20,6 +20,7 @@ from services.core.errors import UserError
 
 FEWEST_RETURNS = 30
 _BAD_FIT_P = 0.01
+_NORMAL_95 = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,25 @@ class Dependence:
     def fits_badly(self) -> bool:
         return self.fit_p < _BAD_FIT_P
 
+    def probabilities(self, copula: Copula) -> Floats:
+        """(n, 2): for each bar and leg, the chance of a lower return than it had, given the other leg's."""
+        return conditional_probabilities(copula.model, self.uniforms)
+
     def latest_probabilities(self, copula: Copula) -> Floats:
-        """For each leg, the chance of a lower return than its newest, given the other leg's."""
-        return conditional_probabilities(copula.model, self.uniforms[-1:])[0]
+        return self.probabilities(copula)[-1]
+
+
+def running_sums(probabilities: Floats) -> Floats:
+    """The cumulative mispricing index: the sum so far of each probability less one half."""
+    return np.cumsum(probabilities - 0.5, axis=0)
+
+
+def chance_reach(bars: int) -> Floats:
+    """After each bar, the size that a running sum stays within 95% of the time, if the copula is right.
+
+    The probabilities are then uniform, with a variance of 1/12.
+    """
+    return _NORMAL_95 * np.sqrt(np.arange(1, bars + 1) / 12)
 
 
 def fit_dependence(returns: Floats, margin: str | None = None, criterion: Criterion = "aic") -> Dependence:

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from models.arrays import Floats
 from models.pairs.margins import rank_uniforms
 from services.desk.defaults import RECENT_BARS
 from ui.base.plots import Plot
-from ui.base.widgets import Line, column
+from ui.base.widgets import Line
 from ui.base.words import short
 
 Scale = Literal["normal", "uniform", "returns"]
@@ -19,6 +20,8 @@ PER_CENT = 100
 
 _UNITS: dict[Scale, str] = {"normal": "normal score", "uniform": "uniform", "returns": "return, %"}
 _NORMAL_REACH = 3.6
+_AXIS_ROOM = 36
+_SMALLEST_SIDE = 120
 _EDGE_BINS = 36
 _EDGE_DEPTH = 0.09
 
@@ -32,8 +35,9 @@ class Cloud:
     """(2, 2): the lowest and the highest corner."""
     contours: Floats = field(default_factory=lambda: np.empty((0, 2)))
     title: str = ""
-    ends_now: bool = True
-    """Whether the last points are the newest bars."""
+    recent: int = RECENT_BARS
+    """How many of the last points are the newest bars."""
+    recent_contours: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
 
 def place(returns: Floats, uniforms: Floats, scale: Scale) -> Floats:
@@ -52,11 +56,13 @@ def plain_cloud(returns: Floats, scale: Scale, uniforms: Floats | None = None) -
     reach = np.full(2, _NORMAL_REACH)
     if scale == "returns":
         # One wild bar must not shrink all the others to a dot, but the newest is always in view.
-        reach = np.max([1.2 * np.quantile(np.abs(points), 0.995, axis=0), np.abs(points[-1]), reach / 1e4], 0)
+        reach[:] = np.max([1.2 * np.quantile(np.abs(points), 0.995, axis=0), np.abs(points[-1]), reach / 1e4])
     return Cloud(points, np.array([-reach, reach]))
 
 
 class CloudView(QWidget):
+    """The largest square that fits, with the same scale on both axes."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.title = Line(look="small", tone="muted")
@@ -65,20 +71,40 @@ class CloudView(QWidget):
         self.older = self.plot.points("accent", 4, 0.45)
         self.contours = self.plot.line("text")
         self.contours.setOpacity(0.6)
+        self.recent_contours = self.plot.line("second", 1.6)
         self.recent = self.plot.points("second", 5, 0.9)
         self._ring = self.plot.points("surface", 15, symbol="d")
         self.latest = self.plot.points("text", 11, symbol="d")
-        self.setLayout(column(self.title, self.plot, spacing=0))
+        self.title.setParent(self)
+        self.plot.setParent(self)
+        self.plot.setAspectLocked(True)
+        self.plot.getAxis("left").setWidth(_AXIS_ROOM)
+        self.plot.getAxis("bottom").setHeight(_AXIS_ROOM)
+        self.setMinimumSize(_SMALLEST_SIDE, _SMALLEST_SIDE)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def show_cloud(self, cloud: Cloud, names: tuple[str, str], scale: Scale) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._keep_square()
+
+    def _keep_square(self) -> None:
+        top = 0 if self.title.isHidden() else self.title.sizeHint().height()
+        side = min(self.width(), self.height() - top)
+        left = (self.width() - side) // 2
+        self.title.setGeometry(left + _AXIS_ROOM, 0, side - _AXIS_ROOM, top)
+        self.plot.setGeometry(left, top, side, side)
+
+    def show_cloud(self, cloud: Cloud, names: tuple[str, str], scale: Scale, titled: bool) -> None:
+        self.title.setVisible(titled)
+        self._keep_square()
         points, (low, high) = cloud.points[:, ::-1], cloud.bounds[:, ::-1]
-        recent = max(len(points) - RECENT_BARS, 0) if cloud.ends_now else len(points)
+        recent = max(len(points) - cloud.recent, 0)
         self.title.setText(cloud.title)
         self.older.setData(*points[:recent].T)
         self.recent.setData(*points[recent:].T)
         for mark in (self._ring, self.latest):
             mark.setData(*points[recent:][-1:].T)
         self.contours.setData(*cloud.contours[:, ::-1].T)
+        self.recent_contours.setData(*cloud.recent_contours[:, ::-1].T)
         corner = low - (high - low) * _EDGE_DEPTH
         for along, bars in enumerate(self._edges):
             counts, edges = np.histogram(points[:, along], _EDGE_BINS, (low[along], high[along]))

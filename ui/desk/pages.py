@@ -1,5 +1,6 @@
 """The pair panel's pages. They only draw."""
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 
 from models.arrays import Ints
-from models.pairs.margins import MARGINS
+from models.pairs.margins import MARGINS, Margin
 from services.desk.defaults import RECENT_BARS, STRETCHED_Z
 from services.wording.dependence import fit_caveat
 from ui.base.plots import Plot, key, seconds
@@ -15,10 +16,11 @@ from ui.base.tables import Column, Table
 from ui.base.widgets import Choice, Label, Line, Segments, column, row
 from ui.base.words import short
 from ui.desk.base import Facts, show_range, stacked_plots
-from ui.desk.cloud import Cloud, CloudView
+from ui.desk.cloud import PER_CENT, Cloud, CloudView
 
 if TYPE_CHECKING:
     from models.pairs.copulas import Copula
+    from services.desk.dependence import Dependence
     from services.desk.figures import SpreadPaths
     from services.desk.verdict import Spread
     from ui.desk.pictures import Pictures
@@ -31,6 +33,19 @@ _GREEK = {"rho": "ρ", "df": "ν", "theta": "θ", "delta": "δ"}
 def _parameters(fit: "Copula") -> str:
     text = " ".join(f"{_GREEK[name]} {round(value, 2):z.3g}" for name, value in fit.parameters.items())
     return f"{text}*" if fit.at_bound else text
+
+
+def _summary(fit: "Dependence") -> str:
+    lines = f"{fit.best.name} copula", fit.best.parameter_text, f"Kendall's tau {fit.tau:.2f}"
+    return "\n".join(filter(None, lines))
+
+
+def _margin_parameters(margin: Margin) -> str:
+    """With the names that scipy gives them, and those in units of a return as per cent."""
+    return ", ".join(
+        f"{name}\xa0{PER_CENT * value:z.3g}%" if name in ("loc", "scale") else f"{name}\xa0{value:z.3g}"
+        for name, value in margin.parameters.items()
+    )
 
 
 _FAMILY_COLUMNS = (
@@ -59,51 +74,82 @@ class CopulaPage(QWidget):
         self.clouds = CloudView("Copula"), CloudView("Copula comparison")
         self.family = Label(look="strong", wrap=True)
         self.caption = Label(look="small", tone="muted", wrap=True)
+        self.recent_family = Label(look="strong", tone="second", wrap=True)
+        self.recent_caption = Label(look="small", tone="muted", wrap=True)
         self.caveat = Label(look="small", tone="warning", wrap=True)
         self._side = QWidget()
         self._figures = row(*self.clouds, self._side)
         for view in self.clouds:
             self._figures.setStretchFactor(view, 1)
-        self._side.setLayout(column(self.family, self.caption, None, spacing=3, margins=(0, 6, 0, 0)))
+        self._side.setLayout(
+            column(
+                self.family,
+                self.caption,
+                self.recent_family,
+                self.recent_caption,
+                None,
+                spacing=3,
+                margins=(0, 6, 0, 0),
+            )
+        )
         legend = key(f"last {RECENT_BARS}", "second", "●"), key("newest", "text", "◆"), key("fit", "muted")
         layout = column(row(self.scale, self.comparison, None, *legend), self._figures, self.caveat)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """A tall page stacks its parts, so that the scatter stays about square."""
-        tall, directions = self.height() > 1.2 * self.width(), QBoxLayout.Direction
+        """A tall page stacks its parts, which leaves the scatter the larger square."""
+        tall, directions = self.height() > self.width(), QBoxLayout.Direction
         self._figures.setDirection(directions.TopToBottom if tall else directions.LeftToRight)
         self._side.setFixedWidth(_SIDE_WIDTH * (2 if tall else 1))
+        for view in self.clouds:
+            view.setMaximumHeight(self.width())
 
     def show_unfitted(self, cloud: Cloud, names: tuple[str, str]) -> None:
         self._show_clouds((cloud,), names)
-        self.family.setText("Fitting copulas…")
-        self.caption.clear()
+        self._describe("Fitting copulas…")
         self._warn("")
 
     def show_problem(self, problem: str) -> None:
-        self.family.setText("No copula fit")
-        self.caption.clear()
+        self._describe("No copula fit")
         self.clouds[0].contours.clear()
+        self.clouds[0].recent_contours.clear()
+        self._side.show()
         self.clouds[1].hide()
         self._warn(problem)
 
     def show_pictures(self, pictures: "Pictures") -> None:
         fit, copula, (a, b) = pictures.fit, pictures.copula, (pictures.window.a, pictures.window.b)
         self._show_clouds(pictures.clouds, (a, b))
-        self.family.setText(f"{copula.name} copula")
+        self._warn(fit_caveat(fit))
+        if pictures.parts:
+            then, now = pictures.parts
+            self._describe(
+                f"Then: {len(then.returns):,} bars",
+                _summary(then),
+                f"Now: {len(now.returns)} bars",
+                _summary(now),
+            )
+            return
         place = fit.copulas.index(copula)
         rank = f"Number {place + 1}" if place else "Best"
-        lower_a, lower_b = pictures.probabilities
-        self.caption.setText(
+        lower_a, lower_b = pictures.probabilities[-1]
+        self._describe(
+            f"{copula.name} copula",
             f"{copula.parameter_text}\n{rank} of {len(fit.copulas)} fits\n\n"
             f"Kendall's tau {fit.tau:.2f}\nSpearman's rho {fit.spearman:.2f}\n"
             f"Pearson's r {fit.pearson:.2f}\n\n"
             f"Given the other leg, the chance of a lower return than the newest:\n"
-            f"{short(a)} {lower_a:.1%}\n{short(b)} {lower_b:.1%}".lstrip()
+            f"{short(a)} {lower_a:.1%}\n{short(b)} {lower_b:.1%}".lstrip(),
         )
-        self._warn(fit_caveat(fit))
+
+    def _describe(self, *texts: str) -> None:
+        """A heading and its caption, and then those of the newest bars."""
+        for label, text in zip_longest(
+            (self.family, self.caption, self.recent_family, self.recent_caption), texts
+        ):
+            label.setText(text or "")
+            label.setVisible(bool(text))
 
     def _warn(self, text: str) -> None:
         self.caveat.setText(text)
@@ -114,8 +160,7 @@ class CopulaPage(QWidget):
         self.clouds[1].setVisible(compared)
         self._side.setVisible(not compared)
         for view, cloud in zip(self.clouds, clouds, strict=False):
-            view.show_cloud(cloud, names, self.scale.value())
-            view.title.setVisible(compared)
+            view.show_cloud(cloud, names, self.scale.value(), titled=compared)
 
 
 class FamiliesPage(QWidget):
@@ -169,6 +214,7 @@ class _MarginView(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.title, self._scores = Line(look="strong"), Line(look="small", tone="muted")
+        self.parameters = Label(look="small", wrap=True)
         self._histogram, self._quantiles = Plot(f"Histogram, {name}"), Plot(f"Q-Q plot, {name}")
         self._histogram.hideAxis("left")
         self._bars, self._curve = self._histogram.bars("accent", 0.45), self._histogram.line("text")
@@ -176,13 +222,16 @@ class _MarginView(QWidget):
             self._quantiles.line("muted", dashed=True),
             self._quantiles.points("accent"),
         )
-        self.setLayout(column(self.title, self._scores, self._histogram, self._quantiles, spacing=1))
+        self.setLayout(
+            column(self.title, self.parameters, self._scores, self._histogram, self._quantiles, spacing=1)
+        )
         for line in (self.title, self._scores):
             line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def show_leg(self, pictures: "Pictures", leg: int) -> None:
         picture, margin = pictures.margins[leg], pictures.fit.margins[leg]
         self.title.setText(f"{short((pictures.window.a, pictures.window.b)[leg])}: {margin.name}")
+        self.parameters.setText(_margin_parameters(margin) or "No parameters")
         fits = [fit for fit in pictures.fit.candidates[leg] if fit.aic is not None]
         self._scores.setText(
             "AIC " + ", ".join(f"{_SHORT.get(fit.name, fit.name)} {fit.aic:.0f}" for fit in fits)

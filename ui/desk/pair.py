@@ -34,6 +34,7 @@ from ui.desk.base import (
     saved_plan,
 )
 from ui.desk.cloud import Cloud, Scale, plain_cloud
+from ui.desk.mispricing import MispricingPage
 from ui.desk.pages import CopulaPage, FamiliesPage, MarginsPage, SpreadPage
 from ui.desk.trade import TradePage, order_of
 
@@ -141,7 +142,8 @@ class PairPanel(DeskPanel):
     def _build_pages(self) -> None:
         self.copula_page, self.spread_page = CopulaPage(), SpreadPage()
         self.families_page, self.margins_page = FamiliesPage(), MarginsPage()
-        self._fit_pages = (self.copula_page, self.families_page, self.margins_page)
+        self.mispricing_page = MispricingPage()
+        self._fit_pages = (self.copula_page, self.mispricing_page, self.families_page, self.margins_page)
         self.trade_page = TradePage(saved_notional(self.session))
         self.trade_page.notional.valueChanged.connect(self._change_notional)
         self.trade_page.table.selectionModel().selectionChanged.connect(self._show_ticket)
@@ -149,6 +151,7 @@ class PairPanel(DeskPanel):
             "Copula": self.copula_page,
             "Trade": self.trade_page,
             "Spread": self.spread_page,
+            "Mispricing": self.mispricing_page,
             "Families": self.families_page,
             "Margins": self.margins_page,
         }
@@ -159,6 +162,7 @@ class PairPanel(DeskPanel):
             self.tabs,
             self.copula_page.scale,
             self.copula_page.comparison,
+            self.mispricing_page.span,
             self.families_page.criterion,
             self.margins_page.margin,
         ):
@@ -192,7 +196,7 @@ class PairPanel(DeskPanel):
         self._ticket_task.cancel_all()
         self.trade_page.show_tickets({}, self._sizing)
         self._show_ticket()
-        for page in (self.families_page, self.margins_page, self.spread_page):
+        for page in (self.mispricing_page, self.families_page, self.margins_page, self.spread_page):
             page.show_problem("Fitting…")
         nothing = Cloud(np.empty((0, 2)), np.array([[-1.0, -1.0], [1.0, 1.0]]))
         self.copula_page.show_unfitted(glance.cloud or nothing, _legs(glance.window))

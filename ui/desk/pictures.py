@@ -1,6 +1,6 @@
 """The arrays that the copula and margin plots draw. Worked out off the GUI thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +16,7 @@ from ui.desk.cloud import PER_CENT, Cloud, Comparison, Scale, place, plain_cloud
 
 _GRID = 141
 _CONTOUR_SHARES = (0.25, 0.5, 0.75, 0.95)
+_COMPARED_SHARES = (0.5, 0.95)
 _HISTOGRAM_BINS = 41
 _NO_END = 1e-4
 
@@ -39,8 +40,11 @@ class Pictures:
     copula: Copula
     """The one drawn."""
     probabilities: Floats
+    """Of `copula`, for each of the fit's returns."""
     clouds: tuple[Cloud, ...]
     margins: tuple[MarginPicture, ...]
+    parts: tuple[Dependence, ...]
+    """For "Then and now", the fits of the earlier and of the newest bars."""
 
 
 def pictures(
@@ -55,20 +59,21 @@ def pictures(
     fit = _fit(window, "all", margin, criterion)
     copula = next((each for each in fit.copulas if each.name == family), fit.best)
     plain = plain_cloud(fit.returns, scale, fit.uniforms)
+    parts: tuple[Dependence, ...] = ()
     if comparison == "windows":
-        parts = {span: _fit(window, span, margin, criterion) for span in ("reference", "recent")}
-        clouds = [
-            _cloud(part, part.best, scale, plain.bounds, f"{span.capitalize()}: {part.best.name}")
-            for span, part in parts.items()
-        ]
+        parts = tuple(_fit(window, span, margin, criterion) for span in ("reference", "recent"))
+        points = np.vstack([place(part.returns, part.uniforms, scale) for part in parts])
+        then, now = (_contours(part, part.best, scale, plain.bounds, _COMPARED_SHARES) for part in parts)
+        clouds = [Cloud(points, plain.bounds, then, recent=len(parts[1].returns), recent_contours=now)]
     else:
-        clouds = [_cloud(fit, copula, scale, plain.bounds, "Actual")]
+        contours = _contours(fit, copula, scale, plain.bounds, _CONTOUR_SHARES)
+        clouds = [replace(plain, contours=contours, title=f"Actual, tau {fit.tau:.2f}")]
     if comparison == "simulated":
         sample = copula.sample(len(fit.returns))
         points = place(_returns_at(fit, sample), sample, scale)
-        clouds.append(Cloud(points, plain.bounds, clouds[0].contours, f"Simulated: {copula.name}", False))
+        clouds.append(Cloud(points, plain.bounds, clouds[0].contours, f"Simulated: {copula.name}", recent=0))
     margins = tuple(_margin_picture(fit, leg) for leg in (0, 1))
-    return Pictures(window, fit, copula, fit.latest_probabilities(copula), tuple(clouds), margins)
+    return Pictures(window, fit, copula, fit.probabilities(copula), tuple(clouds), margins, parts)
 
 
 @lru_cache(maxsize=3)
@@ -77,24 +82,16 @@ def _fit(window: PairWindow, span: str, margin: str | None, criterion: Criterion
     return fit_dependence(window.returns[rows][window.complete[rows]], margin, criterion)
 
 
-def _cloud(fit: Dependence, copula: Copula, scale: Scale, bounds: Floats, title: str) -> Cloud:
-    return Cloud(
-        points=place(fit.returns, fit.uniforms, scale),
-        bounds=bounds,
-        contours=_contours(fit, copula, scale, bounds),
-        title=f"{title}, tau {fit.tau:.2f}",
-        ends_now=not title.startswith("Reference"),
-    )
-
-
-def _contours(fit: Dependence, copula: Copula, scale: Scale, bounds: Floats) -> Floats:
-    """Lines, parted by NaN, that enclose fixed shares of the fitted distribution."""
+def _contours(
+    fit: Dependence, copula: Copula, scale: Scale, bounds: Floats, shares: tuple[float, ...]
+) -> Floats:
+    """Lines, parted by NaN, that enclose these shares of the fitted distribution."""
     axes = np.linspace(bounds[0], bounds[1], _GRID)
     uniforms, margins = _margins_on(fit, axes, scale)
     grid = np.stack(np.meshgrid(*uniforms.T, indexing="ij"), axis=-1)
     density = copula.density(grid.reshape(-1, 2)).reshape(_GRID, _GRID) * np.outer(*margins.T)
     falling = np.sort(density, axis=None)[::-1]
-    levels = falling[np.searchsorted(np.cumsum(falling) / falling.sum(), _CONTOUR_SHARES)]
+    levels = falling[np.searchsorted(np.cumsum(falling) / falling.sum(), shares)]
     tracer = contour_generator(axes[:, 1], axes[:, 0], density, line_type="ChunkCombinedNan")
     lines = [tracer.lines(level)[0][0] for level in levels]
     gap = np.full((1, 2), np.nan)

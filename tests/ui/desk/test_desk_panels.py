@@ -74,7 +74,7 @@ def test_the_scatter_comes_before_the_fit_and_a_late_fit_is_dropped(show, sessio
 def test_every_view_draws_without_scrolling(pair, qtbot, wait):
     page = pair.copula_page
     for scale in ("uniform", "returns", "normal"):
-        for comparison, clouds in (("windows", 2), ("simulated", 2), ("fit", 1)):
+        for comparison, clouds in (("windows", 1), ("simulated", 2), ("fit", 1)):
             page.scale.choose(scale)
             page.comparison.choose(comparison)
             wait(lambda: idle(pair))
