@@ -3,31 +3,104 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
-from numba import config, njit, types, version_info
+import numpy as np
+from numba import config, njit, typeof, types, version_info
 from numba.core import caching
 from numba.core.typing import arraydecl
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Lets sums vectorise. Full fastmath would also assume away NaN, which marks a missing price.
-_REORDERED_SUMS = {"reassoc", "contract", "arcp", "nsz"}
+_STAMP_IN_NAME = 12
+_OPTIONS = {
+    # Lets sums vectorise. Full fastmath would also assume away NaN, which marks a missing price.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "nogil": True,
+    # Neither is needed by plain loops, and both take time to compile.
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
+
+
+class KernelCall(NamedTuple):
+    """A kernel, with the types of the arguments that Python gives it."""
+
+    function: Callable[..., Any]
+    signature: tuple[Any, ...]
+
+    def compile(self) -> None:
+        _compiled(self.function).compile(self.signature)
+
+
+class _Rehearsal:
+    calls: list[KernelCall] | None = None
+    in_kernel = False
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use, cache on disk and release the GIL."""
-    compile_ = njit(cache=True, nogil=True, fastmath=_REORDERED_SUMS, error_model="numpy")
-    return cast(_Function, compile_(function))
+    """Compile on first use, cache on disk and release the GIL.
+
+    A kernel that another calls is compiled into its caller, without a cache or a Python wrapper of its own.
+    To keep the first run short, write loops: array expressions, assignments of arrays to slices and numpy's
+    sorting each take a second or more to compile.
+    """
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if _Rehearsal.calls is None:
+            return _compiled(function)(*arguments)
+        return _interpret(function, arguments, _Rehearsal.calls)
+
+    overload(call, jit_options=_OPTIONS, strict=False)(lambda *_: function)
+    return cast(_Function, call)
 
 
 def shared(function: _Function) -> _Function:
     """Leave a function as plain Python, and let kernels call it too."""
     return cast(_Function, register_jitable(function))
+
+
+def is_cached(wrapped: Any) -> bool:
+    """Whether the present source of this kernel has been compiled before."""
+    function = wrapped.__wrapped__
+    pattern = f"*.{function.__name__}-*-{_stamp(function.__module__)[:_STAMP_IN_NAME]}.*.nbi"
+    return any(Path(_compiled(function).stats.cache_path).glob(pattern))
+
+
+@contextmanager
+def rehearsal() -> Iterator[list[KernelCall]]:
+    """Run kernels as plain Python in all threads, and list those that would have been compiled, in order."""
+    calls: list[KernelCall] = []
+    _Rehearsal.calls = calls
+    try:
+        with np.errstate(all="ignore"):
+            yield calls
+    finally:
+        _Rehearsal.calls = None
+
+
+def _interpret(function: Callable[..., Any], arguments: tuple[Any, ...], calls: list[KernelCall]) -> Any:
+    if _Rehearsal.in_kernel:
+        return function(*arguments)
+    if (call := KernelCall(function, tuple(map(typeof, arguments)))) not in calls:
+        calls.append(call)
+    _Rehearsal.in_kernel = True
+    try:
+        return function(*arguments)
+    finally:
+        _Rehearsal.in_kernel = False
+
+
+@cache
+def _compiled(function: Callable[..., Any]) -> Any:
+    return njit(cache=True, **_OPTIONS)(function)
 
 
 @cache
@@ -49,6 +122,11 @@ def _linked_modules(module: str) -> frozenset[str]:
     return frozenset({module}).union(*map(_linked_modules, imported))
 
 
+@cache
+def _stamp(module: str) -> str:
+    return hashlib.sha256(b"".join(map(_source, sorted(_linked_modules(module))))).hexdigest()
+
+
 class _LinkedStamp:
     """Dates a cached kernel by all the source that it is compiled from.
 
@@ -60,12 +138,11 @@ class _LinkedStamp:
         self._module = function.__module__
 
     def get_source_stamp(self) -> str:
-        sources = map(_source, sorted(_linked_modules(self._module)))
-        return hashlib.sha256(b"".join(sources)).hexdigest()
+        return _stamp(self._module)
 
     def get_disambiguator(self) -> str:
         # In the file's name too: numba unpickles an old index before checking it, and fails on renamed types.
-        return f"{super().get_disambiguator()}-{self.get_source_stamp()[:12]}"  # type: ignore[misc]
+        return f"{super().get_disambiguator()}-{_stamp(self._module)[:_STAMP_IN_NAME]}"  # type: ignore[misc]
 
 
 class ChosenCache(_LinkedStamp, caching.UserProvidedCacheLocator):

@@ -14,39 +14,33 @@ _ENOUGH_RETURNS = 168
 _MOVING = 0.2
 
 
-@kernel
 def well_covered(returns: Floats) -> Mask:
     """Which columns of a (bars, assets) window can be fitted."""
-    bars, assets = returns.shape
-    present, moves = np.zeros(assets, np.int32), np.zeros(assets, np.int32)
-    for bar in range(bars):
-        for asset in range(assets):
-            present[asset] += returns[bar, asset] == returns[bar, asset]
-            moves[asset] += abs(returns[bar, asset]) > 0
-    covered = np.empty(assets, np.bool_)
-    for asset in range(assets):
-        enough = present[asset] >= min(_COVERAGE * bars, _ENOUGH_RETURNS)
-        covered[asset] = enough and moves[asset] > max(_MOVING * present[asset], 2)
-    return covered
+    present, moves = (mask.sum(axis=0, dtype=np.int32) for mask in _present_and_moving(returns))
+    return _is_enough(present, moves, len(returns))
 
 
-@kernel
 def rolling_members(returns: Floats, restarts: Mask, known: Mask, window: int, bars: int) -> Mask:
     """For each of the last `bars` rows, the `known` assets that can be fitted on the `window` up to it.
 
     An asset whose series restarts in the window is left out, and so is one that would be alone.
     """
-    members = np.zeros((bars, len(known)), np.bool_)
-    for bar in range(bars):
-        end = len(returns) - bars + bar + 1
-        first = max(end - window, 0)
-        fitted = known & well_covered(returns[first:end])
-        for row in range(first, end):
-            for asset in range(len(known)):
-                fitted[asset] &= not restarts[row, asset]
-        if fitted.sum() >= 2:
-            members[bar] = fitted
-    return members
+    ends = np.arange(len(returns) - bars, len(returns))[:, None]
+    back = ends - np.arange(len(returns))
+    in_window = ((back >= 0) & (back < window)).astype(np.float32)
+    present, moves, restarted = in_window @ np.array([*_present_and_moving(returns), restarts], np.float32)
+    members = known & _is_enough(present, moves, np.minimum(ends + 1, window)) & (restarted == 0)
+    return members & (members.sum(axis=1, keepdims=True) >= 2)
+
+
+def _present_and_moving(returns: Floats) -> tuple[Mask, Mask]:
+    present = ~np.isnan(returns)
+    return present, present & (returns != 0)
+
+
+def _is_enough(present: Floats | Ints, moves: Floats | Ints, bars: Ints | int) -> Mask:
+    enough = present >= np.minimum(_COVERAGE * bars, _ENOUGH_RETURNS)
+    return enough & (moves > np.maximum(np.float64(_MOVING) * present, 2))
 
 
 def normal_scores(returns: Floats) -> Floats:
@@ -87,23 +81,23 @@ def correlation(values: Floats) -> Floats:
     A hole is filled with what the other assets' mean implies, and the variance that this guess lacks is
     put back on the diagonal. So a hole reads neither as lost correlation nor as gained.
     """
-    return _correlation(np.array(values.T, dtype=np.float64, order="C"))
+    series = np.array(values.T, dtype=np.float64, order="C")
+    lacking = _fill_holes(series) if _standardise(series) else 0.0
+    products = series @ series.T
+    _normalise(products, products.diagonal() + lacking)
+    return products
 
 
 @kernel
-def _correlation(series: Floats) -> Floats:
-    assets = len(series)
-    lacking = _fill_holes(series) if _standardise(series) else np.zeros(assets)
-    products = np.dot(series, series.T)
-    scales = np.empty(assets)
-    for asset in range(assets):
-        variance = products[asset, asset] + lacking[asset]
-        scales[asset] = 1 / np.sqrt(variance) if variance > 0 else 0.0
-    for asset in range(assets):
-        for other in range(assets):
+def _normalise(products: Floats, variances: Floats) -> None:
+    """Turn sums of products into correlations. Overwrites both."""
+    scales = variances
+    for asset in range(len(scales)):
+        scales[asset] = 1 / np.sqrt(variances[asset]) if variances[asset] > 0 else 0.0
+    for asset in range(len(scales)):
+        for other in range(len(scales)):
             products[asset, other] *= scales[asset] * scales[other]
         products[asset, asset] = 1.0
-    return products
 
 
 @kernel

@@ -41,7 +41,12 @@ def conditional_kl(precision_a: Floats, precision_b: Floats) -> Floats:
 
 def divergence(reference: Fit, recent: Fit) -> Divergence:
     """Both directions between two fits of the same assets, with the anatomy of the larger."""
-    return _divergence(reference.precision, reference.covariance, recent.precision, recent.covariance)
+    larger = _pieces(reference.precision, reference.covariance, recent.precision)
+    other = _pieces(recent.precision, recent.covariance, reference.precision)
+    forward, backward = larger[_HEDGE] + larger[_VARIANCE], other[_HEDGE] + other[_VARIANCE]
+    np.copyto(larger, other, where=backward > forward)
+    score = np.maximum(forward, backward)
+    return Divergence(forward, backward, score, larger[:_HEDGE], larger[_HEDGE], larger[_VARIANCE])
 
 
 def link_counts(fit: Fit) -> Ints:
@@ -69,18 +74,6 @@ def follow_usual_scores(memory: Floats, scores: Floats) -> Floats:
 
 
 @kernel
-def _divergence(precision_a: Floats, cov_a: Floats, precision_b: Floats, cov_b: Floats) -> Divergence:
-    larger, other = _pieces(precision_a, cov_a, precision_b), _pieces(precision_b, cov_b, precision_a)
-    forward, backward = larger[_HEDGE] + larger[_VARIANCE], other[_HEDGE] + other[_VARIANCE]
-    for asset in range(len(forward)):
-        if backward[asset] > forward[asset]:
-            for piece in range(len(larger)):
-                larger[piece, asset] = other[piece, asset]
-    score = np.maximum(forward, backward)
-    return Divergence(forward, backward, score, larger[:_HEDGE], larger[_HEDGE], larger[_VARIANCE])
-
-
-@kernel
 def _pieces(precision_a: Floats, cov_a: Floats, precision_b: Floats) -> Floats:
     """(5, assets): the three terms and the two parts of d(A to B). Sums run over B's links only."""
     size = len(precision_a)
@@ -93,10 +86,10 @@ def _pieces(precision_a: Floats, cov_a: Floats, precision_b: Floats) -> Floats:
                 count += 1
         cross, quadratic = 0.0, 0.0
         for link in range(count):
-            inner = 0.0
-            for second in range(count):
+            inner = cov_a[links[link], links[link]] * row[links[link]] / 2
+            for second in range(link):
                 inner += cov_a[links[link], links[second]] * row[links[second]]
-            quadratic += row[links[link]] * inner
+            quadratic += 2 * row[links[link]] * inner
             cross += row[links[link]] * cov_a[asset, links[link]]
         lam_a, lam_b, variance = precision_a[asset, asset], row[asset], cov_a[asset, asset]
         # A's own sums follow from precision_a @ cov_a being the identity.

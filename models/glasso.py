@@ -11,11 +11,11 @@ from models.linear import invert_in_place
 
 TOLERANCE = 9e-5
 _MAX_SWEEPS = 400
-# Later sweeps creep in one direction, so overshooting saves about a third of them.
-_OVERSHOOT = 1.3
-_PLAIN_SWEEPS = 2
-# The residual costs an inverse, so it waits until a sweep moves this share of the tolerance.
-_FIRST_CHECK = 0.6
+# The strides of the first, second and later sweeps. They come to creep in one direction, so overshooting
+# saves about a third of them.
+_COLD_STRIDES, _WARM_STRIDES, _PLAIN_STRIDES = (1.0, 1.0, 1.3), (1.0, 1.2, 1.2), (1.0, 1.0, 1.0)
+# The residual costs an inverse, so it waits until no column moves further than this many tolerances.
+_FIRST_CHECK = 4.0
 _NO_START = np.zeros((0, 0))
 
 
@@ -66,12 +66,12 @@ def graphical_lasso(corr: Floats, alpha: float, start: Fit | None = None) -> Fit
     alpha, residual = float(alpha), np.inf
     if start is not None and start.corr.shape == corr.shape:
         warm = _warm_covariance(corr, alpha, start.covariance, start.corr)
-        precision, covariance, residual = _ascend(corr, alpha, warm, start.precision, _OVERSHOOT)
+        precision, covariance, residual = _ascend(corr, alpha, warm, start.precision, _WARM_STRIDES)
     # A warm start or an overshoot can leave the positive definite matrices; the last try cannot.
-    for overshoot in (_OVERSHOOT, 1.0):
+    for strides in (_COLD_STRIDES, _PLAIN_STRIDES):
         if residual > TOLERANCE:
             cold = _cold_covariance(corr, alpha)
-            precision, covariance, residual = _ascend(corr, alpha, cold, _NO_START, overshoot)
+            precision, covariance, residual = _ascend(corr, alpha, cold, _NO_START, strides)
     if residual == np.inf:
         raise FitError("No positive definite fit exists: the correlations are not positive semidefinite.")
     return Fit(precision, covariance, corr, residual)
@@ -100,13 +100,14 @@ def _is_valid(corr: Floats) -> bool:
     return True
 
 
-@kernel
 def _cold_covariance(corr: Floats, alpha: float) -> Floats:
     """Shrunk towards the diagonal as far as `alpha` allows, which makes it positive definite."""
-    diagonal = np.diag(np.diag(corr))
-    links = corr - diagonal
-    largest = np.abs(links).max()
-    return diagonal + links * (1 - alpha / largest if largest > alpha else 0.0)
+    links, diagonal = np.abs(corr), slice(None, None, len(corr) + 1)
+    links.flat[diagonal] = 0.0
+    largest = links.max()
+    covariance = corr * (1 - alpha / largest if largest > alpha else 0.0)
+    covariance.flat[diagonal] = corr.diagonal()
+    return covariance
 
 
 @kernel
@@ -122,7 +123,7 @@ def _warm_covariance(corr: Floats, alpha: float, last_covariance: Floats, last_c
 
 @kernel
 def _ascend(
-    corr: Floats, alpha: float, covariance: Floats, last_precision: Floats, overshoot: float
+    corr: Floats, alpha: float, covariance: Floats, last_precision: Floats, strides: tuple[float, ...]
 ) -> tuple[Floats, Floats, float]:
     """Sweep until the residual is small. Returns the precision, its inverse, and the residual or infinity."""
     size = len(corr)
@@ -131,7 +132,7 @@ def _ascend(
     precision, inverse, residual = np.empty((size, size)), np.empty((size, size)), np.inf
     check_below = TOLERANCE * _FIRST_CHECK
     for sweep in range(_MAX_SWEEPS):
-        stride = 1.0 if sweep < _PLAIN_SWEEPS else overshoot
+        stride = strides[min(sweep, len(strides) - 1)]
         moved = _sweep(corr, alpha, covariance, links, weights, counts, stride, scratch)
         if moved == np.inf:
             return precision, inverse, np.inf
@@ -149,15 +150,22 @@ def _ascend(
 
 @kernel
 def _links_of(precision: Floats, size: int) -> tuple[Ints, Floats, Ints]:
-    """Each asset's neighbours, its regression weights on them, and how many there are."""
+    """Each asset's neighbours, its regression weights on them, and how many there are.
+
+    The weakest come last: they are the likeliest to leave, and the factor holds up to the first that does.
+    """
     # Unsigned, so that numba does not test each index for wrap-around.
     links = np.empty((size, size), np.uint32)
     weights, counts = np.empty((size, size)), np.zeros(size, np.int64)
     for asset in range(len(precision)):
         for other in range(size):
             if precision[asset, other] != 0 and other != asset:
-                links[asset, counts[asset]] = other
-                weights[asset, counts[asset]] = -precision[asset, other] / precision[asset, asset]
+                weight, place = -precision[asset, other] / precision[asset, asset], counts[asset]
+                while place > 0 and abs(weights[asset, place - 1]) < abs(weight):
+                    links[asset, place] = links[asset, place - 1]
+                    weights[asset, place] = weights[asset, place - 1]
+                    place -= 1
+                links[asset, place], weights[asset, place] = other, weight
                 counts[asset] += 1
     return links, weights, counts
 
@@ -173,7 +181,7 @@ def _sweep(
     stride: float,
     scratch: Scratch,
 ) -> float:
-    """Update each column once. Returns the largest root mean square move, or infinity on a breakdown."""
+    """Update each column once. Returns the length of the longest move, or infinity on a breakdown."""
     size, column, largest = len(corr), scratch.column, 0.0
     for asset in range(size):
         observed, row = corr[asset], covariance[asset]
@@ -192,7 +200,7 @@ def _sweep(
         for other in range(size):
             covariance[other, asset] = row[other]
         largest = max(largest, moved)
-    return float(np.sqrt(largest / size))
+    return float(np.sqrt(largest))
 
 
 @kernel

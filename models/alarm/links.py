@@ -17,6 +17,8 @@ _CLUES = np.array(
     + [span * PER_SPAN + place for span in (1, 3) for place in (SpanInput.SLOPE_T, SpanInput.OLD_LINKS_T)]
 )
 _CLEAR_LINK = 3.5  # Standard errors.
+# Gains lie within -1 and 1, and are held as whole numbers, whose minima and maxima vectorise.
+_WHOLE = 2**30
 
 
 class LinkInput(IntEnum):
@@ -61,30 +63,32 @@ def add_to_links(sums: LinkSums, bar: int, own: Floats, usual_links: Floats, out
     assets, newest = len(own), sums.moves[bar % _DEPTH]
     for asset in range(assets):
         newest[asset] = 0.0 if np.isnan(own[asset]) else own[asset] / np.sqrt(1 + (own[asset] / 4) ** 2)
-    scales, coverage, gains = np.empty(assets), np.empty(assets), np.empty(assets)
+    scales, coverage, gains = np.empty(assets), np.empty(assets), np.empty(assets, np.int32)
     partners, strongest = np.zeros(assets, np.intp), np.full(assets, -np.inf)
     for span in range(len(_SPANS)):
         products, oldest = sums.products[span], sums.moves[(bar - _SPANS[span]) % _DEPTH]
         for asset in range(assets):
-            for other in range(assets):
-                products[asset, other] += newest[asset] * newest[other] - oldest[asset] * oldest[other]
-            scales[asset] = 1 / np.sqrt(products[asset, asset] + 0.2)
+            square = products[asset, asset] + newest[asset] ** 2 - oldest[asset] ** 2
+            scales[asset] = 1 / np.sqrt(square + 0.2)
             present = 0
             for back in range(_SPANS[span]):
                 present += sums.moves[(bar - back) % _DEPTH, asset] != 0
             coverage[asset] = np.sqrt(present / _SPANS[span])
         for asset in range(assets):
+            entering, leaving, scale, covered = newest[asset], oldest[asset], scales[asset], coverage[asset]
+            for other in range(assets):
+                products[asset, other] += entering * newest[other] - leaving * oldest[other]
             for other in range(assets):
                 usual = 0.98 * usual_links[asset, other]
-                seen = products[asset, other] * scales[asset] * scales[other]
+                seen = products[asset, other] * scale * scales[other]
                 # Holes count as no change: over a bar or two, any two assets correlate perfectly.
-                now = usual + (seen - usual) * coverage[asset] * coverage[other]
+                now = usual + (seen - usual) * covered * coverage[other]
                 # The tanh of the difference between the two Fisher transforms.
-                gains[other] = (now - usual) / (1 - now * usual)
-            gains[asset] = 0.0
-            partner, second, lowest = _extremes(gains)
+                gains[other] = (now - usual) / (1 - now * usual) * _WHOLE
+            gains[asset] = 0
+            partner, largest, second, lowest = _extremes(gains)
             row = out[asset, SPAN_INPUTS + span * _PER_SPAN :]
-            row[LinkInput.LARGEST_GAIN], row[LinkInput.SECOND_GAIN] = np.arctanh(gains[partner]), second
+            row[LinkInput.LARGEST_GAIN], row[LinkInput.SECOND_GAIN] = np.arctanh(largest), second
             row[LinkInput.LARGEST_LOSS] = np.arctanh(lowest)
             row[LinkInput.USUAL_CORRELATION] = usual_links[asset, partner]
             strength = row[LinkInput.LARGEST_GAIN] * np.sqrt(_SPANS[span] - 3)
@@ -101,12 +105,14 @@ def add_to_links(sums: LinkSums, bar: int, own: Floats, usual_links: Floats, out
 
 
 @kernel
-def _extremes(values: Floats) -> tuple[int, float, float]:
-    """The place of the largest, the second largest, and the smallest."""
-    place, largest, second, smallest = 0, -1.0, -1.0, 1.0
-    for other in range(len(values)):
-        second = max(second, min(values[other], largest))
-        smallest = min(smallest, values[other])
-        if values[other] > largest:
-            place, largest = other, values[other]
-    return place, second, smallest
+def _extremes(gains: Ints) -> tuple[int, float, float, float]:
+    """The place of the largest gain; the largest, the second largest and the smallest. Overwrites `gains`."""
+    largest, smallest, second, place = gains[0], gains[0], np.int32(-_WHOLE), np.int32(len(gains))
+    for other in range(len(gains)):
+        largest, smallest = max(largest, gains[other]), min(smallest, gains[other])
+    for other in range(len(gains)):
+        place = min(place, np.int32(other if gains[other] == largest else _WHOLE))
+    gains[place] = second
+    for other in range(len(gains)):
+        second = max(second, gains[other])
+    return int(place), float(largest / _WHOLE), float(second / _WHOLE), float(smallest / _WHOLE)

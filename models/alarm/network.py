@@ -6,10 +6,11 @@ import numpy as np
 
 from models.alarm.bar_inputs import BAR_INPUTS
 from models.arrays import Floats
-from models.compiled import kernel
 
 # Inputs are clipped at this many standard deviations, since the network never saw much beyond.
 INPUT_LIMIT = 7.0
+# Bars times assets. More would not fit in the processor's cache.
+_ROWS_AT_ONCE = 400
 
 
 class NetworkWeights(NamedTuple):
@@ -32,56 +33,43 @@ def new_memory(weights: NetworkWeights, assets: int) -> Floats:
     return np.zeros((assets, len(weights.gates_from_memory) - 1), np.float32)
 
 
-@kernel
 def break_odds(weights: NetworkWeights, memory: Floats, statistics: Floats) -> Floats:
     """(bars, assets) log-odds that a break began in about the last 24 bars. Advances `memory`."""
-    bars, assets, count = statistics.shape
-    odds, bar_inputs = np.empty((bars, assets), np.float32), np.empty((assets, BAR_INPUTS), np.float32)
+    step = max(_ROWS_AT_ONCE // len(memory), 1)
+    runs = (statistics[first : first + step] for first in range(0, len(statistics), step))
+    return np.concatenate([_odds(weights, memory, run) for run in runs])
+
+
+def _odds(weights: NetworkWeights, memory: Floats, statistics: Floats) -> Floats:
+    inputs = statistics - weights.mean
+    inputs /= weights.scale
+    inputs.clip(-INPUT_LIMIT, INPUT_LIMIT, out=inputs)
+    reading = _rectified(_layer(inputs[..., -BAR_INPUTS:], weights.reading))
+    memories = _remember(memory, _layer(reading, weights.gates_from_reading), weights.gates_from_memory)
+    count = len(weights.mean)
+    first = _rectified(inputs @ weights.first[:count] + _layer(memories, weights.first[count:]))
+    return _layer(_rectified(_layer(first, weights.second)), weights.last)[..., 0]
+
+
+def _remember(memory: Floats, seen: Floats, weights: Floats) -> Floats:
+    """A gated recurrent unit's memory after each bar. Gates are in PyTorch's order: reset, update, new."""
     units = memory.shape[1]
-    inputs = np.empty((assets, count + units), np.float32)
-    # Bar by bar, so that rounding cannot depend on how the bars were batched.
-    for bar in range(bars):
-        for asset in range(assets):
-            for place in range(count):
-                value = (statistics[bar, asset, place] - weights.mean[place]) / weights.scale[place]
-                inputs[asset, place] = min(max(value, -INPUT_LIMIT), INPUT_LIMIT)
-            for place in range(BAR_INPUTS):
-                bar_inputs[asset, place] = inputs[asset, count - BAR_INPUTS + place]
-        _remember(weights, memory, _layer(bar_inputs, weights.reading, 0.0))
-        for asset in range(assets):
-            for unit in range(units):
-                inputs[asset, count + unit] = memory[asset, unit]
-        hidden = _layer(_layer(inputs, weights.first, 0.0), weights.second, 0.0)
-        last = _layer(hidden, weights.last, -np.inf)
-        for asset in range(assets):
-            odds[bar, asset] = last[asset, 0]
-    return odds
+    memories = np.empty((len(seen), *memory.shape), np.float32)
+    for bar, now in enumerate(seen):
+        recalled = _layer(memory, weights)
+        # The logistic function, by way of the faster tanh.
+        gates = np.tanh((now[:, :-units] + recalled[:, :-units]) * 0.5) * 0.5 + 0.5
+        new = np.tanh(now[:, -units:] + gates[:, :units] * recalled[:, -units:])
+        memories[bar] = memory[:] = new + gates[:, units:] * (memory - new)
+    return memories
 
 
-@kernel
-def _remember(weights: NetworkWeights, memory: Floats, reading: Floats) -> None:
-    """One step of a gated recurrent unit, with the gates in PyTorch's order: reset, update, new."""
-    seen = _layer(reading, weights.gates_from_reading, -np.inf)
-    recalled = _layer(memory, weights.gates_from_memory, -np.inf)
-    assets, units = memory.shape
-    for asset in range(assets):
-        for unit in range(units):
-            update_at, new_at = units + unit, 2 * units + unit
-            reset = _sigmoid(seen[asset, unit] + recalled[asset, unit])
-            update = _sigmoid(seen[asset, update_at] + recalled[asset, update_at])
-            new = 2 * _sigmoid(2 * (seen[asset, new_at] + reset * recalled[asset, new_at])) - 1
-            memory[asset, unit] = new + update * (memory[asset, unit] - new)
-
-
-@kernel
-def _sigmoid(value: float) -> float:
-    return 1 / (1 + np.exp(np.float32(-value)))
-
-
-@kernel
-def _layer(inputs: Floats, weights: Floats, floor: float) -> Floats:
-    outputs, bias = np.dot(inputs, weights[:-1]), weights[-1]
-    for row in outputs:
-        for unit in range(len(row)):
-            row[unit] = max(row[unit] + bias[unit], floor)
+def _layer(inputs: Floats, weights: Floats) -> Floats:
+    # numpy multiplies each bar's matrix on its own, so rounding cannot depend on how bars were batched.
+    outputs = inputs @ weights[:-1]
+    outputs += weights[-1]
     return outputs
+
+
+def _rectified(values: Floats) -> Floats:
+    return np.maximum(values, 0, out=values)

@@ -43,7 +43,7 @@ def fit_predictor(returns: Floats) -> Predictor | None:
     members = np.flatnonzero(well_covered(returns))
     if len(members) < 2:
         return None
-    window = np.ascontiguousarray(returns[:, members], dtype=np.float64)
+    window = np.ascontiguousarray(returns.take(members, axis=1), dtype=np.float64)
     present = ~np.isnan(window)
     size, beta, spread, cleaned, own = _fit_market(window)
 
@@ -51,12 +51,14 @@ def fit_predictor(returns: Floats) -> Predictor | None:
     fit = graphical_lasso(
         correlation(np.where(present, cleaned, np.nan)), _penalty(len(members), len(window))
     )
-    scale = np.sqrt(np.einsum("ij,ij->j", cleaned, cleaned)) + 1e-12
+    scale = np.sqrt(_column_products(cleaned, cleaned)) + 1e-12
     weights = -fit.precision * np.outer(scale / np.diag(fit.precision), 1 / scale)
     np.fill_diagonal(weights, 0.0)
     gain, miss = _calibrate(cleaned, cleaned @ weights.T, present)
 
     def widen(values: Floats, fill: float) -> Floats:
+        if len(members) == returns.shape[1]:
+            return values
         wide = np.full((returns.shape[1],) * values.ndim, fill)
         wide[np.ix_(*[members] * values.ndim)] = values
         return wide
@@ -78,20 +80,23 @@ def _penalty(assets: int, bars: int) -> float:
 @kernel
 def split_bar(moves: Floats, beta: Floats, spread: Floats, usual_dispersion: float) -> tuple[float, float]:
     """A bar's robust market move, and its dispersion: the typical own move in units of `spread`."""
-    market, dispersion, count = 0.0, np.inf, 0
+    # In units of `spread`. With both at zero, a missing asset adds nothing to any sum.
+    scaled, slopes, count = np.empty(len(moves)), np.empty(len(moves)), 0
+    for asset in range(len(moves)):
+        present, unit = moves[asset] == moves[asset], 1 / spread[asset]
+        scaled[asset], slopes[asset] = moves[asset] * unit if present else 0.0, beta[asset] * unit * present
+        count += present
+    market, dispersion = 0.0, np.inf
     for _ in range(4):
-        cross, squares = 0.0, 1e-12
+        cross, squares, total = 0.0, 1e-12, 0.0
         for asset in range(len(moves)):
-            own = abs(moves[asset] - beta[asset] * market) / spread[asset]
-            weight = min(1.0, 1.5 * dispersion / (own + 1e-12)) * beta[asset] / spread[asset] ** 2
-            cross += weight * moves[asset] if own == own else 0.0
-            squares += weight * beta[asset] if own == own else 0.0
+            own = abs(scaled[asset] - slopes[asset] * market)
+            weight = min(1.0, 1.5 * dispersion / (own + 1e-12)) * slopes[asset]
+            cross += weight * scaled[asset]
+            squares += weight * slopes[asset]
         market = cross / squares
-        total, count = 0.0, 0
         for asset in range(len(moves)):
-            own = abs(moves[asset] - beta[asset] * market) / spread[asset]
-            total += min(own, 2.2 * dispersion) if own == own else 0.0
-            count += own == own
+            total += min(abs(scaled[asset] - slopes[asset] * market), 2.2 * dispersion)
         dispersion = total / max(count, 1) + 1e-6
     trust = count**2 / (count**2 + 3 * _FEW_ASSETS**2) if count > _FEW_ASSETS else 0.0
     return market, trust * dispersion + (1 - trust) * usual_dispersion
@@ -113,7 +118,8 @@ def _fit_market(window: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]
             if not np.isnan(window[bar, asset]):
                 size[asset] += abs(window[bar, asset])
                 counts[asset] += 1
-    size /= counts
+    for asset in range(assets):
+        size[asset] /= counts[asset]
     beta, spread, moves = np.ones(assets), np.full(assets, 0.6), np.empty(assets)
     cleaned, own = np.empty((bars, assets)), np.empty((bars, assets))
     for round_ in range(3):
@@ -140,28 +146,17 @@ def _fit_market(window: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]
     return size, beta, spread, cleaned, own
 
 
-@kernel
 def _calibrate(actual: Floats, predicted: Floats, present: Mask) -> tuple[Floats, Floats]:
     """The factor that gives each prediction a slope of one, and the root mean square error left."""
-    bars, assets = actual.shape
-    counts, cross, squares, totals = (
-        np.zeros(assets),
-        np.zeros(assets),
-        np.full(assets, 1e-12),
-        np.zeros(assets),
-    )
-    for bar in range(bars):
-        for asset in range(assets):
-            weight = 1.0 if present[bar, asset] else 0.0
-            counts[asset] += weight
-            cross[asset] += weight * actual[bar, asset] * predicted[bar, asset]
-            squares[asset] += weight * predicted[bar, asset] ** 2
-            totals[asset] += weight * actual[bar, asset] ** 2
-    gain, miss = np.empty(assets), np.empty(assets)
-    for asset in range(assets):
-        # Weak links are mostly luck, and gain no weight.
-        explained = cross[asset] ** 2 / squares[asset] / (totals[asset] + 1e-12)
-        gain[asset] = min(max(cross[asset] / squares[asset], 0.0), 1 + explained)
-        left = totals[asset] - 2 * gain[asset] * cross[asset] + gain[asset] ** 2 * squares[asset]
-        miss[asset] = max(np.sqrt(max(left, 0.0) / counts[asset]), _SMALLEST_MISS)
-    return gain, miss
+    if not present.all():
+        actual, predicted = actual * present, predicted * present
+    cross, totals = _column_products(actual, predicted), _column_products(actual, actual)
+    squares = _column_products(predicted, predicted) + 1e-12
+    # Weak links are mostly luck, and gain no weight.
+    gain = np.clip(cross / squares, 0.0, 1 + cross**2 / squares / (totals + 1e-12))
+    left = np.maximum(totals - 2 * gain * cross + gain**2 * squares, 0.0)
+    return gain, np.maximum(np.sqrt(left / present.sum(axis=0)), _SMALLEST_MISS)
+
+
+def _column_products(first: Floats, second: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", first, second))

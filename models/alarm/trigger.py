@@ -86,25 +86,31 @@ def new_trigger(assets: int) -> Trigger:
 def raise_breaks(trigger: Trigger, rate: float, evidence: Floats, market: Floats) -> Raised:
     """Advance through (bars, assets) evidence. `rate` is the wanted number of breaks and notices per bar."""
     bars, assets = evidence.shape
-    passed, fresh = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.bool_)
+    fresh, leaps = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.bool_)
     crowd, calmed = np.zeros((bars, assets), np.bool_), np.zeros((bars, assets), np.bool_)
+    passed, is_fresh = np.zeros(assets, np.bool_), np.zeros(assets, np.bool_)
     alarm, notices = np.full((bars, assets), np.nan, np.float32), np.zeros(bars, np.int8)
     start = _START + _PER_LOG_RATE * np.log(max(assets, _SMALLEST_WATCHLIST) / rate / 1000)
     for bar in range(bars):
         line, judged = start + trigger.offset[0], 0
         for asset, value in enumerate(evidence[bar]):
-            passed[bar, asset], fresh[bar, asset] = _follow_asset(trigger, asset, value, line)
+            passed[asset], is_fresh[asset] = _follow_asset(trigger, asset, value, line)
             calmed[bar, asset] = not trigger.broken[asset]
             if not np.isnan(value):
                 judged += 1
                 alarm[bar, asset] = min(max(1 + (value - line) / _DISPLAY_SPAN, 0.0), 2.0)
-        if judged > 0:
-            if _is_crowded(trigger, evidence[bar], line, rate, judged):
-                _merge_breaks(evidence[bar], passed[bar], crowd[bar])
-            move = abs(market[bar]) if judged > 2 else 0.0
-            notices[bar] = _follow_market(trigger, move, rate, bool(crowd[bar].any()))
-            _adjust_line(trigger, rate, (passed[bar] & fresh[bar]).sum() + (notices[bar] > 0))
-    return Raised(passed & fresh, passed & ~fresh, crowd, calmed, alarm, notices)
+        if judged == 0:
+            continue
+        if _is_crowded(trigger, evidence[bar], line, rate, judged):
+            _merge_breaks(evidence[bar], passed, crowd[bar])
+        raised, crowded = 0, False
+        for asset in range(assets):
+            fresh[bar, asset] = passed[asset] and is_fresh[asset]
+            leaps[bar, asset] = passed[asset] and not is_fresh[asset]
+            raised, crowded = raised + fresh[bar, asset], crowded or crowd[bar, asset]
+        notices[bar] = _follow_market(trigger, abs(market[bar]) if judged > 2 else 0.0, rate, crowded)
+        _adjust_line(trigger, rate, raised + (notices[bar] > 0))
+    return Raised(fresh, leaps, crowd, calmed, alarm, notices)
 
 
 @kernel

@@ -16,10 +16,14 @@ def find_falls(recent: Floats, market: Floats) -> Ints:
     Advances `recent`: the window's returns since the last fall that was told, the newest first, then zeros.
     """
     spans = np.zeros(len(market), np.int64)
-    for bar, move in enumerate(market):
-        recent[1:] = recent[:-1].copy()
-        recent[0] = 0.0 if np.isnan(move) else move
-        totals = np.cumsum(recent)
-        if totals.min() <= -FALL:
-            spans[bar], recent[:] = totals.argmin() + 1, 0.0
+    for bar in range(len(market)):
+        total, lowest, span = 0.0, np.inf, 0
+        entering = 0.0 if np.isnan(market[bar]) else np.float64(market[bar])
+        for back in range(len(recent)):
+            recent[back], entering = entering, recent[back]
+            total += recent[back]
+            if total < lowest:
+                lowest, span = total, back + 1
+        if lowest <= -FALL:
+            spans[bar], recent[:] = span, 0.0
     return spans

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.arrays import Floats
 from models.compiled import kernel
+from models.median import median_in_place
 from models.outlook.outcomes import HORIZON_BARS
 from models.outlook.severity import PER_LOG_RATE, USUAL_LINE
 
@@ -46,7 +47,7 @@ def forecast(
     risk, risk_range = np.empty_like(own), np.empty_like(own)
     trouble, jump = np.empty_like(own), np.empty_like(own)
     for bar in range(len(own)):
-        small = _SMALL_SHARE * np.nanmedian(usual[bar])
+        small = _SMALL_SHARE * median_in_place(usual[bar].copy())
         for asset, row in enumerate(inputs[bar]):
             unit, odds = usual[bar, asset], _linear(weights.trouble_odds, row)
             risk[bar, asset] = np.exp(_linear(weights.log_risk, row))

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints
 from models.compiled import kernel
+from models.median import median_in_place
 from models.outlook.own_moves import OwnMoves
 
 
@@ -112,7 +113,7 @@ def forecast_inputs(averages: MovingAverages, moves: OwnMoves, predicted: Floats
                 known = CALM_EVIDENCE if np.isnan(evidence[bar, asset]) else evidence[bar, asset]
                 row[_EVIDENCE] = min(max(known, -EVIDENCE_LIMIT), EVIDENCE_LIMIT)
         for place, source in enumerate(_MEDIANS_OF):
-            inputs[bar, :, _FIRST_MEDIAN + place] = np.nanmedian(inputs[bar, :, source])
+            inputs[bar, :, _FIRST_MEDIAN + place] = median_in_place(inputs[bar, :, source].copy())
     return inputs
 
 

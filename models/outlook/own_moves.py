@@ -9,6 +9,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask
 from models.compiled import kernel
+from models.median import median_in_place
 from models.outlook.outcomes import HORIZON_BARS
 
 USUAL_BARS = 720
@@ -74,11 +75,14 @@ def find_own_moves(model: MarketModel, moves: Floats, elapsed: Floats, restarts:
     bars, assets = moves.shape
     own, usual = np.full((bars, assets), np.nan, np.float32), np.full((bars, assets), np.nan, np.float32)
     implied, market_usual, market = own.copy(), own.copy(), np.zeros(bars, np.float32)
+    fresh = np.empty(assets)
     for bar in range(bars):
         _slide_window(model, restarts[bar])
-        judged = ~np.isnan(moves[bar]) & (model.absent <= LONGEST_HOLE)
-        if judged.any():
-            market[bar] = np.median((moves[bar] - model.missed_market)[judged])
+        for asset in range(assets):
+            judged = model.absent[asset] <= LONGEST_HOLE
+            fresh[asset] = moves[bar, asset] - model.missed_market[asset] if judged else np.nan
+        median = median_in_place(fresh)
+        market[bar] = 0.0 if np.isnan(median) else median
         slot = model.bars[0] % _DEPTH
         model.market[slot] = market[bar]
         for asset in range(assets):
@@ -87,7 +91,7 @@ def find_own_moves(model: MarketModel, moves: Floats, elapsed: Floats, restarts:
                 model.missed_market[asset] + market[bar],
             )
             beta, usual[bar, asset], market_usual[bar, asset] = _fit(model.sums[asset])
-            if judged[asset]:
+            if model.absent[asset] <= LONGEST_HOLE and not np.isnan(moves[bar, asset]):
                 implied[bar, asset] = beta * market_move
                 own[bar, asset] = (moves[bar, asset] - beta * market_move) / np.sqrt(span)
             model.returns[slot, asset] = moves[bar, asset] if span == 1 else np.nan

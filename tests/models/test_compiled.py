@@ -11,7 +11,15 @@ from sample.limits import LIMIT
 def limit():
     return LIMIT
 """
-REPORT = "from sample.kernel import limit; print(limit(), len(limit.stats.cache_hits))"
+REPORT = """
+from numba.core.event import install_recorder
+from models.compiled import is_cached
+from sample.kernel import limit
+
+cached = is_cached(limit)
+with install_recorder("numba:compile") as compiled:
+    print(limit(), cached, bool(compiled.buffer))
+"""
 
 
 def test_a_cached_kernel_is_compiled_again_only_when_an_imported_constant_changes(tmp_path):
@@ -21,9 +29,13 @@ def test_a_cached_kernel_is_compiled_again_only_when_an_imported_constant_change
     (package / "limits.py").write_text("from sample.base import BASE\nLIMIT = 2 * BASE\n")
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
 
-    def value_and_hits(base):
+    def value_cached_compiled(base):
         (package / "base.py").write_text(f"BASE = {base}\n")
         command = [sys.executable, "-B", "-c", REPORT]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
 
-    assert [value_and_hits(base) for base in (4, 4, 5)] == [["8", "0"], ["8", "1"], ["10", "0"]]
+    assert [value_cached_compiled(base) for base in (4, 4, 5)] == [
+        ["8", "False", "True"],
+        ["8", "True", "False"],
+        ["10", "False", "True"],
+    ]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.covariance import graphical_lasso as sklearn_lasso
 
-from models import glasso
+from models import compiled, glasso
 from models.glasso import FitError, graphical_lasso
 from tests.markets import random_correlation
 
@@ -81,7 +81,7 @@ def test_impossible_input_is_refused(corr, alpha, cause):
 
 
 def test_the_solver_releases_the_gil():
-    assert glasso._ascend.targetoptions["nogil"]
+    assert compiled._compiled(glasso._ascend.__wrapped__).targetoptions["nogil"]
 
 
 def test_real_windows(shared_data):
