@@ -30,9 +30,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     from services.commands.output import progress_bar, refuse_overwriting, result_file
     from services.commands.scanning import scan, summary
+    from services.engine.precompile import compile_on_other_cores
     from services.sources.opening import load_prices
 
     refuse_overwriting(arguments.file, arguments.alerts, arguments.scores)
+    compile_on_other_cores()
     with result_file(arguments.alerts) as alerts_file:
         with result_file(arguments.scores) as scores_file, progress_bar() as progress:
             prices = load_prices(source, progress, with_funding=False)

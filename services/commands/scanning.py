@@ -20,7 +20,6 @@ from services.core.times import DAY_MS, interval_name, to_datetime
 from services.core.warm_up import require_scorable
 from services.engine.engine import Engine
 from services.engine.history import History, Standing
-from services.engine.kl_backfill import useful_threads
 from services.engine.track_record import TrackRecord, is_loud, track_record
 from services.wording.alerts import sentence
 from services.wording.market import TROUBLE_WORDS, track_record_words
@@ -46,7 +45,7 @@ def scan(
 ) -> ScanResult:
     """Find the alerts. KL scores are computed only for a `scores_file`, and written as they come."""
     require_scorable(prices, settings)
-    threads, kl_scores = threads or useful_threads(len(prices.assets)), scores_file is not None
+    kl_scores = scores_file is not None
     engine = Engine(
         prices.assets, prices.interval_ms, settings, _CHUNK_BARS + HORIZON_BARS, threads, kl_scores
     )

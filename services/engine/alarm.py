@@ -1,5 +1,6 @@
 """The alarm: a sequential test for breaks."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from models.alarm.predictor import Predictor, fit_predictor
 from models.arrays import Floats, Mask
 from services.engine.fitted import read_weights
 from services.engine.history import History
+from services.engine.threads import Mapper
 from services.engine.windows import References
 
 WEIGHTS_FILE = "alarm_weights.json"
@@ -22,6 +24,14 @@ def fitted_weights() -> NetworkWeights:
     return NetworkWeights(**read_weights(WEIGHTS_FILE, INPUT_NAMES))
 
 
+def fit_predictors(
+    references: References, history: History, rows: Iterable[int], each: Mapper = map
+) -> Iterator[Predictor | None]:
+    """The predictor that serves each of `rows`."""
+    windows = (references.window(history, row, lag=REFIT_BARS) for row in rows)
+    return each(lambda window: window and fit_predictor(window.returns), windows)
+
+
 class InputReader:
     """Keeps the predictor fresh and feeds the detector."""
 
@@ -30,8 +40,7 @@ class InputReader:
         self.predictor: Predictor | None = None
 
     def refit(self, references: References, history: History, row: int) -> None:
-        window = references.window(history, row, lag=REFIT_BARS)
-        self.predictor = None if window is None else fit_predictor(window.returns)
+        self.predictor = next(fit_predictors(references, history, [row]))
 
     def read(self, returns: Floats) -> Readings | None:
         return None if self.predictor is None else read_bars(self.detector, self.predictor, returns)

@@ -1,7 +1,6 @@
 """The one engine: runs bars through the stages, and records what each returns."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,9 +26,10 @@ from services.engine.kl_scores import KlScorer, KlScores
 from services.engine.market import fall_bars
 from services.engine.quality import CleanBars, PriceCleaner, rows_with_a_price
 from services.engine.snapshot import Snapshot
+from services.engine.threads import mapping_ahead, useful_threads
 from services.engine.windows import References, last_refit
 
-_BATCH_BARS = 8 * REFIT_BARS
+_BATCH_BARS = 16 * REFIT_BARS
 
 
 class _Block(NamedTuple):
@@ -38,6 +38,9 @@ class _Block(NamedTuple):
     rows: slice
     members: Mask
     scorer: KlScorer
+
+    def score(self, history: History) -> KlScores:
+        return self.scorer.score(history, self.rows, self.members)
 
 
 class Engine:
@@ -49,12 +52,12 @@ class Engine:
         interval_ms: int,
         settings: Settings,
         keep_bars: int = 5_000,
-        threads: int = 1,
+        threads: int | None = None,
         kl_scores: bool = True,
     ) -> None:
         """Without `kl_scores`, only alerts are found, until `backfill` is called.
 
-        More `threads` speed up the scores of many assets.
+        A history of many assets is shared among `threads`, by default as many as are of use.
         """
         check_size(len(assets), 0)
         # In the order of their names, so that the order of columns cannot matter.
@@ -62,7 +65,7 @@ class Engine:
         longest = REFERENCE_BARS_RANGE[1] if settings.pinned_ms else settings.reference_bars
         needed = max(longest + settings.recent_bars + 2 * REFIT_BARS, LOOK_BACK_BARS, fall_bars(interval_ms))
         self._buffer = HistoryBuffer(self._assets, interval_ms, max(keep_bars, needed))
-        self._threads, self.kl_scores = threads, kl_scores
+        self._threads, self.kl_scores = threads or useful_threads(len(assets)), kl_scores
         self._backfill: KlBackfill | None = None
         self._cleaner = PriceCleaner(self._assets, interval_ms)
         self._references = References(settings)
@@ -202,25 +205,34 @@ class Engine:
         return list(checkpoint.arrays_in((stages, self._next_number, self._log_scores)))
 
     def _advance_batch(self, prices: Prices) -> list[Alert]:
-        rows, blocks = self._buffer.append(len(prices)), []
+        rows = self._buffer.append(len(prices))
         bars, alerts = self._cleaner.check(prices.times, prices.closes)
         self._record(rows, prices, bars)
-        for refit in range(last_refit(self._buffer.rows, rows.start), rows.stop, REFIT_BARS):
+        history, (blocks, notices) = self._buffer.rows, self._blocks(rows)
+        alerts += notices
+        with mapping_ahead(min(self._threads, len(blocks))) as each:
+            # The longest tasks first, so that the threads end together.
+            scores = each(lambda block: block.score(history), blocks if self.kl_scores else ())
+            self._estimators.expect(history, rows, each)
+            for block in blocks:
+                own_bars = bars.cut(slice(block.rows.start - rows.start, block.rows.stop - rows.start))
+                for part in _around(own_bars.suspect):
+                    first = block.rows.start + part.start
+                    alerts += self._judge(first, own_bars.cut(part), block.members[part])
+            self._record_scores(rows, scores)
+        return sorted(alerts, key=lambda alert: alert.time_ms)
+
+    def _blocks(self, rows: slice) -> tuple[list[_Block], list[Alert]]:
+        """Cut rows at each refit. Also returns notices about the references."""
+        history, blocks, notices = self._buffer.rows, [], []
+        for refit in range(last_refit(history, rows.start), rows.stop, REFIT_BARS):
             if refit >= rows.start or self._fits is None:
                 self._fits = self._refit(max(refit, rows.start))
-                alerts += self._references.notices(self._buffer.rows, refit)
+                notices += self._references.notices(history, refit)
             block = slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop))
             coverage, scorer = self._fits
-            members = coverage.members(self._buffer.rows, block)
-            own_bars = bars.cut(slice(block.start - rows.start, block.stop - rows.start))
-            for part in _around(own_bars.suspect):
-                alerts += self._judge(block.start + part.start, own_bars.cut(part), members[part])
-            blocks.append(_Block(block, members, scorer))
-        if self.kl_scores:
-            self._score(rows, blocks)
-        else:
-            self._buffer.write(rows, deferred=True)
-        return sorted(alerts, key=lambda alert: alert.time_ms)
+            blocks.append(_Block(block, coverage.members(history, block), scorer))
+        return blocks, notices
 
     def _record(self, rows: slice, prices: Prices, bars: CleanBars) -> None:
         """Write down the prices, and what can be trusted of them."""
@@ -249,16 +261,11 @@ class Engine:
         write(rows, alarm=alarm, incident=incident)
         return withdrawals + alerts
 
-    def _score(self, rows: slice, blocks: list[_Block]) -> None:
-        """Record the KL scores."""
-
-        def score_block(block: _Block) -> KlScores:
-            return block.scorer.score(self._buffer.rows, block.rows, block.members)
-
-        # Each block starts cold, so blocks scored side by side give the same result to the last bit.
-        with ThreadPoolExecutor(self._threads) as pool:
-            each = pool.map if min(self._threads, len(blocks)) > 1 else map
-            score, terms = map(np.concatenate, zip(*each(score_block, blocks), strict=True))
+    def _record_scores(self, rows: slice, scores: Iterator[KlScores]) -> None:
+        if not self.kl_scores:
+            self._buffer.write(rows, deferred=True)
+            return
+        score, terms = map(np.concatenate, zip(*scores, strict=True))
         self._buffer.write(
             rows, score=score, terms=terms, usual_score=follow_usual_scores(self._log_scores, score)
         )

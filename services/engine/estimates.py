@@ -1,17 +1,20 @@
 """Everything that is estimated bar by bar: own moves, the evidence of breaks, and the forecast of risk."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from models.alarm.detector import REFIT_BARS
+from models.alarm.predictor import Predictor
 from models.arrays import Floats, Mask
 from models.outlook.own_moves import find_own_moves, new_market_model
-from services.engine.alarm import Alarm
+from services.engine.alarm import Alarm, fit_predictors
 from services.engine.checkpoint import arrays_in
 from services.engine.history import History
 from services.engine.outlook import Forecaster
 from services.engine.quality import CleanBars
+from services.engine.threads import Mapper
 from services.engine.windows import References
 
 
@@ -31,6 +34,7 @@ class Estimators:
         self._references = references
         self._market_model = new_market_model(assets)
         self._alarm = Alarm(assets)
+        self._coming: Iterator[Predictor | None] = iter(())
         self._forecaster = Forecaster(assets, interval_ms)
         self.memory = list(arrays_in((self._market_model, self._alarm.memory, self._forecaster.averages)))
         """All the arrays that change from bar to bar."""
@@ -41,12 +45,17 @@ class Estimators:
         """Move on to the reference that serves `row`."""
         self._alarm.reader.refit(self._references, history, row)
 
+    def expect(self, history: History, rows: slice, each: Mapper) -> None:
+        """Begin the refits of the rows that `advance` will be given next."""
+        refits = rows.start + np.flatnonzero(history.number[rows] % REFIT_BARS == 0)
+        self._coming = fit_predictors(self._references, history, refits.tolist(), each)
+
     def advance(self, history: History, first: int, bars: CleanBars, members: Mask) -> Estimates:
         """Take in the rows from `first` on. They share a reference, and a suspect bar comes alone."""
         if bars.after_bad_close[0].any():
             self._redo_without(bars.after_bad_close[0])
         if history.number[first] % REFIT_BARS == 0:
-            self.refit(history, first)
+            self._alarm.reader.predictor = next(self._coming)
         inputs = bars.returns, bars.moves, bars.elapsed, bars.restarts, members
         self.undo = [array.copy() for array in (*self.memory, *inputs)] if bars.suspect[0] else []
         return self._estimate(*inputs)

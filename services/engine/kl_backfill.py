@@ -1,6 +1,5 @@
 """Works out deferred KL scores on other cores, the newest first, while the engine goes on with live bars."""
 
-import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -10,15 +9,8 @@ from models.alarm.detector import REFIT_BARS
 from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.kl_scores import KlScorer, KlScores
+from services.engine.threads import useful_threads
 from services.engine.windows import References, last_refit
-
-# Below this, a bar's time goes to Python, which threads cannot share.
-_ASSETS_PER_THREAD = 25
-_MOST_THREADS = 8
-
-
-def useful_threads(assets: int) -> int:
-    return max(min(os.cpu_count() or 1, assets // _ASSETS_PER_THREAD, _MOST_THREADS), 1)
 
 
 class KlBackfill:

@@ -11,7 +11,7 @@ KEPT_PRICES = 5_000_000
 """About 225 MB of scores."""
 
 _STEP_WORK, _STEP_BARS = 200_000, (2, 250)  # A bar costs about assets squared: a step lasts near 0.1 s.
-_ALERTS_ONLY_SPEED = 20
+_ALERTS_ONLY_SPEED = 50
 
 
 class Backlog:

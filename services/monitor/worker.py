@@ -16,6 +16,7 @@ from services.core.prices import Prices
 from services.core.progress import Stopped
 from services.core.settings import Settings
 from services.core.times import DAY_MS
+from services.engine.precompile import compile_on_other_cores
 from services.monitor.bookkeeper import Bookkeeper
 from services.monitor.commands import Acknowledge, ApplySettings, Command, Mute, Settle
 from services.monitor.digest import digest
@@ -75,6 +76,7 @@ class Worker:
         self._published: MonitorState | None = None
 
     def run(self, afresh: bool) -> None:
+        compile_on_other_cores()
         with closing(self._choices):
             try:
                 while not self._inbox.stopped.is_set():
