@@ -1,18 +1,37 @@
 """Reading panels and timing calls, for all benchmarks."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from models.arrays import Ints
+from services.commands import wide_csv
 from services.core.prices import Prices
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
 
+CHECKOUT = Path(__file__).parents[1]
+
 
 def read_panel(path: str) -> Prices:
     return read_files(FileSource((path,)))
+
+
+def write_panel(prices: Prices, path: Path) -> None:
+    with path.open("wb") as file:
+        wide_csv.write_header(file, prices.assets)
+        wide_csv.write_rows(file, prices.times, prices.closes)
+
+
+def run_command(*arguments: str | Path, checkout: Path = CHECKOUT, **variables: str) -> None:
+    """In a process of its own, with these environment variables."""
+    command = [sys.executable, checkout / "main.py", *arguments]
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | variables)
 
 
 def complete_slice(prices: Prices, assets: int, bars: int, seed: int = 0) -> Prices:

@@ -48,7 +48,7 @@ def scan_against_recipe(prices: Prices) -> tuple[float, float]:
 def live_bar_against_glassofast(prices: Prices) -> tuple[float, float]:
     """Mean seconds of a bar with its snapshot, refits included, and of glassoFast on the reference window."""
     settings = Settings()
-    engine = Engine(prices.assets, prices.interval_ms, settings)
+    engine = Engine(prices.assets, prices.interval_ms, settings, threads=1)
     engine.advance(prices[:-LIVE_BARS])
     began = time.perf_counter()
     for bar in range(len(prices) - LIVE_BARS, len(prices)):

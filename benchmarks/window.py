@@ -25,7 +25,7 @@ import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.common import busiest, read_panel
+from benchmarks.common import CHECKOUT, busiest, read_panel
 from benchmarks.driving import click_node, is_scored, pause, replay, running_window, settle, wait
 from services.core.paths import HOME_VARIABLE
 from services.core.prices import Prices
@@ -55,14 +55,14 @@ sys.exit(main.main(["--demo"]))
 """
 
 
-def launch_seconds(repeats: int = 3) -> Figures:
+def launch_seconds(repeats: int = 3, checkout: Path = CHECKOUT, **variables: str) -> Figures:
     """From the start of the process, the best of several runs."""
     runs = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as home:
-            environment, began = os.environ | {HOME_VARIABLE: home}, time.perf_counter()
+            environment, began = os.environ | variables | {HOME_VARIABLE: home}, time.perf_counter()
             with subprocess.Popen(
-                [sys.executable, "-c", _LAUNCH], stdout=subprocess.PIPE, env=environment
+                [sys.executable, "-c", _LAUNCH], stdout=subprocess.PIPE, env=environment, cwd=checkout
             ) as child:
                 runs.append([time.perf_counter() - began for _ in child.stdout or ()][:2])
     return dict(
