@@ -1,6 +1,6 @@
 """From what the user chose to its prices. Each source's heavy imports wait until it is used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -53,11 +53,6 @@ def load_named(
     return assets, _held_bars(
         prices, with_typed(held or {}, typed, assets, int(prices.times[-1]), prices.interval_ms)
     )
-
-
-def resolve_names(source: Source, names: Sequence[str], progress: Progress) -> dict[str, str]:
-    """The asset that each typed name means. Use `load_named` if their prices are needed too."""
-    return load_named(source, dict.fromkeys(names, -1), progress)[0]
 
 
 def _held_bars(prices: Prices, first_ms: dict[str, int]) -> HeldBars:

@@ -8,8 +8,10 @@ import argparse
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from services.core.errors import UserError
-from services.core.times import interval_name
+from services.core.times import DAY_MS, interval_name
 from services.sources.demo import demo_prices
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
@@ -33,6 +35,9 @@ def main():
         exchange = LocalExchange(prices, closed, speed, arguments.port)
     except (UserError, OSError) as error:
         raise SystemExit(str(error)) from None
+    if prices.volumes is not None:
+        daily = np.nanmean(prices.volumes * prices.closes, axis=0) * DAY_MS / prices.interval_ms
+        exchange.book.turnover = dict(zip(prices.assets, np.nan_to_num(daily).tolist(), strict=True))
     # A server that runs for hours keeps no log of requests.
     exchange.hooks.append(lambda request: exchange.requests.clear())
     with exchange, suppress(KeyboardInterrupt):

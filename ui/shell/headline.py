@@ -85,7 +85,7 @@ def _stop(state: MonitorState) -> Headline | None:
     alert = stops[0].latest
     review = next(
         each
-        for each in state.book.reviews
+        for each in (state.quoted_book or state.book).reviews
         if (alert.incident or "").startswith(each.position.incident_prefix)
     )
     said, when = words(alert), time_text(alert.time_ms, review.position.interval_ms, year=False)

@@ -24,20 +24,23 @@ class _Ban(msgspec.Struct):
 
 def save_ban(source: ExchangeSource, fault: RequestFault) -> None:
     try:
-        write_atomically(_path(source), msgspec.json.encode(_Ban(time.time() + fault.wait_s, str(fault))))
+        write_atomically(
+            address_file("ban", source), msgspec.json.encode(_Ban(time.time() + fault.wait_s, str(fault)))
+        )
     except (OSError, UserError) as error:
         _log.info("A ban could not be saved: %s", error)
 
 
 def standing_ban(source: ExchangeSource) -> RequestFault | None:
     try:
-        ban = msgspec.json.decode(_path(source).read_bytes(), type=_Ban)
+        ban = msgspec.json.decode(address_file("ban", source).read_bytes(), type=_Ban)
     except (OSError, UserError, msgspec.DecodeError):
         return None
     wait_s = min(ban.until_s - time.time(), LONGEST_BAN_S)
     return RequestFault(ban.reason, Remedy.SLOW_DOWN, wait_s) if wait_s > 0 else None
 
 
-def _path(source: ExchangeSource) -> Path:
+def address_file(about: str, source: ExchangeSource) -> Path:
+    """For what an exchange holds against this address, in any of its markets."""
     server = hashlib.sha256((source.url or "").rstrip("/").encode()).hexdigest()[:8]
-    return data_dir() / f"ban-{ccxt_id(source)}-{server}.json"
+    return data_dir() / f"{about}-{ccxt_id(source)}-{server}.json"

@@ -14,6 +14,7 @@ from services.core.errors import UserError
 from services.core.http import proxy_for
 from services.core.limits import check_size
 from services.core.times import SECOND_MS
+from services.sources.exchange.allowance import AllowanceMeter
 from services.sources.exchange.coins import Market, market_from
 from services.sources.exchange.faults import Remedy, RequestFault, fault_in_reply
 from services.sources.exchange.gate import Gate
@@ -50,7 +51,8 @@ class Client:
         proxy = proxy_for(address)
         self.route = route_name(self.venue.name, base, proxy)
         """The venue's name, with any mirror or proxy on the way to it."""
-        self.gate = Gate(timing.pace, self.venue.allowance)
+        allowance = self.venue.allowance
+        self.gate = Gate(timing.pace, AllowanceMeter(source, allowance, timing.pace) if allowance else None)
         self.retries = Retries(source, self.route, self.gate, timing)
         self.request_s: float = self.venue.request_s or _CAUTIOUS_SLOWDOWN * api.rateLimit / SECOND_MS
         self.markets: dict[tuple[str, str], Market] = {}
@@ -59,7 +61,7 @@ class Client:
         """The exchange's clock less this computer's, as far as known."""
         self.header_offset_ms = 0
         """The same by the Date header of the latest reply."""
-        self._markets_at = -float("inf")
+        self._markets_at, self._refreshing = -float("inf"), asyncio.Lock()
 
         api.timeout = timing.timeout_s * SECOND_MS
         self._ccxt_cost, api.calculate_rate_limiter_cost = api.calculate_rate_limiter_cost, self._cost
@@ -95,10 +97,11 @@ class Client:
 
     async def refresh_markets(self, older_than_s: float) -> None:
         """One try: the list at hand serves until a new one arrives."""
-        if time.monotonic() - self._markets_at > older_than_s:
-            self._markets_at = time.monotonic()
-            with suppress(RequestFault):
-                await self.retries.once(self._read_markets)
+        async with self._refreshing:
+            if time.monotonic() - self._markets_at > older_than_s:
+                self._markets_at = time.monotonic()
+                with suppress(RequestFault):
+                    await self.retries.once(self._read_markets)
 
     async def _read_markets(self) -> None:
         self.api.timeout = self.timing.markets_timeout_s * SECOND_MS

@@ -100,6 +100,9 @@ class Downloader:
     async def _fetch(self, coin: str, span: Span, count_page: Callable[[], None]) -> Candles:
         pages = self._reader.pages(span)[::-1]
         rows: list[Floats] = []
+        if self.market(coin) is None and coin not in self.set_aside:
+            # It may be newer than our list of markets.
+            await self._client.refresh_markets(older_than_s=self._client.timing.coin_patience_s)
         try:
             await self._check_return(coin, span)
             while pages:

@@ -2,13 +2,12 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from enum import Enum
 
-from services.sources.exchange.venues import Allowance
+from services.sources.exchange.allowance import AllowanceMeter
 
 
 class Priority(Enum):
@@ -35,12 +34,10 @@ def priority(level: Priority) -> Iterator[None]:
 
 
 class Gate:
-    def __init__(self, pace: float, allowance: Allowance | None) -> None:
-        self._pace, self._allowance = pace, allowance
+    def __init__(self, pace: float, meter: AllowanceMeter | None) -> None:
+        self._pace, self._meter = pace, meter
         self._paused_until = 0.0
         self._next_turn = 0.0
-        self._spent: deque[tuple[float, float]] = deque()
-        """When each recent request stops counting against the allowance, and its weight."""
         self._turns = asyncio.Lock()
         self._lobbies = {Priority.ORDINARY: asyncio.Lock(), Priority.IDLE: asyncio.Lock()}
         """Each lets one request at a time into the queue for turns."""
@@ -57,32 +54,14 @@ class Gate:
         """The next request follows no sooner than `cost_s` later."""
         level = _priority.get()
         async with self._lobbies.get(level, nullcontext()):
-            while not await self._try_turn(cost_s, weight, level):
-                await asyncio.sleep(self._room_in_s(weight, level))
+            while wait_s := await self._try_turn(cost_s, weight, level):
+                await asyncio.sleep(wait_s)
 
-    async def _try_turn(self, cost_s: float, weight: float, level: Priority) -> bool:
+    async def _try_turn(self, cost_s: float, weight: float, level: Priority) -> float:
+        """Zero if the turn is taken. Otherwise, the seconds until the allowance has room."""
         async with self._turns:
             while (wait_s := max(self.pause_s, self._next_turn - time.monotonic())) > 0:
                 await asyncio.sleep(wait_s)
-            if self._room_in_s(weight, level):
-                return False
-            now = time.monotonic()
-            self._next_turn = now + cost_s * self._pace
-            if self._allowance and weight:
-                self._spent.append((now + self._allowance.window_s * self._pace, weight))
-            return True
-
-    def _room_in_s(self, weight: float, level: Priority) -> float:
-        """How long until the allowance has room for this request."""
-        if not (self._allowance and weight):
-            return 0.0
-        now = time.monotonic()
-        while self._spent and self._spent[0][0] <= now:
-            self._spent.popleft()
-        excess = weight + sum(spent for _, spent in self._spent) - level.value * self._allowance.weight
-        free_at = now
-        for ends_at, spent in self._spent:
-            if excess <= 0:
-                break
-            excess, free_at = excess - spent, ends_at
-        return free_at - now
+            if not (wait_s := self._meter.spend(weight, level.value) if self._meter and weight else 0):
+                self._next_turn = time.monotonic() + cost_s * self._pace
+            return wait_s

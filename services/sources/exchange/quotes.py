@@ -46,6 +46,7 @@ class QuoteReader:
         """A failed reading sends nothing, so that the last quotes go stale."""
         client, timing = self._client, self._client.timing
         pause_s = max(timing.quote_s, _PAUSES_PER_READING * client.request_s * timing.pace)
+        failure = ""
         while pause_s < inf:
             # With no money at stake, the watchlist's candles come first.
             is_free = self._in_one_request and (held() or not self._visit.downloader.is_busy)
@@ -53,8 +54,11 @@ class QuoteReader:
             try:
                 if quotes := await self.read(coins):
                     emit(Quoted(quotes))
+                failure = ""
             except RequestFault as fault:
-                _log.debug("No quotes: %s %s", client.route, fault)
+                if failure != str(fault):
+                    _log.info("No quotes: %s %s", client.route, fault)
+                failure = str(fault)
             await asyncio.sleep(pause_s)
 
     async def read(self, coins: Collection[str]) -> dict[str, Quote]:

@@ -59,6 +59,7 @@ class Retries:
         """Whether a ban or maintenance, which shows that the exchange is there, ends the giving up."""
         self.fault: RequestFault | None = None
         """The latest, until a request succeeds."""
+        self._fault_aside: RequestFault | None = None
         self._failing_since = 0.0
         self._failures = 0
 
@@ -89,9 +90,10 @@ class Retries:
         except Exception as error:
             fault = fault_from(error)
             if fault.remedy in (Remedy.SLOW_DOWN, Remedy.NONE):
+                self._fault_aside = fault
                 self._failed(fault)
             raise fault from None
-        if self.fault and self.fault.remedy is Remedy.SLOW_DOWN:
+        if self.fault and self.fault is self._fault_aside:
             self.forgive()
         return result
 

@@ -13,13 +13,14 @@ from services.core.errors import UserError
 from services.core.paths import data_dir
 from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 from services.sources.exchange import network
+from services.sources.exchange.allowance import AllowanceMeter
 from services.sources.exchange.assumptions import CheckOutcome, check_venue
 from services.sources.exchange.catalog import list_markets
 from services.sources.exchange.choosing import settled
 from services.sources.exchange.held import load_held_coins
 from services.sources.exchange.history import load_exchange
 from services.sources.exchange.venues import VENUES
-from services.sources.feed import FeedState, MarketTerms, Quoted
+from services.sources.feed import FeedState, HeldBars, MarketTerms, Quoted
 from services.sources.spec import PERPETUALS_ONLY, ExchangeSource, market_id, title
 from tests.local_exchange import QUICK, LocalExchange, faults
 from tests.local_exchange.faults import failing
@@ -133,6 +134,18 @@ def test_a_builders_coin_that_is_bought_meanwhile_is_followed_and_quoted():
         watch.held = {"XYZ-TSLA": -5}
         watch.until_held(lambda table: len(table.prices) == 5 and not table.gone)
         watch.until(lambda: any("XYZ-TSLA" in each.quotes for each in watch.of(Quoted)))
+    assert not any(table.gone for table in watch.of(HeldBars))
+
+
+def test_all_programs_share_an_allowance_and_the_book_has_a_reserve(home):
+    source, allowance = ExchangeSource("hyperliquid"), VENUES["hyperliquid"].allowance
+    first, second = (AllowanceMeter(source, allowance, pace=1) for _ in range(2))
+    assert first.spend(1_000, share=0.9) == 0
+    assert 0 < second.spend(100, share=0.9) <= allowance.window_s
+    assert second.spend(100, share=1) == 0 and first.spend(101, share=1) > 0
+    (shared,) = home.glob("allowance-*.json")
+    shared.write_text("[[")
+    assert second.spend(101, share=1) > 0
 
 
 @pytest.mark.parametrize("venue", VENUES)
