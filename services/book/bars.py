@@ -26,6 +26,9 @@ class CoinPayments:
     def between(self, after_ms: int, through_ms: int) -> float:
         return self.until(through_ms) - self.until(after_ms) if after_ms < through_ms else 0.0
 
+    def covers(self, after_ms: int, through_ms: int) -> bool:
+        return self.known_after_ms <= after_ms and through_ms <= (self.times or [0])[-1]
+
     def newest(self, time_ms: int) -> int:
         """The time of the last payment up to then, or zero."""
         count = bisect_right(self.times, time_ms)

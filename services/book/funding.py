@@ -17,20 +17,19 @@ def accrued(position: Position, account: FundingAccount, bars: BookBars, closed_
     for asset in position.assets:
         if (paid := bars.funding_per_coin(asset)) is None:
             continue
-        fills = [fill for fill in position.fills if fill.asset == asset]
-        old = legs.get(asset) or LegFunding(0.0, paid.known_after_ms, paid.known_after_ms, 0)
-        after_ms, through_ms = (
-            min(old.after_ms, paid.known_after_ms),
-            max(old.through_ms, paid.newest(closed_ms)),
+        starts = [(fill.quantity, _made_ms(position, fill)) for fill in position.fills if fill.asset == asset]
+        old = legs.get(asset)
+        if old is None or (starts and paid.covers(max(old.after_ms, starts[0][1]), old.through_ms)):
+            # Counted afresh while that is possible, which also takes in corrected closes.
+            old = LegFunding(0.0, paid.known_after_ms, old.through_ms if old else paid.known_after_ms, 0)
+        after_ms = min(old.after_ms, paid.known_after_ms)
+        through_ms = max(old.through_ms, paid.newest(closed_ms))
+        due = sum(size * paid.between(max(start, after_ms), through_ms) for size, start in starts)
+        counted = sum(
+            size * paid.between(max(start, old.after_ms), old.through_ms)
+            for size, start in starts[: old.fills]
         )
-        if (after_ms, through_ms, len(fills)) != (old.after_ms, old.through_ms, old.fills):
-            starts = [(fill.quantity, _made_ms(position, fill)) for fill in fills]
-            due = sum(size * paid.between(max(start, after_ms), through_ms) for size, start in starts)
-            counted = sum(
-                size * paid.between(max(start, old.after_ms), old.through_ms)
-                for size, start in starts[: old.fills]
-            )
-            legs[asset] = LegFunding(old.received - (due - counted), after_ms, through_ms, len(fills))
+        legs[asset] = LegFunding(old.received - (due - counted), after_ms, through_ms, len(starts))
     return FundingAccount(legs)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import main
@@ -46,6 +46,7 @@ def on_paper(fills, prices, last_bar):
     return total
 
 
+@example([(0, "A", 1.0), (0, "A", 1.0)], [(7, 0, 0), (7, 0, 8)])
 @given(
     st.lists(
         st.tuples(st.integers(0, 119), st.sampled_from("AB"), st.floats(0.1, 9)), min_size=1, max_size=6

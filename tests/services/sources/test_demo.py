@@ -47,7 +47,7 @@ def test_it_says_that_it_is_simulated(command, prices, capsys):
 def test_titles_name_the_source_but_no_password():
     assert title(FileSource(("a/one.csv", "two.csv"))) == "one.csv and 1 more"
     mirror = ExchangeSource("okx", url="https://me:secret@mirror.example/")
-    assert title(mirror) == "okx 5m, top 30, through mirror.example"
+    assert title(mirror) == "okx spot 5m, top 30, through mirror.example"
 
 
 def test_tails_are_heavy_and_volatility_clusters(calm):
