@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog
 
@@ -78,7 +78,7 @@ def test_a_dropped_file_is_offered_and_played(app, tmp_path):
     dropped.setUrls([QUrl.fromLocalFile(write_file(tmp_path, app.prices[:400]).paths[0])])
     for kind in (QDragEnterEvent, QDropEvent):
         event = kind(
-            QPointF(600, 300), Qt.DropAction.CopyAction, dropped, LEFT, Qt.KeyboardModifier.NoModifier
+            QPoint(600, 300), Qt.DropAction.CopyAction, dropped, LEFT, Qt.KeyboardModifier.NoModifier
         )
         QApplication.sendEvent(app.window, event)
     dialog = app.window.findChild(SourceDialog)
