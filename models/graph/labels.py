@@ -21,7 +21,7 @@ def place_labels(
 ) -> dict[int, tuple[float, float]]:
     """The top left corner of each label that fits, in pixels like all else.
 
-    Nodes in `order` get their turn one by one. The first `vital` may cover a lesser node, if they must.
+    Nodes in `order` get their turn one by one. The first `vital` may cover a later node, if they must.
     They alone may cover `titles`, whose rows are left, top, right and bottom.
     """
     (x, y), (width, height) = centres.T, sizes.T
@@ -33,30 +33,26 @@ def place_labels(
     inside = (lefts >= 0) & (tops >= 0) & (rights <= area[0]) & (bottoms <= area[1])
     candidates = _cells(lefts, tops, rights, bottoms, area).tolist()
 
-    # Each row of the grid is one integer, with a bit for each cell.
-    vitals = [0] * (area[1] // _CELL + 1)
-    everything = vitals.copy()
+    # Each row of a grid is one integer, with a bit for each cell.
+    everything, vitals, earlier = ([0] * (area[1] // _CELL + 1) for _ in range(3))
     discs = _cells(x - radii, y - radii, x + radii, y + radii, area)
-    for grid, taken in ((everything, discs), (vitals, discs[order[:vital]])):
+    left, top, right, bottom = (np.empty((0, 4)) if titles is None else titles).T
+    names = _cells(left, top, right, bottom, area)
+    for grid, taken in ((everything, discs), (everything, names), (vitals, discs[order[:vital]])):
         for box in taken.tolist():
             _take(grid, box)
-
-    if titles is not None:
-        for box in _cells(*titles.T, area).tolist():  # type: ignore[call-arg]
-            _take(everything, box)
 
     placed = {}
     allowed = inside.tolist()
     for turn, node in enumerate(order.tolist()):
-        boxes = candidates[node]
-        side = _free_side(everything, boxes, allowed[node])
-        if side is None and turn < vital:
-            side = _free_side(vitals, boxes, allowed[node])
-        if side is not None:
-            _take(everything, boxes[side])
-            if turn < vital:
-                _take(vitals, boxes[side])
+        boxes, grids = candidates[node], (everything, vitals, earlier) if turn < vital else (everything,)
+        sides = (_free_side(grid, boxes, allowed[node]) for grid in grids)
+        if (side := next((each for each in sides if each is not None), None)) is not None:
+            for grid in grids:
+                _take(grid, boxes[side])
             placed[node] = (float(lefts[node, side]), float(tops[node, side]))
+        if turn < vital:
+            _take(earlier, discs[node].tolist())
     return placed
 
 

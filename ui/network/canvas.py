@@ -115,10 +115,11 @@ class NetworkCanvas(QWidget):
             for pair in {scene.chosen, self._hovered}:
                 if len(pair) == 2:
                     painting.paint_pair(painter, centres[list(pair)])
-            regions.paint_names(painter)
+            labels = self.labels()
+            regions.paint_names(painter, painting.label_boxes(scene, labels, self._font_px()))
             hovered = self._hovered[0] if len(self._hovered) == 1 else None
             painting.paint_nodes(painter, scene, centres, self._radius(), hovered)
-            painting.paint_labels(painter, scene, self.labels(), self._font_px())
+            painting.paint_labels(painter, scene, labels, self._font_px())
             painter.setClipping(False)
             painting.paint_legend(painter, scene, QRect(0, self._area()[1], self.width(), LEGEND_HEIGHT))
 

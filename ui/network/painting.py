@@ -151,6 +151,12 @@ def fit_labels(
     return place_labels(centres, radii, sizes, order, area, int((scene.vital & wanted).sum()), titles)
 
 
+def label_boxes(scene: Scene, corners: dict[int, tuple[float, float]], font_px: int) -> Floats:
+    """(labels, 4): left, top, right and bottom."""
+    low = np.reshape(list(corners.values()), (-1, 2))
+    return np.hstack([low, low + _label_sizes(scene.names, font_px)[list(corners)]])
+
+
 def paint_labels(
     painter: QPainter, scene: Scene, corners: dict[int, tuple[float, float]], font_px: int
 ) -> None:

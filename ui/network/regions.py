@@ -17,7 +17,8 @@ OTHERS = "Others"
 _GAP = 2
 _INDENT = 5
 _LARGE_CLUSTER = 9
-_LINES_FOR_A_NAME = 5
+_LINES_FOR_A_NAME, _LINES_FOR_A_PAIR = 5, 7
+"""The least height of a region that carries its name."""
 _LABEL_SPACING = 30
 
 
@@ -48,7 +49,8 @@ class Regions:
     def _name(self, cluster: "Cluster", size: list[float]) -> str:
         """As much as fits. A small region leaves its room to its nodes, whose labels say the same."""
         width, members = int(size[0]) - _INDENT - _GAP, len(cluster.assets)
-        if not self.crowded and (members == 2 or size[1] < _LINES_FOR_A_NAME * self._metrics.height()):
+        lines = _LINES_FOR_A_PAIR if members == 2 else _LINES_FOR_A_NAME
+        if not self.crowded and size[1] < lines * self._metrics.height():
             return ""
         names = [
             *map(cluster.named_by, (3, 2, 1) if members >= _LARGE_CLUSTER else (2, 1)),
@@ -69,9 +71,14 @@ class Regions:
             painter.setBrush(colour("raised") if is_cluster else Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(QRectF(QPointF(*low), QPointF(*high)), 6, 6)
 
-    def paint_names(self, painter: QPainter) -> None:
+    def paint_names(self, painter: QPainter, labels: Floats) -> None:
+        """But for those under one of the `labels`, which are boxes like `titles`."""
+        covered = (
+            (self.titles[:, None, :2] < labels[:, 2:]) & (labels[:, :2] < self.titles[:, None, 2:])
+        ).all(axis=2)
         painter.setFont(self._font)
         painter.setPen(colour("muted"))
-        for name, (left, top, right, bottom) in zip(self.names, self.titles.tolist(), strict=True):
+        for region in np.flatnonzero(~np.any(covered, axis=1)).tolist():
+            name, (left, top, right, bottom) = self.names[region], self.titles[region].tolist()
             flags = Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
             painter.drawText(QRectF(left, top, right - left, bottom - top), int(flags), name)

@@ -112,3 +112,9 @@ def test_every_label_is_placed_where_there_is_room():
     centres = np.array([[x, y] for x in (50.0, 150, 250) for y in (20.0, 100, 195)])
     placed = place_labels(centres, np.full(9, 5.0), np.tile([40.0, 12], (9, 1)), np.arange(9), (300, 200))
     assert len(placed) == 9
+
+
+def test_the_first_node_gets_its_label_although_other_vital_ones_hem_it_in():
+    centres = np.array([[100.0 + x, 100 + y] for x in (0, -14, 14) for y in (0, -14, 14)])
+    sizes = np.tile([30.0, 12], (9, 1))
+    assert 0 in place_labels(centres, np.full(9, 4.0), sizes, np.arange(9), (200, 200), vital=9)
