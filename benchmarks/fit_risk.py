@@ -2,8 +2,8 @@
 
     python -m benchmarks.fit_risk PANEL [PANEL ...]
 
-It learns from the first half of each panel, and from simulated markets. Panels of daily bars give the daily
-weights, and others the intraday ones. Name a large panel twice to draw twice as many watchlists from it.
+It learns from the first half of each panel, and from simulated markets. If the first panel has daily bars, it
+fits the daily weights, on every panel's daily closes. Name a large panel twice for twice as many watchlists.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from models.outlook.outcomes import HORIZON_BARS, TROUBLE, next_mean, next_risk
 from models.outlook.own_moves import find_own_moves, new_market_model
 from services.core.prices import Prices
 from services.core.settings import Settings
+from services.core.times import DAY_MS
 from services.engine.engine import Engine
 from services.engine.fitted import FittedFile, write_weights
 from services.engine.outlook import weights_file
@@ -55,6 +56,11 @@ def watchlists(prices: Prices, rng: np.random.Generator) -> Iterator[Prices]:
         yield prices.select(rng.permutation(names)[:size].tolist())
 
 
+def daily_closes(prices: Prices) -> Prices:
+    last_bars = prices[np.diff(prices.times // DAY_MS, append=np.inf) > 0]
+    return Prices(last_bars.times // DAY_MS * DAY_MS, prices.assets, last_bars.closes, DAY_MS)
+
+
 def simulated_prices(interval_ms: int, rng: np.random.Generator) -> Prices:
     closes = np.exp(np.cumsum(simulated_market(rng)[:, :20], axis=0))
     names = tuple(map(str, range(closes.shape[1])))
@@ -69,7 +75,7 @@ def sample_of(prices: Prices) -> Sample:
     moves = find_own_moves(new_market_model(assets), *repaired_moves(history))
     inputs = forecast_inputs(new_moving_averages(assets), moves, history.predicted, history.evidence)
     risk, move = next_risk(moves.own, moves.usual), np.abs(next_mean(moves.own)) / moves.usual
-    known = np.isfinite(history.risk) & (risk > 0) & (move > 0)
+    known = np.isfinite(history.risk) & np.isfinite(inputs).all(axis=2) & (risk > 0) & (move > 0)
     return Sample(inputs[known], risk[known], move[known] * np.sqrt(HORIZON_BARS))
 
 
@@ -106,15 +112,14 @@ def main() -> None:
     parser.add_argument("panels", nargs="+")
     paths, rng = parser.parse_args().panels, np.random.default_rng(0)
     halves = [prices[: len(prices) // 2] for prices in map(read_panel, paths)]
-    files = {weights_file(half.interval_ms) for half in halves}
-    if len(files) > 1:
-        parser.error("Fit daily and intraday panels in separate runs.")
+    if halves[0].interval_ms >= DAY_MS:
+        halves = list(map(daily_closes, halves))
     markets = [watchlist for half in halves for watchlist in watchlists(half, rng)]
     markets += [simulated_prices(halves[0].interval_ms, rng) for _ in range(SIMULATED_MARKETS)]
     weights = fit(Sample(*map(np.concatenate, zip(*map(sample_of, markets), strict=True))), rng)
     command = " ".join(["python -m benchmarks.fit_risk", *(Path(path).name for path in paths)])
     plain = {name: values.round(4).tolist() for name, values in weights._asdict().items()}
-    write_weights(files.pop(), FittedFile(command, DATA, INPUT_NAMES, plain))
+    write_weights(weights_file(halves[0].interval_ms), FittedFile(command, DATA, INPUT_NAMES, plain))
 
 
 if __name__ == "__main__":
