@@ -35,6 +35,8 @@ def condition(history: History, bar: int, asset: int, alert: Alert | None = None
     alarm = history.alarm[bar, asset]
     if alert:
         return "Hedges at risk" if alert.severity >= Severity.MAJOR else "Minor break", asset_tone(alert)
+    if history.standing[bar, asset] == Standing.MISSING and history.closes[bar, asset] > 0:
+        return "First price after a gap", "muted"
     if history.standing[bar, asset] != Standing.SCORED or math.isnan(alarm):
         return STANDING_WORDS.get(Standing(history.standing[bar, asset]), "Warming up"), "muted"
     if history.risk[bar, asset] >= TROUBLE:

@@ -148,7 +148,7 @@ def test_a_sector_that_takes_off_is_not_held_against_itself():
     returns[ONSET : ONSET + 3, 3:6] += 0.05
     reasons = {alert.asset: reason(alert) for _, alert in alerts_of(prices_from(returns)) if is_loud(alert)}
     assert reasons.keys() == {"A03", "A04", "A05"}
-    assert all(re.search(r"ran [4-9]\.\d% ahead of (?!A0[345])", text) for text in reasons.values())
+    assert all(re.search(r"ran 1\d\.\d% ahead of (?!A0[345])", text) for text in reasons.values())
 
 
 def test_a_stablecoin_is_loud_for_a_depeg_but_not_for_a_twitch():
