@@ -5,13 +5,16 @@ python -m benchmarks.hedges PATH              the race, on 300 assets
 """
 
 import sys
+import time
+import timeit
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from sklearn.linear_model import Lasso, lars_path
 
-from benchmarks.common import best_seconds, complete_slice, read_panel
+from benchmarks.common import complete_slice, read_panel
 from models.portfolio.covariance import market_covariance
 from models.portfolio.hedges import PENALTY, least_risk_hedges
 from services.core.costs import Costs
@@ -40,6 +43,11 @@ def variance_left(prices: Prices, first: int, legs: int, fitted_bars: int | None
     return float(np.exp(np.nanmean(np.log(shares))))
 
 
+def cpu_seconds(call: Callable[[], object], repeats: int = 5) -> float:
+    """The least of several runs. Some are too short to be timed by the clock on a busy machine."""
+    return min(timeit.repeat(call, timer=time.process_time, repeat=repeats, number=1))
+
+
 def race(prices: Prices) -> None:
     """Both sides start from clean returns.
 
@@ -47,7 +55,7 @@ def race(prices: Prices) -> None:
     """
     prices = complete_slice(prices, _ASSETS, WINDOW_BARS + 1)
     returns, every = np.diff(np.log(prices.closes), axis=0), np.eye(_ASSETS)
-    ours = best_seconds(
+    ours = cpu_seconds(
         lambda: least_risk_hedges(market_covariance(returns), every, every.any(axis=0), _LEGS), 20
     )
     print(f"Hedges of {_ASSETS} assets: {ours:.4f} s.")
@@ -56,11 +64,11 @@ def race(prices: Prices) -> None:
         others, target = np.delete(returns, column, axis=1), returns[:, column]
         knots = lars_path(others, target, max_iter=_LEGS, method="lasso")[0]
         for name, alpha in (("our penalty", PENALTY * knots[0]), (f"{_LEGS} legs", knots[-2:].mean())):
-            theirs[name] += best_seconds(partial(Lasso(alpha).fit, others, target), 2)
+            theirs[name] += cpu_seconds(partial(Lasso(alpha).fit, others, target), 2)
     for name, seconds in theirs.items():
         print(f"Lasso at {name}: {seconds:.2f} s, {seconds / ours:.0f} times as long.")
-    whole = best_seconds(lambda: HedgeFinder(prices).hedge_each(1.0, _LEGS, Costs()))
-    click = best_seconds(lambda: HedgeFinder(prices).hedge({prices.assets[0]: 1.0}, _LEGS, Costs()))
+    whole = cpu_seconds(lambda: HedgeFinder(prices).hedge_each(1.0, _LEGS, Costs()))
+    click = cpu_seconds(lambda: HedgeFinder(prices).hedge({prices.assets[0]: 1.0}, _LEGS, Costs()))
     print(
         f"From closes, with costs and the trial on later bars: {whole:.3f} s for all, {click:.3f} s for one."
     )

@@ -7,8 +7,8 @@ from models.column_lasso import new_scratch, solve_column
 from models.compiled import kernel
 from models.portfolio.covariance import MarketCovariance
 
-PENALTY = 0.16
-"""As a share of the strongest correlation. It leaves 10 to 20 candidates, and more give no better legs."""
+PENALTY = 0.25
+"""As a share of the strongest correlation. It leaves about ten candidates; more hardly help."""
 # The legs' own variance counts this much extra, which spreads the weights and steadies them.
 _RIDGE = 0.2
 _SMALLEST_VARIANCE = 1e-9

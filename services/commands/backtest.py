@@ -96,7 +96,8 @@ def run(arguments: argparse.Namespace) -> None:
         )
     else:
         print(f"{conclusion(variants)}\n\n{_table(variants)}\n")
-        print(f"{len(prices.assets):,} assets, traded from {first} to {last}{options.label(arguments)}.")
+        count = len(plan.pair or prices.assets)
+        print(f"{count:,} assets, traded from {first} to {last}{options.label(arguments)}.")
         print(plan_terms(plan, prices.funding is not None))
     for note in repair_notes(variants[0].repairs):
         print(note, file=sys.stderr)

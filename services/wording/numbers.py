@@ -43,5 +43,6 @@ def percent_size(share: float) -> str:
 
 def rough_money(value: float, signed: bool = False) -> str:
     """An estimate in the quote currency: whole from 100, and otherwise to about three digits."""
+    value = round(value, 8)
     digits = min(max(2 - math.floor(math.log10(abs(value) or 100)), 0), 8)
     return f"{value:{'+' if signed else ''}z,.{digits}f}"
