@@ -10,7 +10,7 @@ from models.arrays import Floats
 # Real returns have heavy tails, so a Gaussian likelihood overstates a change of spread.
 _SPREAD_DISCOUNT = 0.3
 # Fewer bars than this give no slope, correlation or spread worth quoting.
-_SHORTEST_SPAN = 6
+SHORTEST_SPAN = 6
 _FEWEST_FOR_LINKS = 5
 # A correlation is judged on moves clipped at this many times their median size, so one jump cannot make it.
 _LINK_CLIP = 3.0
@@ -57,7 +57,7 @@ def compare(asset: Floats, neighbours: Floats, span: int) -> list[Comparison]:
     strengths = {change: float(each[-1]) for change, each in _strengths(asset, neighbours, span).items()}
     gap, lagged, periods = asset - neighbours, _lagged(neighbours), (slice(-span), slice(-span, None))
     figures = {Change.LEVEL: [neighbours[-span:].sum(), asset[-span:].sum()]}
-    if span >= _SHORTEST_SPAN:
+    if span >= SHORTEST_SPAN:
         figures[Change.SLOPE] = [_slope(asset[bars], neighbours[bars]) for bars in periods]
         figures[Change.LAG] = [_slope(gap[bars], lagged[bars]) for bars in periods]
         figures[Change.SPREAD] = [_root_mean_square(gap[bars]) for bars in periods]
@@ -65,7 +65,7 @@ def compare(asset: Floats, neighbours: Floats, span: int) -> list[Comparison]:
 
 
 def new_link(
-    own: Floats, asset: int, longest: int, shortest: int = _SHORTEST_SPAN
+    own: Floats, asset: int, longest: int, shortest: int = SHORTEST_SPAN
 ) -> tuple[int, Comparison] | None:
     """The span, up to `longest`, and the most changed correlation, in (bars, assets) own moves."""
     spans = range(shortest, longest + 1)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from models.alarm.diagnosis import Change, Comparison, compare, likeliest_span, new_link
+from models.alarm.diagnosis import SHORTEST_SPAN, Change, Comparison, compare, likeliest_span, new_link
 from models.arrays import Floats, Ints
 from models.outlook.outcomes import TROUBLE
 from services.core.events.market import Symptom
@@ -53,19 +53,20 @@ def diagnose(history: History, row: int, asset: int, weights: Floats, loud: bool
     if not (loud and found.neighbours):
         return found
     # Where a whole sector takes off, the cost shows against the market and not against the neighbours.
-    wider = _against(history, rows, asset, [], loud)
+    wider = _against(history, rows, asset, [], loud, links=False)
     return wider if wider.strength > _MARKET_ADVANTAGE * found.strength else found
 
 
-def _against(history: History, rows: Ints, asset: int, neighbours: list[int], loud: bool) -> Diagnosis:
+def _against(
+    history: History, rows: Ints, asset: int, neighbours: list[int], loud: bool, links: bool = True
+) -> Diagnosis:
     returns = _returns(history, rows, asset, neighbours)
     longest = max(min(LONGEST_SPAN, len(returns.asset) // 2), 1)
     span = likeliest_span(returns.asset, returns.neighbours, longest)
     found = compare(returns.asset, returns.neighbours, span)
     # A new link is hard to see against the old neighbours, so where it is the main change it sets the onset.
-    strongest, (own, columns) = max(each.strength for each in found), _net_of_market(returns.table)
-    link = new_link(own, columns.index(asset), longest)
-    if link and link[1].strength > strongest:
+    link = _new_link(returns.table, asset, longest) if links else None
+    if link and link[1].strength > max(each.strength for each in found):
         span = link[0]
         found = [*compare(returns.asset, returns.neighbours, span), link[1]]
     # Keeping closer to the neighbours is no reason to expect a cost.
@@ -78,7 +79,7 @@ def _against(history: History, rows: Ints, asset: int, neighbours: list[int], lo
             cast(Any, each.change.name.lower()),
             each.before,
             each.after,
-            history.assets[columns[each.partner]] if each.change is Change.LINK else None,
+            history.assets[each.partner] if each.change is Change.LINK else None,
         )
         for each in told
     )
@@ -104,14 +105,12 @@ def has_recovered(history: History, row: int, asset: int, weights: Floats, onset
     now = _returns(history, lately, asset, neighbours)
     if min(len(now.asset), len(before.asset)) < _REVIEW_BARS / 3:
         return None
-    own, columns = _net_of_market(np.vstack([before.table, now.table]))
     span, returns = len(now.asset), np.append(before.asset, now.asset)
-    link = new_link(own, columns.index(asset), span, shortest=span)
-    found = [
-        *compare(returns, np.append(before.neighbours, now.neighbours), span),
-        *(link[1:] if link else ()),
-    ]
-    return max(each.strength for each in found) < _IN_LINE_STRENGTH
+    found = compare(returns, np.append(before.neighbours, now.neighbours), span)
+    if max(each.strength for each in found) >= _IN_LINE_STRENGTH:
+        return False
+    link = _new_link(np.vstack([before.table, now.table]), asset, span, shortest=span)
+    return link is None or link[1].strength < _IN_LINE_STRENGTH
 
 
 def _choose(found: list[Comparison]) -> list[Comparison]:
@@ -153,10 +152,16 @@ def _returns(history: History, rows: Ints, asset: int, neighbours: list[int]) ->
     return _Returns(rows, table[:, asset], row_medians(others), table)
 
 
-def _net_of_market(table: Floats) -> tuple[Floats, list[int]]:
-    """The columns without holes, each less the median of all; and which they are."""
-    columns = np.flatnonzero(~np.isnan(table).any(axis=0))
-    return table[:, columns] - row_medians(table)[:, None], columns.tolist()
+def _new_link(
+    table: Floats, asset: int, longest: int, shortest: int = SHORTEST_SPAN
+) -> tuple[int, Comparison] | None:
+    """`new_link` among the columns of these returns that have no holes."""
+    columns = np.flatnonzero(~np.isnan(table).any(axis=0)).tolist()
+    own = table[:, columns] - row_medians(table)[:, None]
+    if not (found := new_link(own, columns.index(asset), longest, shortest)):
+        return None
+    span, link = found
+    return span, link._replace(partner=columns[link.partner])
 
 
 def row_medians(table: Floats) -> Floats:
