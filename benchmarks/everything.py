@@ -2,40 +2,53 @@
 
     xvfb-run -a python -m benchmarks.everything PANEL      (470 assets over 8,600 bars or more)
 
-Commands are timed from launch to exit, on a CSV file.
+Commands are timed from launch to exit, on a CSV file, with five pairs in the book.
 """
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.common import best_seconds, busiest, read_panel
+from benchmarks.common import best_seconds, busiest, read_panel, run_command, write_panel
 from benchmarks.engine import monitor_seconds
 from benchmarks.window import backfill_stall_seconds, interaction_seconds, launch_seconds
-from services.commands import wide_csv
+from services.core.paths import HOME_VARIABLE
 from services.core.prices import Prices
 
 ASSETS = (30, 100, 470)
 USUAL_BARS = 860
-_MAIN = Path(__file__).parents[1] / "main.py"
+HELD_ASSETS = 10
 
 
 def command_seconds(prices: Prices) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "prices.csv")
-        with path.open("wb") as file:
-            wide_csv.write_header(file, prices.assets)
-            wide_csv.write_rows(file, prices.times, prices.closes)
-        figures = {"reading the file": best_seconds(partial(read_panel, str(path)), 2)}
-        for name, *options in (["prices"], ["scan"], ["pair", *prices.assets[:2]], ["pairs"], ["backtest"]):
-            command = [sys.executable, _MAIN, name, *options, "--file", path]
-            run = partial(subprocess.run, command, check=True, capture_output=True)
-            figures[f"`{name}`"] = best_seconds(run, 1 if prices.closes.size > 100_000 else 2)
-    return figures
+    with tempfile.TemporaryDirectory() as home:
+        path, held = Path(home, "prices.csv"), prices.assets[:HELD_ASSETS]
+        write_panel(prices, path)
+
+        def run(*arguments: str | Path) -> None:
+            run_command(*arguments, "--file", path, **{HOME_VARIABLE: home})
+
+        for long, short in zip(held[::2], held[1::2], strict=True):
+            run("positions", "add", "--leg", f"{long}:1", "--leg", f"{short}:-1")
+        commands: dict[str, tuple[str | Path, ...]] = {
+            "`prices`": ("prices",),
+            "`scan`": ("scan",),
+            "`scan --scores`": ("scan", "--scores", Path(home, "scores.csv")),
+            "`pair`": ("pair", *held[:2]),
+            "`pairs`": ("pairs",),
+            "`backtest`": ("backtest",),
+            "`hedge` of one asset": ("hedge", held[0]),
+            "`hedge` of each": ("hedge",),
+            "`positions list`": ("positions", "list"),
+            "`risk`": ("risk",),
+        }
+        repeats = 1 if prices.closes.size > 100_000 else 2
+        return {"reading the file": best_seconds(partial(read_panel, str(path)), 2)} | {
+            name: best_seconds(partial(run, *arguments), repeats) for name, arguments in commands.items()
+        }
 
 
 def window_figures(prices: Prices) -> dict[str, float]:
