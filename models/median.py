@@ -1,4 +1,4 @@
-"""The median for kernels. numba's own takes ten times as long to compile."""
+"""Medians of values with holes."""
 
 import numpy as np
 
@@ -6,9 +6,18 @@ from models.arrays import Floats
 from models.compiled import kernel
 
 
+def row_medians(table: Floats) -> Floats:
+    """The median of each row's known values, or 0 without any. Several times faster than `np.nanmedian`."""
+    ordered, known, rows = np.sort(table, axis=1), (~np.isnan(table)).sum(axis=1), np.arange(len(table))
+    return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
+
+
 @kernel
 def median_in_place(values: Floats) -> float:
-    """The median of the values that are not NaN, or NaN if none is. Overwrites `values`."""
+    """The median of the values that are not NaN, or NaN if none is. Overwrites `values`.
+
+    For kernels: numba's own takes several times as long to compile.
+    """
     count = 0
     for place in range(len(values)):
         values[count] = value = values[place]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats
+from models.median import row_medians
 
 # Real returns have heavy tails, so a Gaussian likelihood overstates a change of spread.
 _SPREAD_DISCOUNT = 0.3
@@ -73,14 +74,15 @@ def new_link(
     if own.shape[1] < _FEWEST_FOR_LINKS or not spans:
         return None
     past, lately = own[: -spans[-1]], own[-spans[-1] :]
-    usual = _correlations(_clipped(past), asset)[-1]
-    now, bars = _correlations(_clipped(lately), asset)[spans[0] - 1 :], np.array(spans)[:, None]
+    usual = _correlations(_clipped(past), asset, len(past))[0]
+    now, bars = _correlations(_clipped(lately), asset, spans[0]), np.array(spans)[:, None]
     strength = (np.arctanh(now) - np.arctanh(usual)) ** 2 * (bars - 3) / 2 - np.log(own.shape[1])
     strength[:, asset] = -np.inf
     place, partner = np.unravel_index(np.argmax(strength), strength.shape)
     span = spans[place]
     before, after = (
-        _correlations(part[:, [asset, int(partner)]], 0)[-1, 1] for part in (own[:-span], own[-span:])
+        _correlations(part[:, [asset, int(partner)]], 0, len(part))[0, 1]
+        for part in (own[:-span], own[-span:])
     )
     borne_out = (np.arctanh(after) - np.arctanh(before)) ** 2 * (span - 3) / 2 - np.log(own.shape[1])
     least = float(min(strength[place, partner], borne_out))
@@ -117,15 +119,19 @@ def _strengths(asset: Floats, neighbours: Floats, longest: int) -> dict[Change, 
 
 
 def _clipped(own: Floats) -> Floats:
-    limit = _LINK_CLIP * np.median(np.abs(own), axis=0)
+    limit = _LINK_CLIP * row_medians(np.abs(own).T)
     return np.clip(own, -limit, limit)
 
 
-def _correlations(own: Floats, asset: int) -> Floats:
-    """Row k holds Pearson's correlation of each column with `asset`, over the last k + 1 bars."""
-    bars, sums = np.arange(1, len(own) + 1)[:, None], _totals(own)
-    variances = np.maximum(_totals(own**2) - sums**2 / bars, _TINY)
-    covariances = _totals(own * own[:, [asset]]) - sums * sums[:, [asset]] / bars
+def _correlations(own: Floats, asset: int, shortest: int) -> Floats:
+    """Row k holds Pearson's correlation of each column with `asset`, over the last `shortest` + k bars."""
+    cut = len(own) - shortest + 1
+    bars = np.arange(shortest, len(own) + 1)[:, None]
+    sums, squares, products = (
+        values[cut:].sum(axis=0) + _totals(values[:cut]) for values in (own, own**2, own * own[:, [asset]])
+    )
+    variances = np.maximum(squares - sums**2 / bars, _TINY)
+    covariances = products - sums * sums[:, [asset]] / bars
     return np.clip(covariances / np.sqrt(variances * variances[:, [asset]]), -1 + 1e-9, 1 - 1e-9)
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from models.alarm.trigger import MarketNotice, Raised
 from models.arrays import Ints
+from models.median import row_medians
 from services.core.alerts import Alert, Severity, incident_id
 from services.core.events.market import ManyBreaks, MarketFall, MarketShock
 from services.core.times import DAY_MS
 from services.engine.history import History
-from services.engine.symptoms import EARLIER_BARS, row_medians
+from services.engine.symptoms import EARLIER_BARS
 
 _LONGEST_FALL_BARS = 1_440
 # Log returns of the typical asset from which a notice is major, and critical.

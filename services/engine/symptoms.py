@@ -6,6 +6,7 @@ import numpy as np
 
 from models.alarm.diagnosis import SHORTEST_SPAN, Change, Comparison, compare, likeliest_span, new_link
 from models.arrays import Floats, Ints
+from models.median import row_medians
 from models.outlook.outcomes import TROUBLE
 from services.core.events.market import Symptom
 from services.engine.history import History, Standing
@@ -162,9 +163,3 @@ def _new_link(
         return None
     span, link = found
     return span, link._replace(partner=columns[link.partner])
-
-
-def row_medians(table: Floats) -> Floats:
-    """The median of each row's known values, or 0 without any. Several times faster than `np.nanmedian`."""
-    ordered, known, rows = np.sort(table, axis=1), (~np.isnan(table)).sum(axis=1), np.arange(len(table))
-    return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
