@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import config, njit, typeof, types, version_info
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.core.typing import arraydecl
 from numba.extending import overload, register_jitable
 
@@ -100,7 +100,7 @@ def _interpret(function: Callable[..., Any], arguments: tuple[Any, ...], calls: 
 
 @cache
 def _compiled(function: Callable[..., Any]) -> Any:
-    return njit(cache=True, **_OPTIONS)(function)
+    return njit(cache=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)
 
 
 @cache
@@ -125,6 +125,35 @@ def _linked_modules(module: str) -> frozenset[str]:
 @cache
 def _stamp(module: str) -> str:
     return hashlib.sha256(b"".join(map(_source, sorted(_linked_modules(module))))).hexdigest()
+
+
+class _CalleeLibrary(codegen.JITCodeLibrary):
+    """Gets no machine code, since a kernel links in the optimised LLVM code of its callees."""
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        self._shared_module = self._final_module.clone()
+        for module, linkage in (
+            (self._shared_module, "linkonce_odr"),
+            (self._final_module, "available_externally"),
+        ):
+            for function in module.functions:
+                if not function.is_declaration and function.linkage.name in ("external", "linkonce_odr"):
+                    function.linkage = linkage
+
+
+class _KernelCompiler(compiler.Compiler):
+    """Gives a `_CalleeLibrary` to all that a kernel calls. numba compiles in one thread at a time."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        generator = self.state.targetctx.codegen()
+        self.state.library = generator.create_library(function.__qualname__)
+        self.state.library.enable_object_caching()
+        generator._library_class = _CalleeLibrary
+        try:
+            return super().compile_extra(function)
+        finally:
+            del generator._library_class
 
 
 class _LinkedStamp:

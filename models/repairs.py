@@ -4,6 +4,7 @@ import numpy as np
 
 from models.arrays import Floats
 from models.compiled import kernel, shared
+from models.median import median_in_place
 
 # A close is suspect if it jumps this far in log price, and this many times the asset's recent mean move,
 _SMALLEST_JUMP, _JUMP_SIZES = 0.09, 5.0
@@ -25,9 +26,10 @@ def is_suspect(closes: Floats, last: Floats, asset: int, size: float) -> bool:
         _SMALLEST_JUMP, _JUMP_SIZES * size
     ):
         return False
-    others = np.log(closes / last)
-    others[asset] = np.nan
-    return not abs(np.nanmedian(others)) >= _CALM_MARKET
+    others = np.empty(len(closes))
+    for other in range(len(closes)):
+        others[other] = np.nan if other == asset else np.log(closes[other] / last[other])
+    return not abs(median_in_place(others)) >= _CALM_MARKET
 
 
 @shared

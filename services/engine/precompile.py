@@ -4,6 +4,7 @@ They meet in the cache on disk. Nothing waits for a helper, so one that fails or
 """
 
 import atexit
+import gc
 import os
 import subprocess
 import sys
@@ -54,6 +55,7 @@ def engine_kernels() -> list[KernelCall]:
 
 
 if __name__ == "__main__":
+    gc.disable()
     first, step = map(int, sys.argv[1:])
     for each in engine_kernels()[first::step]:
         each.compile()
