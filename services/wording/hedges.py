@@ -53,4 +53,4 @@ def left_out_notes(left_out: dict[Unfit, list[str]]) -> list[str]:
 
 
 def excluded_note(names: Collection[str]) -> str:
-    return f"Left out by you, or for an open break: {listed(sorted(names), 8)}." if names else ""
+    return f"Left out by you, or for an open alert: {listed(sorted(names), 8)}." if names else ""

@@ -10,7 +10,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
 from services.book.changes import Add, changed
-from services.core.alerts import Kind, Severity
+from services.core.alerts import Severity
 from services.core.costs import Costs
 from services.core.positions import Position
 from services.desk.defaults import LEGS, MOST_LEGS
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _SELECTED = ""
 _EXCLUDED_SECTION = "not in hedges"
 _LARGEST_VALUE = 1e15
+_MOST_IN_TROUBLE = 1 / 3
 _LEG_COLUMNS = (
     Column("Order", order_text),
     Column("Value", lambda leg: leg.value, "g", figure=partial(rough_money, signed=True)),
@@ -157,18 +158,13 @@ class HedgePanel(DeskPanel):
         return {name: value for name, value in values.items() if value}
 
     def _excluded(self) -> frozenset[str]:
-        """Those that the user named, and those with a major break."""
-        typed = self.session.preferences.section(_EXCLUDED_SECTION, "").replace(",", " ").upper().split()
-        named = (
-            name
-            for name in (self.session.history.assets if self.session.history else ())
-            if name.upper() in typed
-        )
-        incidents = open_breaks(self.session).items()
-        broken = (
-            name for name, alert in incidents if alert.kind is Kind.BREAK and alert.severity >= Severity.MAJOR
-        )
-        return frozenset((*named, *broken))
+        """Those that the user named, and those with a loud incident, unless the whole market is wild."""
+        session = self.session
+        typed = session.preferences.section(_EXCLUDED_SECTION, "").replace(",", " ").upper().split()
+        assets = session.history.assets if session.history else ()
+        loud = [name for name, alert in open_breaks(session).items() if alert.severity >= Severity.MAJOR]
+        named = (name for name in assets if name.upper() in typed)
+        return frozenset(named).union(loud if len(loud) <= _MOST_IN_TROUBLE * len(assets) else ())
 
     def _change_excluded(self) -> None:
         self.session.preferences.save_section(_EXCLUDED_SECTION, self.without.text())
@@ -201,7 +197,9 @@ class HedgePanel(DeskPanel):
 
     def _light(self) -> None:
         hedge = self.answer.hedge if self.answer and self.isVisible() else None
-        self.session.light_hedge((*hedge.held, *(leg.asset for leg in hedge.orders)) if hedge else ())
+        # A whole book would light up most of the network, where held assets are marked anyway.
+        held = hedge.held if hedge and len(hedge.held) <= MOST_LEGS else ()
+        self.session.light_hedge((*held, *(leg.asset for leg in hedge.orders)) if hedge else ())
 
     def _open_pair(self) -> None:
         if self.answer:

@@ -98,3 +98,12 @@ def test_hedging_the_book_lowers_its_risk_and_a_limit_alerts_once(quiet, qtbot):
     quiet.session.page_wanted.emit("risk")
     quiet.wait(lambda: len(risk.risk.positions) == 2)
     assert risk.risk.value_at_risk < 0.8 * unhedged
+
+
+def test_an_asset_with_a_loud_alert_is_no_leg(broken):
+    page = broken.window.inspector.pages["hedge"]
+    page.count.setValue(5)
+    broken.session.select_asset("ETH", "hedge")
+    broken.wait(lambda: page.answer)
+    assert "SOL" not in [leg.asset for leg in page.answer.hedge.orders]
+    assert "open alert: SOL" in page.notes.text()
