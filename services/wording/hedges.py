@@ -52,5 +52,11 @@ def left_out_notes(left_out: dict[Unfit, list[str]]) -> list[str]:
     return [f"Left out {_CAUSES[why]}: {listed(names, 8)}." for why, names in left_out.items()]
 
 
+def trouble_warnings(names: Collection[str]) -> list[str]:
+    """For hedged assets with an open loud incident."""
+    said = f"Hedges on {listed(sorted(names), 8)} are at risk now, so expect more risk left than this."
+    return [said] if names else []
+
+
 def excluded_note(names: Collection[str]) -> str:
     return f"Left out by you, or for an open alert: {listed(sorted(names), 8)}." if names else ""

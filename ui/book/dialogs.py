@@ -265,6 +265,7 @@ class PositionDialog(BookDialog):
     def _remove_leg(self, leg: OrderRow) -> None:
         self.legs.remove(leg)
         for widget in leg.widgets:
+            widget.hide()
             widget.deleteLater()
         self.more.setEnabled(True)
 

@@ -162,16 +162,19 @@ class HedgePanel(DeskPanel):
         session = self.session
         typed = session.preferences.section(_EXCLUDED_SECTION, "").replace(",", " ").upper().split()
         assets = session.history.assets if session.history else ()
-        loud = [name for name, alert in open_breaks(session).items() if alert.severity >= Severity.MAJOR]
+        loud = self._in_trouble()
         named = (name for name in assets if name.upper() in typed)
         return frozenset(named).union(loud if len(loud) <= _MOST_IN_TROUBLE * len(assets) else ())
+
+    def _in_trouble(self) -> list[str]:
+        return [name for name, alert in open_breaks(self.session).items() if alert.severity >= Severity.MAJOR]
 
     def _change_excluded(self) -> None:
         self.session.preferences.save_section(_EXCLUDED_SECTION, self.without.text())
         self.redraw()
 
     def _show(self, answer: _Answer) -> None:
-        from services.wording.hedges import hedge_headline, risks_compared
+        from services.wording.hedges import hedge_headline, risks_compared, trouble_warnings
 
         self.answer, hedge, legs = answer, answer.hedge, answer.hedge.orders
         risks = risks_compared(hedge)
@@ -183,7 +186,8 @@ class HedgePanel(DeskPanel):
             table.setVisible(bool(rows))
         self.headline.setText(hedge_headline(hedge))
         self.costs.setText(costs_text(legs) if legs else "")
-        self.warnings.setText(" ".join(size_warnings(legs)))
+        in_trouble = [name for name in self._in_trouble() if name in hedge.held]
+        self.warnings.setText(" ".join([*trouble_warnings(in_trouble), *size_warnings(legs)]))
         self.warnings.setVisible(bool(self.warnings.text()))
         self.notes.setText(" ".join(answer.notes))
         self.open_pair.setVisible(bool(legs and answer.own_leg))
@@ -261,5 +265,5 @@ def _find(
         subject,
         own,
         int(finder.prices.times[-1]),
-        [*notes, *left_out_notes(finder.left_out), *repair_notes(used), excluded_note(excluded)],
+        [*notes, *left_out_notes(finder.left_out), *repair_notes(used), excluded_note(excluded - set(held))],
     )

@@ -68,6 +68,8 @@ def test_fifty_kills_end_as_an_unbroken_run(home, tmp_path):
                 wait_for(
                     lambda n=asked + 6 * step, p=process: len(exchange.requests) >= n or not p.is_alive()
                 )
+            if stored[-1] and kill % 3 == 0:  # On a busy machine, the other kills all come before any saving.
+                wait_for(lambda n=closed: bars_now(store) == n, WAIT_S)
             time.sleep(chance.uniform(0, 0.04))
             assert process.is_alive(), (home / "err").read_text()
             process.kill()

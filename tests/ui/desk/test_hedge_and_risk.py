@@ -107,3 +107,8 @@ def test_an_asset_with_a_loud_alert_is_no_leg(broken):
     broken.wait(lambda: page.answer)
     assert "SOL" not in [leg.asset for leg in page.answer.hedge.orders]
     assert "open alert: SOL" in page.notes.text()
+    assert not page.warnings.text()
+    broken.session.select_asset("SOL", "hedge")
+    broken.wait(lambda: page.answer and page.answer.subject == "SOL")
+    assert page.warnings.text().startswith("Hedges on SOL are at risk now")
+    assert "open alert" not in page.notes.text()
