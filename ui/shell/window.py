@@ -16,6 +16,7 @@ from ui.alerts.incidents import acknowledge
 from ui.alerts.panel import AlertsPanel
 from ui.base.appearance import appearance
 from ui.base.icons import logo
+from ui.base.overrides import guard_overrides
 from ui.base.session import Session
 from ui.base.tasks import Task, finish_tasks
 from ui.base.widgets import column
@@ -47,6 +48,7 @@ class Window(QMainWindow):
     closed = Signal()
 
     def __init__(self, session: Session, settings: Settings, open_feed: OpenFeed = opening.open_feed) -> None:
+        guard_overrides()
         saved = session.preferences.value
         appearance().choose_theme(saved.theme)
         appearance().choose_utc(not saved.local_time)
