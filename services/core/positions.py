@@ -276,10 +276,15 @@ class Position(Struct, frozen=True, dict=True):
         """How the ids of its incidents begin."""
         return f"pair:{self.id}:"
 
-    @property
+    @cached_property
     def stake(self) -> float:
-        """The most that its legs have cost together, long and short alike."""
-        return max((_cost(legs) for _, legs in self.holdings), default=0.0)
+        """The most that its legs have cost together, long and short alike, even within one bar."""
+        legs: dict[str, Leg] = {}
+        most = 0.0
+        for fill in self.fills:
+            legs[fill.asset] = legs.get(fill.asset, Leg(fill.asset)).after(fill)
+            most = max(most, _cost(legs.values()))
+        return most
 
     @property
     def usual_stop_loss(self) -> float | None:

@@ -127,3 +127,15 @@ def test_a_coin_off_the_watchlist_can_be_held(app):
     record(app, {"sol/usdt": -10, "BTC": 10}, stop_loss=150)
     app.server.advance(40)
     app.wait(lambda: app.headline == "SOL/BTC crossed its stop")
+
+
+def test_a_trade_closed_in_its_first_bar_has_a_return_in_the_journal(quiet):
+    record(quiet, {"SOL": 10, "AVAX": -10})
+    closes = quiet.session.history.prices.select(["SOL", "AVAX"]).closes[-1]
+    dialog = opened(quiet, quiet.window.book.pages["positions"].trade, FillsDialog)
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: quiet.session.book.journal)
+    quiet.session.page_wanted.emit("journal")
+    titles, cells = quiet.window.book.pages["journal"].table.cells()
+    row = dict(zip(titles, cells, strict=True))
+    assert np.isclose(row["Return"], row["Result"] / (10 * closes.sum()))
