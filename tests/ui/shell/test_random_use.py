@@ -1,5 +1,6 @@
 """A seeded user who clicks on everything, while bars arrive and sources change."""
 
+import logging
 import threading
 from dataclasses import replace
 from random import Random
@@ -8,17 +9,23 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
+    QAbstractSpinBox,
     QApplication,
     QComboBox,
     QDialog,
     QLineEdit,
     QTabBar,
 )
+from shiboken6 import isValid
 
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import DemoSource, FileSource
 from tests.services.monitor.helpers import SETTINGS, only
 from tests.ui.driving import LEFT, turn_wheel
+from ui.base.panel import Panel
+from ui.base.plots import Plot
+from ui.book.dialogs import BookDialog
+from ui.desk.plan_dialog import PlanDialog
 from ui.shell.headline import Offer
 
 ACTIONS = 2_000
@@ -27,6 +34,7 @@ LEFT_OUT = ("quit", "logs", "source", "live", "files", "notifications", "demo", 
 KEYS = [
     Qt.Key[f"Key_{name}"] for name in ("Left", "Right", "Up", "Down", "Plus", "Minus", "PageUp", "Return")
 ]
+TYPED = ["", "0", "1", "3", "50", "-2", "0.001", "1e9", "1,5", "<b>", "=1+1"]
 
 
 class User:
@@ -37,6 +45,7 @@ class User:
         self.avoided = [header.source, header.go_live, app.window.banner.buttons[Offer.SOURCE]]
         self.canvases = [app.window.network.canvas, app.window.heatmap.canvas, app.window.time_bar.slider]
         self.prices, self.bars = app.prices, 0
+        self.within, self.met = app.window, set()
         self.weights = {
             self.click_canvas: 20, self.click_button: 20, self.click_row: 12, self.use_menu: 12,
             self.choose: 6, self.click_tab: 5, self.drag: 5, self.zoom: 5, self.press_key: 5, self.type: 2,
@@ -48,11 +57,30 @@ class User:
         self.random.choices(list(self.weights), list(self.weights.values()))[0]()
         QApplication.processEvents()
         for dialog in self.window.findChildren(QDialog):
-            if dialog.isVisible():
-                self.random.choice([dialog.accept, dialog.reject])()
-                dialog.reject()
+            if isValid(dialog) and dialog.isVisible():
+                self.answer(dialog)
+        self.met |= {
+            type(panel)
+            for panel in self.window.findChildren(Panel)
+            if panel.isVisible() and panel.showing in ("content", "failed")
+        }
         if self.random.random() < 0.03 or not self.app.session.history:
             self.let_work_finish()
+
+    def answer(self, dialog):
+        self.met.add(type(dialog))
+        if isinstance(dialog, BookDialog | PlanDialog):
+            outside, self.within = self.within, dialog
+            for step in self.random.choices([self.type_number, self.choose, self.click_button], k=3):
+                step()
+            self.within = outside
+            if dialog.isVisible():
+                self.qtbot.keyClick(dialog, Qt.Key.Key_Return)
+                self.let_work_finish()
+        else:
+            self.random.choice([dialog.accept, dialog.reject])()
+        if isValid(dialog):
+            dialog.reject()
 
     def let_work_finish(self):
         """Only what is running now: while the demo or the past plays, the window is never idle."""
@@ -61,11 +89,12 @@ class User:
         self.app.wait(lambda: not any(worker.is_alive() for worker in workers))
 
     def visible(self, kind):
-        found = [each for each in self.window.findChildren(kind) if each.isVisible() and each.isEnabled()]
+        found = [each for each in self.within.findChildren(kind) if each.isVisible() and each.isEnabled()]
         return self.random.sample(found, min(len(found), 1))
 
     def canvas(self):
-        return [each for each in self.random.sample(self.canvases, 1) if each.isVisible()]
+        plots = [plot.viewport() for plot in self.visible(Plot)]
+        return [each for each in self.random.sample(self.canvases + plots, 1) if each.isVisible()]
 
     def point(self, widget):
         return QPoint(self.random.randrange(widget.width() + 1), self.random.randrange(widget.height() + 1))
@@ -122,6 +151,12 @@ class User:
             self.qtbot.keyClicks(field, self.random.choice(["", "", "", "sol", "<b>", "0", "jan 2024", "(["]))
             self.qtbot.keyClick(field, Qt.Key.Key_Return)
 
+    def type_number(self):
+        for field in self.visible(QAbstractSpinBox):
+            field.selectAll()
+            self.qtbot.keyClicks(field, self.random.choice(TYPED))
+            self.qtbot.keyClick(field, Qt.Key.Key_Tab)
+
     def feed(self):
         bars, self.bars = self.bars, self.bars + self.random.choice([1, 1, 5, 30])
         self.app.put(Sealed(self.prices[bars : self.bars], news=True))
@@ -162,3 +197,54 @@ def test_random_actions_raise_nothing_and_leak_no_thread(app):
         assert not (state and state.problem)
         with_network += app.session.view is not None
     assert with_network > ACTIONS / 4
+
+
+class Trader(User):
+    """Stays on one market, and turns from page to page to work on each."""
+
+    def __init__(self, app, seed):
+        super().__init__(app, seed)
+        self.canvases = [app.window.network.canvas]
+        self.weights = {
+            self.turn_page: 12, self.click_button: 30, self.click_row: 12, self.click_canvas: 10,
+            self.choose: 5, self.type_number: 5, self.drag: 3, self.zoom: 3, self.press_key: 3, self.type: 2,
+            self.feed: 3, self.open_position: 2, self.trade: 4,
+        }  # fmt: skip
+
+    def turn_page(self):
+        name, self.within = self.random.choice(
+            list((self.window.inspector.pages | self.window.book.pages).items())
+        )
+        self.window.menus.actions[name].trigger()
+        self.let_work_finish()
+
+    def open_position(self):
+        self.app.session.select_asset(self.random.choice(self.prices.assets), "hedge")
+        self.app.settle()
+        self.qtbot.mouseClick(self.window.inspector.pages["hedge"].record, LEFT)
+        self.let_work_finish()
+
+    def trade(self):
+        self.window.menus.actions["positions"].trigger()
+        self.let_work_finish()
+        self.within = page = self.window.book.pages["positions"]
+        if (button := self.random.choice([page.trade, page.edit])).isVisible():
+            self.qtbot.mouseClick(button, LEFT)
+
+
+def leaves(kind):
+    below = [leaf for each in kind.__subclasses__() for leaf in leaves(each)]
+    return below or ([kind] if kind.__module__.startswith("ui.") else [])
+
+
+def test_random_trading_meets_every_page_and_every_dialog_of_the_book(app, caplog):
+    """The monitor may refuse a change, such as to a position that was just closed, but must not fail."""
+    trader, wanted = Trader(app, seed=0), {*leaves(Panel), *leaves(BookDialog), PlanDialog}
+    trader.replay(8, 470)
+    app.wait(lambda: app.session.history)
+    for action in range(10 * ACTIONS):
+        trader.act()
+        if action >= ACTIONS / 4 and wanted <= trader.met:
+            break
+    assert not wanted - trader.met
+    assert not [record for record in caplog.records if record.levelno >= logging.ERROR]

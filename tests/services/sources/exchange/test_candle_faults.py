@@ -220,8 +220,8 @@ def test_a_halt_in_the_list_of_markets_is_reported_once_and_ends_by_itself(excha
         watch.until_sealed(TIMES[399])
         exchange.book.inactive.add("ETH")
         exchange.book.closes["ETH"][400:520] = np.nan
-        step_to(519, exchange, watch, bars_at_once=20)
-        exchange.book.inactive.clear()
+        step_to(518, exchange, watch, bars_at_once=20)
+        exchange.book.inactive.clear()  # The list is read after a poll, so this is known by bar 520.
         step_to(521, exchange, watch)
     assert [(notice.asset, "stopped trading" in reason(notice)) for notice in watch.notices] == [
         ("ETH", True)
