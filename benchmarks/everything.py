@@ -18,8 +18,7 @@ from benchmarks.window import backfill_stall_seconds, interaction_seconds, launc
 from services.core.paths import HOME_VARIABLE
 from services.core.prices import Prices
 
-ASSETS = (30, 100, 470)
-USUAL_BARS = 860
+SIZES = ("30x860", "30x8600", "470x860", "470x8600")
 HELD_ASSETS = 10
 
 
@@ -62,15 +61,16 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("panel")
-    panel = read_panel(parser.parse_args().panel)
+    parser.add_argument("--sizes", nargs="+", default=SIZES, metavar="ASSETSxBARS")
+    arguments = parser.parse_args()
+    panel = read_panel(arguments.panel)
     columns = {"demo": launch_seconds()}
-    for assets in ASSETS:
-        for bars in (USUAL_BARS, 10 * USUAL_BARS):
-            print(f"Timing {assets} assets over {bars:,} bars", file=sys.stderr)
-            prices = busiest(panel, assets)[-bars:]
-            columns[f"{assets} x {bars:,}"] = (
-                command_seconds(prices) | monitor_seconds(prices) | window_figures(prices)
-            )
+    for assets, bars in (map(int, size.split("x")) for size in arguments.sizes):
+        print(f"Timing {assets} assets over {bars:,} bars", file=sys.stderr)
+        prices = busiest(panel, assets)[-bars:]
+        columns[f"{assets} x {bars:,}"] = (
+            command_seconds(prices) | monitor_seconds(prices) | window_figures(prices)
+        )
     print("| Seconds, at assets x bars | " + " | ".join(columns) + " |\n" + "|---" * (len(columns) + 1) + "|")
     for row in dict.fromkeys(name for figures in columns.values() for name in figures):
         cells = (f"{figures[row]:.3g}" if row in figures else "" for figures in columns.values())
