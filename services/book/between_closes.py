@@ -5,7 +5,7 @@ close, so the close does not repeat it. Only closes release a latch, and only cl
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -41,7 +41,7 @@ def at_quotes(
         return None
     time_ms, prices = reading
     if any(
-        is_new_series(price / state.prices.get(asset, price), paused=False) for asset, price in prices.items()
+        _is_faulty(quotes, [asset], price / state.prices.get(asset, price)) for asset, price in prices.items()
     ):
         return None
     live = _moved_to(state, time_ms, bars.prices.interval_ms)
@@ -87,7 +87,7 @@ class QuoteWatcher:
         first, *others = (prices[asset] for asset in watch.assets)
         value, live = first / math.prod(others), _moved_to(state, time_ms, interval_ms)
         past, incident = watch.overshoot(value), f"pair:{watch.id}:{watch.measure}:{live.bar_ms}"
-        if is_new_series(value / (state.value or value), paused=False) or not (
+        if _is_faulty(quotes, watch.assets, value / (state.value or value)) or not (
             self._confirmation(watch.id).agrees("level", past)
             and is_newly_reached(live, "level", watch.level, past, incident)
         ):
@@ -134,6 +134,10 @@ class _QuoteCheck(RuleCheck):
 
     def _valuation(self) -> Valuation:
         return quoted_valuation(self._position, self._state)
+
+
+def _is_faulty(quotes: LiveQuotes, assets: Sequence[str], over_close: float) -> bool:
+    return is_new_series(over_close, paused=False) or quotes.is_stuck(assets, over_close)
 
 
 def _moved_to(state: _State, time_ms: int, interval_ms: int) -> _State:

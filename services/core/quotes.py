@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from services.core.times import SECOND_MS
 
 STALE_MS = 30 * SECOND_MS
+_FAR_FROM_CLOSE = 1.5
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,21 @@ class LiveQuotes:
 
     newest: Mapping[str, Quote] = field(default_factory=dict)
     stale: frozenset[str] = frozenset()
+    moved: frozenset[str] = frozenset()
+    """The assets whose quote has been seen to change."""
 
     def updated(self, reading: Mapping[str, Quote], now_ms: int) -> "LiveQuotes":
         """The same object if there is no new quote, and none has gone stale by `now_ms` on this computer."""
         newest = {**self.newest, **reading} if reading else self.newest
         stale = frozenset(asset for asset, quote in newest.items() if quote.is_stale(now_ms))
-        return LiveQuotes(newest, stale) if reading or stale != self.stale else self
+        moved = self.moved.union(
+            asset for asset, quote in reading.items() if quote.price != self.newest.get(asset, quote).price
+        )
+        return LiveQuotes(newest, stale, moved) if reading or stale != self.stale else self
+
+    def is_stuck(self, assets: Sequence[str], over_close: float) -> bool:
+        """Whether their quotes are far from the close and have never changed, as no real crash's would."""
+        return not 1 / _FAR_FROM_CLOSE < over_close < _FAR_FROM_CLOSE and self.moved.isdisjoint(assets)
 
     def reading(self, assets: Sequence[str], after_ms: int) -> tuple[int, dict[str, float]] | None:
         """The time and the prices of these assets, if all were read at once, and after that time."""

@@ -99,7 +99,7 @@ class Bookkeeper:
         """Without a reading, this notes which quotes have gone stale."""
         self.quotes = self.quotes.updated(reading, round(time.time() * SECOND_MS))
         if fresh := {asset: quote for asset, quote in reading.items() if asset not in self.quotes.stale}:
-            self._reading = LiveQuotes(fresh)
+            self._reading = LiveQuotes(fresh, moved=self.quotes.moved)
 
     def take_history(self, history: History | None, terms: MarketTerms | None = None) -> None:
         """The watchlist's scores. A replay's prices come this way too."""

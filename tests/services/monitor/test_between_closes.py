@@ -97,14 +97,23 @@ def test_a_stop_that_was_only_touched_still_calls():
     [
         [{"ETH": 0.8}, {}, {"ETH": 0.8}, {}],
         [{"ETH": 0.0001}] * 3,
+        [{"ETH": 0.2}] * 3,
         [{"ETH": 0.8, "age_s": 40}] * 3,
         [{"ETH": 0.8, "BTC": 0.8}, {"ETH": 0.6, "without": "BTC"}, {"ETH": 0.6, "without": "BTC"}],
     ],
-    ids=["stray", "another scale", "stale", "one leg unquoted"],
+    ids=["stray", "another scale", "stuck far from the close", "stale", "one leg unquoted"],
 )
 def test_quotes_that_cannot_be_trusted_fire_nothing(readings):
     guard = holding()
     assert not [alert for reading in readings for alert in guard.quote(**reading)]
+
+
+@pytest.mark.parametrize(
+    "factors", [(1, 0.2, 0.2), (0.21, 0.2, 0.2)], ids=["while watched", "before a start"]
+)
+def test_a_deep_crash_in_quotes_fires_the_stop(factors):
+    guard = holding()
+    assert [len(guard.quote(ETH=factor)) for factor in factors] == [0, 0, 1]
 
 
 def test_quotes_price_the_open_profit_without_writing_and_give_way_to_the_close(home):
