@@ -1,6 +1,7 @@
 """A seeded user who clicks on everything, while bars arrive and sources change."""
 
 import logging
+import re
 import threading
 from dataclasses import replace
 from random import Random
@@ -34,6 +35,7 @@ LEFT_OUT = ("quit", "logs", "source", "live", "files", "notifications", "demo", 
 KEYS = [
     Qt.Key[f"Key_{name}"] for name in ("Left", "Right", "Up", "Down", "Plus", "Minus", "PageUp", "Return")
 ]
+REFUSED_CHANGE = r"There is no position|.* is closed\. Record a new position"
 TYPED = ["", "0", "1", "3", "50", "-2", "0.001", "1e9", "1,5", "<b>", "=1+1"]
 
 
@@ -194,7 +196,8 @@ def test_random_actions_raise_nothing_and_leak_no_thread(app):
         user.act()
         if not (state := app.session.state) or state.status.state is FeedState.FAILED:
             user.change_source()
-        assert not (state and state.problem)
+        # This user is quick enough to change a position that has just been closed or removed.
+        assert not (state and state.problem) or re.match(REFUSED_CHANGE, state.problem)
         with_network += app.session.view is not None
     assert with_network > ACTIONS / 4
 
