@@ -86,7 +86,10 @@ def hedge_position(
     """
     position = open_position(prices, orders, opened_ms, None, costs, f"Hedge of {subject}")
     spread = position.spread if whole else None
-    rules = Rules(Levels(None, None, position.rules.levels.stop if spread else None))
+    usual = position.rules
+    rules = Rules(
+        Levels(None, None, usual.levels.stop if spread else None), usual.stop_loss if whole else None
+    )
     return msgspec.structs.replace(position, spread=spread, rules=rules)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,11 +96,11 @@ def book_rows(positions: Sequence[Position]) -> Iterator[list[object]]:
 
 
 def import_sheet(
-    path: Path, spelling: FileSource, source: Source, costs: Costs, progress: Progress
+    path: Path, spelling: FileSource, source: Source, costs: Callable[[Prices], Costs], progress: Progress
 ) -> list[Position]:
     """All of a file's positions, or a `UserError`. Reading the same file again gives the same ids.
 
-    `spelling` settles what the file leaves ambiguous.
+    `spelling` settles what the file leaves ambiguous. `costs` gives a market's costs from its prices.
     """
     names = [name for each in _NAMES.values() for name in each]
     try:
@@ -113,10 +113,11 @@ def import_sheet(
         raise UserError(f"{path.name}: {error}") from error
     # Recorded now, so that the alerts of their past are not sent again.
     held = {asset: -1 for each in positions if each.closed_ms is None for asset in each.assets}
-    newest_ms = (
-        int(prices.times[-1]) if prices else load_held(source, held, progress).through_ms if held else 0
-    )
-    return [replace(each, recorded_ms=max(each.recorded_ms, newest_ms)) for each in positions]
+    now_ms = int(prices.times[-1]) + prices.interval_ms if prices else 0
+    if held and not prices:
+        bars = load_held(source, held, progress)
+        now_ms = bars.through_ms + bars.prices.interval_ms
+    return [replace(each, recorded_ms=max(each.recorded_ms, now_ms - each.interval_ms)) for each in positions]
 
 
 def _read_groups(table: TextTable, spelling: FileSource) -> dict[str, list[_Row]]:
@@ -191,7 +192,11 @@ def _load_prices(
 
 
 def _position(
-    label: str, rows: list[_Row], assets: dict[str, str], prices: Prices | None, costs: Costs
+    label: str,
+    rows: list[_Row],
+    assets: dict[str, str],
+    prices: Prices | None,
+    costs: Callable[[Prices], Costs],
 ) -> Position:
     note = "; ".join(dict.fromkeys(row.note for row in rows if row.note))
     given = {name: value for row in reversed(rows) for name, value in row.rules.items()}
@@ -216,15 +221,9 @@ def _position(
             assert row.order
             time_ms = time_ms if row.time_ms is None else row.time_ms
             fills += fills_of(prices, [row.order._replace(asset=assets[row.order.asset])], time_ms)
+        typed_ms = max((row.time_ms for row in rows if row.time_ms is not None), default=None)
         position = with_own_rules(
-            position_from(
-                prices,
-                _by_time(fills),
-                costs,
-                note,
-                max((row.time_ms for row in rows if row.time_ms is not None), default=None),
-            ),
-            rules,
+            position_from(prices, _by_time(fills), costs(prices), note, typed_ms), rules
         )
     except UserError as error:
         raise UserError(f"The position that begins in row {rows[0].number}: {error}") from error

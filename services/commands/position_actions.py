@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -145,9 +146,10 @@ def import_book(arguments: argparse.Namespace) -> None:
 
     spelling = take_spelling(arguments)
     source = required_source(arguments)
+    costs_from(arguments)  # Refuses bad costs before any prices are loaded.
     keeper = open_book(source)
     with progress_bar() as progress:
-        positions = import_sheet(arguments.sheet, spelling, source, costs_from(arguments), progress)
+        positions = import_sheet(arguments.sheet, spelling, source, partial(costs_from, arguments), progress)
     before = len(keeper.view.book.positions)
     change_book(keeper, Add(tuple(positions)))
     print(import_text(keeper.view.book.positions[before:], len(positions)))

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from services.sources.opening import load_named
     from services.wording.book_report import watches_text
 
-    source = required_source(arguments)
+    source = required_source(arguments, getattr(arguments, "assets", ()))
     keeper = open_book(source)
     if arguments.action == "add":
         measure, level = (

@@ -29,9 +29,9 @@ def interval_name(interval_ms: int) -> str:
     return f"{interval_ms}ms"
 
 
-def duration(span_ms: int) -> str:
-    """In the largest unit of which there are at least two, such as ``3 hours``."""
+def duration(span_ms: int, exact: bool = False) -> str:
+    """Such as ``3 hours``: in the largest unit that fits twice and, if `exact`, needs no rounding."""
     for name, unit_ms in (("days", DAY_MS), ("hours", HOUR_MS), ("minutes", MINUTE_MS)):
-        if span_ms >= 2 * unit_ms:
+        if span_ms >= 2 * unit_ms and not (exact and span_ms % unit_ms):
             return f"{span_ms / unit_ms:,.0f} {name}"
     return {HOUR_MS: "an hour", MINUTE_MS: "a minute"}.get(span_ms, f"{span_ms / SECOND_MS:.0f} seconds")

@@ -274,8 +274,8 @@ class Bookkeeper:
         """What happened before the position was recorded is news only if the trouble goes on."""
         if alerts:
             latched = {latch.incident for latch in state.latches.values() if latch.reached}
-            known_ms = position.recorded_ms + position.interval_ms
-            news = [each for each in alerts if each.time_ms >= known_ms or each.incident in latched]
+            known_ms = position.recorded_ms + position.interval_ms - self._bars.prices.interval_ms
+            news = [each for each in alerts if each.time_ms > known_ms or each.incident in latched]
             self._file(news, [each for each in alerts if each not in news])
 
     def _tell_mishaps(self) -> None:

@@ -58,8 +58,8 @@ def _topic(alert: Alert) -> str:
 
 
 def _rest(alerts: Sequence[Alert]) -> str:
-    assets = ", ".join(dict.fromkeys(alert.asset for alert in alerts if alert.asset))
-    return _shorten(f"and {len(alerts)} more{': ' if assets else ''}{assets}", 100)
+    names = ", ".join(dict.fromkeys(subject(alert) for alert in alerts if alert.assets))
+    return _shorten(f"and {len(alerts)} more{': ' if names else ''}{names}", 100)
 
 
 def _shorten(text: str, most: int) -> str:

@@ -1,6 +1,7 @@
 """A JSON file with a copy beside it, which several programs may share."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -50,7 +51,7 @@ class MirroredFile(Generic[_Content]):
         content, cause = self._decode(raw)
         if content is not None:
             if _bytes_of(self._copy) != raw:
-                write_atomically(self._copy, raw or b"")
+                self._write_copy(raw or b"")
             self._seen = signature
             return Reading(content)
         spare = _bytes_of(self._copy)
@@ -66,7 +67,12 @@ class MirroredFile(Generic[_Content]):
         raw = msgspec.json.encode(envelope)
         write_atomically(self.path, raw)
         self._seen = self._signature()
-        write_atomically(self._copy, raw)
+        self._write_copy(raw)
+
+    def _write_copy(self, raw: bytes) -> None:
+        # The file itself is whole, so a failure here must not pass for its failure. A later read tries again.
+        with suppress(OSError):
+            write_atomically(self._copy, raw)
 
     def _decode(self, raw: bytes | None) -> tuple[_Content | None, str]:
         try:

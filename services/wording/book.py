@@ -1,7 +1,9 @@
 """The words for positions and watches. Only the crossing of a stop has the word "stop" in its reason."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
+from models.portfolio.risk_rule import RISK_BARS
 from services.book.review import WIDEST_HEDGE, BookView, Condition, Review
 from services.core.alerts import Alert
 from services.core.book import Measure, PriceProblem, Watch
@@ -51,7 +53,9 @@ def book_words(alert: Alert, event: book.BookEvent) -> Words:
                 f"has {'passed' if event.above else 'fallen below'} your risk limit of {money(event.level)}"
             )
             return Words(
-                name, limit, f": one time in twenty, 24 bars should lose more than {money(event.value)}"
+                name,
+                limit,
+                f": one time in twenty, {RISK_BARS} bars should lose more than {money(event.value)}",
             )
         case book.WatchMet() if event.measure.has_level:
             side = "risen above" if event.above else "fallen below"
@@ -119,7 +123,7 @@ def rules_text(position: Position) -> str:
     parts = [f"stop at a loss of {money(rules.stop_loss)}"] if rules.stop_loss else []
     parts += [f"{name} at z {level:g}" for name, level in levels.items() if level is not None]
     parts += [f"target of {money(rules.take_profit)}"] if rules.take_profit else []
-    parts += [f"time limit of {duration(rules.time_limit_ms)}"] if rules.time_limit_ms else []
+    parts += [f"time limit of {duration(rules.time_limit_ms, exact=True)}"] if rules.time_limit_ms else []
     has_stop = rules.stop_loss or levels.get("stop") is not None
     return ", ".join(parts if has_stop else ["no stop", *parts])
 
@@ -188,7 +192,7 @@ def quantity_text(quantity: float) -> str:
 
 def price_text(price: float) -> str:
     """Seven significant digits at most, which is all that an exchange quotes."""
-    return quantity_text(float(f"{price:.7g}"))
+    return f"{Decimal(f'{price:.7g}'):,f}"
 
 
 def money(value: float, signed: bool = False) -> str:
@@ -226,7 +230,7 @@ def _position_lead(event: book.PositionEvent) -> str:
         case book.TargetReached(rule="take_profit"):
             return f"reached its profit target of {money(event.level)}"
         case book.TargetReached(rule="time_limit"):
-            return f"reached its time limit of {duration(round(event.level))}"
+            return f"reached its time limit of {duration(round(event.level), exact=True)}"
         case book.TargetReached():
             return f"crossed its {event.rule} level of {event.level:g}: the z-score is {valued.z:+.2f}"
 

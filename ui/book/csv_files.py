@@ -48,7 +48,7 @@ def import_positions(parent: QWidget, session: Session, path: Path) -> None:
         from services.book.sheet import import_sheet
         from services.wording.book import import_text
 
-        positions = import_sheet(path, FileSource(()), source, costs, job.progress)
+        positions = import_sheet(path, FileSource(()), source, lambda _: costs, job.progress)
         after = changed(book, Add(tuple(positions)))
         return positions, import_text(after.positions[len(book.positions) :], len(positions))
 

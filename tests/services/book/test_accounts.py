@@ -8,9 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import main
-from services.core.positions import Fill, Position
+from services.book.recording import hedge_position
+from services.book.sheet import book_rows, import_sheet
+from services.core.costs import Costs, usual_costs
+from services.core.positions import Fill, Order, Position
 from services.core.prices import Prices
+from services.core.spreadsheets import csv_text
 from services.core.times import DAY_MS, iso
+from services.sources.spec import FileSource
+from tests.local_exchange import LocalExchange
 from tests.markets import START_MS
 from tests.pair_markets import market_with_pair
 from tests.services.monitor.helpers import write_file
@@ -210,3 +216,44 @@ def test_rules_are_added_listed_and_removed(desk):
     assert "needs --above" in desk.run("add price SOL", command="rules", status=1)
     assert "two different assets" in desk.run("add stretched SOL", command="rules", status=1)
     assert desk.run(f"remove {listing.split()[0]}", command="rules") == "No rules.\n"
+
+
+def test_small_prices_and_time_limits_are_confirmed_as_typed(desk):
+    assert "above 0.000000000125" in desk.run("add ratio SOL BTC --above 1.25e-10", command="rules")
+    assert "time limit of 60 hours" in desk.run("add --leg SOL:1 --time-limit 60h")
+    assert "time limit of 7 days" in desk.run("add --leg ETH:1 --time-limit 7d")
+
+
+def test_an_imported_stock_has_the_costs_of_one_that_is_added(tmp_path, capsys):
+    times = START_MS + DAY_MS * np.array([day for day in range(40) if day % 7 < 5])
+    closes = 100 + np.arange(2.0 * len(times)).reshape(-1, 2)
+    desk = Desk(tmp_path, capsys, Prices(times, ("KO", "PEP"), closes, DAY_MS))
+    desk.run("add --leg KO:10 --at 2024-01-03")
+    desk.load("asset,quantity,time\nKO,10,2024-01-03\n")
+    added, imported = desk.rows()
+    assert imported["costs"] == added["costs"]
+
+
+def test_a_position_of_longer_bars_is_news_from_the_moment_of_its_import(tmp_path):
+    hourly = market_with_pair(0)
+    daily = Position("p1", (Fill(START_MS, "AAA", 1, 100),), START_MS, START_MS, DAY_MS)
+    (tmp_path / "book.txt").write_text(csv_text(book_rows([daily])))
+    source = write_file(tmp_path, hourly)
+    (found,) = import_sheet(tmp_path / "book.txt", FileSource(()), source, usual_costs, lambda *_: None)
+    assert found.recorded_ms + found.interval_ms == hourly.times[-1] + hourly.interval_ms
+
+
+@pytest.mark.parametrize(("whole", "stop_loss"), [(True, 470), (False, None)])
+def test_a_whole_hedge_without_a_spread_gets_a_stop_loss(whole, stop_loss):
+    orders = [Order("ETH", 1), Order("BTC", -0.04)]
+    position = hedge_position(PRICES, orders, int(PRICES.times[-1]), Costs(), "ETH", whole)
+    assert (position.spread, position.rules.stop_loss) == (None, stop_loss)
+
+
+def test_a_rule_on_a_perpetual_goes_to_the_perpetuals_book(capsys):
+    with LocalExchange(market_with_pair(0)) as exchange:
+        source = ["--exchange", "binance", "--interval", "1h", "--url", exchange.url]
+        assert main.main(["rules", "add", "price", "AAA/USDT:USDT", "--below", "1", *source]) == 0
+    capsys.readouterr()
+    assert main.main(["rules", "list", "--market", "perp", *source]) == 0
+    assert "price below 1" in capsys.readouterr().out
