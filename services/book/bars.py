@@ -1,12 +1,14 @@
 """The bars that the book is followed on."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from services.core.book import WatchState
 from services.core.events.market import BadClose, ScaleChanged, Split
 from services.core.prices import Prices
 
@@ -42,11 +44,18 @@ class BookBars:
     """The newest bar that should have had prices."""
     gone: frozenset[str] = frozenset()
     """Assets for which no more prices are expected."""
+    first_ms: Mapping[str, int] | None = None
+    """By asset, the first bar that the feed has answered for. None if no more are to come."""
     _columns: dict[str, int] = field(init=False)
     _payments: dict[str, CoinPayments] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_columns", {asset: n for n, asset in enumerate(self.prices.assets)})
+
+    def covers(self, assets: Sequence[str], state: WatchState) -> bool:
+        """Whether the feed has answered for all the bars of these assets that `state` has not seen."""
+        first_ms = self.first_ms
+        return first_ms is None or all(first_ms.get(asset, math.inf) <= state.closed_ms for asset in assets)
 
     def gone_among(self, assets: Sequence[str]) -> tuple[str, ...]:
         return tuple(asset for asset in assets if asset in self.gone or asset not in self._columns)

@@ -4,8 +4,8 @@ A rule must be met in two readings in a row, so one stray quote fires nothing. I
 close, so the close does not repeat it. Only closes release a latch, and only closes test a hedge.
 """
 
-import math
-from collections.abc import Collection, Sequence
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from models.quality import is_new_series
 from services.book.bars import BookBars
 from services.book.follower import mark_spread
-from services.book.latches import is_newly_reached
 from services.book.position_rules import RuleCheck
-from services.book.review import valuation
-from services.core.alerts import Alert, Severity
+from services.book.review import BookView, valuation
+from services.book.watches import level_alerts
+from services.core.alerts import Alert
 from services.core.book import Latch, Measure, PositionState, Watch, WatchState
-from services.core.events.book import Valuation, WatchMet
+from services.core.events.book import Valuation
 from services.core.positions import Position
 from services.core.quotes import LiveQuotes
 
@@ -54,6 +54,20 @@ def quoted_valuation(position: Position, live: PositionState) -> Valuation:
     return replace(valuation(position, live), quoted_ms=live.closed_ms)
 
 
+def view_at_quotes(
+    view: BookView, states: Mapping[str, PositionState], bars: BookBars, quotes: LiveQuotes
+) -> BookView | None:
+    """`view` with each position valued at the quotes since its newest close. None if no position has any."""
+    reviews = tuple(
+        dataclasses.replace(each, valuation=quoted_valuation(each.position, live))
+        if (live := at_quotes(each.position, states[each.position.id], bars, quotes))
+        else each
+        for each in view.reviews
+    )
+    is_quoted = any(each.valuation.quoted_ms for each in reviews)
+    return dataclasses.replace(view, reviews=reviews) if is_quoted else None
+
+
 class QuoteWatcher:
     """Remembers what the last reading met. Give it each reading once, between `begin` calls."""
 
@@ -84,16 +98,12 @@ class QuoteWatcher:
         if watch.measure not in (Measure.PRICE, Measure.RATIO) or not reading:
             return []
         time_ms, prices = reading
-        first, *others = (prices[asset] for asset in watch.assets)
-        value, live = first / math.prod(others), _moved_to(state, time_ms, interval_ms)
-        past, incident = watch.overshoot(value), f"pair:{watch.id}:{watch.measure}:{live.bar_ms}"
-        if _is_faulty(quotes, watch.assets, value / (state.value or value)) or not (
-            self._confirmation(watch.id).agrees("level", past)
-            and is_newly_reached(live, "level", watch.level, past, incident)
-        ):
+        value = watch.value_at(prices)
+        if _is_faulty(quotes, watch.assets, value / (state.value or value)):
             return []
-        event = WatchMet(watch.measure, watch.level, watch.above, value, quoted_ms=time_ms)
-        return [Alert(live.bar_ms, event, None, Severity.MAJOR, None, incident, watch.assets)]
+        if not self._confirmation(watch.id).agrees("level", past := watch.overshoot(value)):
+            return []
+        return level_alerts(watch, _moved_to(state, time_ms, interval_ms), value, past, time_ms)
 
     def _confirmation(self, key: object) -> "_Confirmation":
         return _Confirmation(self._before.get(key, {}), self._now.setdefault(key, {}))

@@ -1,7 +1,7 @@
 """How each position stands, and the book as a whole. Imports nothing heavy."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -91,7 +91,7 @@ class Review:
     @property
     def values(self) -> dict[str, float]:
         """What each leg is worth; negative for a short."""
-        return {leg.asset: leg.quantity * leg.price for leg in self.valuation.legs}
+        return {leg.asset: leg.value for leg in self.valuation.legs}
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,11 @@ class BookView:
         return {review.position.id: review.funding for review in self.reviews}
 
     @property
+    def held_count(self) -> int:
+        """How many positions are open, without the stars."""
+        return sum(not review.position.is_star for review in self.reviews)
+
+    @property
     def lots(self) -> Mapping[str, float]:
         return self.prices.lots if self.prices is not None else {}
 
@@ -144,12 +149,7 @@ class BookView:
 
     @cached_property
     def exposure(self) -> dict[str, float]:
-        """The net value held of each asset, the largest first."""
-        net: dict[str, float] = defaultdict(float)
-        for review in self.reviews:
-            for asset, value in review.values.items():
-                net[asset] += value
-        return dict(sorted(net.items(), key=lambda item: -abs(item[1])))
+        return net_exposure(review.valuation for review in self.reviews)
 
     @cached_property
     def totals(self) -> Totals:
@@ -162,6 +162,15 @@ class BookView:
             long=sum(value for value in values if value > 0),
             short=-sum(value for value in values if value < 0),
         )
+
+
+def net_exposure(valuations: Iterable[Valuation]) -> dict[str, float]:
+    """The net value held of each asset, the largest first."""
+    net: dict[str, float] = defaultdict(float)
+    for valued in valuations:
+        for leg in valued.legs:
+            net[leg.asset] += leg.value
+    return dict(sorted(net.items(), key=lambda item: -abs(item[1])))
 
 
 def result(closed: Position) -> tuple[float, float]:
@@ -186,7 +195,8 @@ def valuation(position: Position, state: PositionState, until_ms: int | None = N
 def review(
     position: Position, state: PositionState, bars: BookBars | None, acknowledged: Collection[str] = ()
 ) -> Review:
-    """`bars` are those that it is followed on; None until they have loaded."""
+    """Work out a position's status from its state. `bars` is None until any have loaded."""
+    bars = bars if bars and bars.covers(position.assets, state) else None
     valued = valuation(position, state)
     conditions = [_REACHED[rule] for rule, latch in state.latches.items() if latch.reached and latch.incident]
     conditions.append(Condition.STARRED if position.is_star else _balance(position, valued))
@@ -202,21 +212,16 @@ def review(
 
 def _balance(position: Position, valued: Valuation) -> Condition:
     """Whether the sizes really held offset each other."""
-    values = {leg.asset: leg.quantity * leg.price for leg in valued.legs}
+    values = {leg.asset: leg.value for leg in valued.legs}
     spread = position.spread
     if spread and set(values) == set(spread.assets):
         relation = spread.reference.relation
         a = relation.size_a * sum(values[asset] for asset in spread.a.assets)
-        b = (
-            relation.size_b
-            * sum(values[asset] for asset in spread.b.assets)
-            * (1 if relation.slope > 0 else -1)
-        )
+        b = relation.size_b * sum(values[asset] for asset in spread.b.assets)
+        b = b if relation.slope > 0 else -b
     else:
-        a, b = (
-            sum(max(value, 0) for value in values.values()),
-            sum(min(value, 0) for value in values.values()),
-        )
+        a = sum(max(value, 0) for value in values.values())
+        b = sum(min(value, 0) for value in values.values())
     if a * b >= 0:
         return Condition.OUTRIGHT
     return Condition.HEDGED if 1 / WIDEST_HEDGE <= -a / b <= WIDEST_HEDGE else Condition.UNBALANCED

@@ -1,6 +1,5 @@
 """Follows the rules about things that are not held."""
 
-import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -27,6 +26,17 @@ _Reading = tuple[int, float, float]
 """A bar, the figure to report, and how far the measure is past its level."""
 
 
+def level_alerts(
+    watch: Watch, state: WatchState, value: float, past: float, quoted_ms: int | None = None
+) -> list[Alert]:
+    """Latch the watch if it is newly met in the state's bar, and return its alert. At a close or a quote."""
+    incident = f"pair:{watch.id}:{watch.measure}:{state.bar_ms}"
+    if not is_newly_reached(state, "level", watch.level, past, incident):
+        return []
+    event = WatchMet(watch.measure, watch.level, watch.above, value, quoted_ms)
+    return [Alert(state.bar_ms, event, severity=Severity.MAJOR, incident=incident, related=watch.assets)]
+
+
 class WatchFollower:
     """Serves all watches for one newest bar. `history` is the watchlist's, once it has been scored.
 
@@ -40,16 +50,13 @@ class WatchFollower:
 
     def follow(self, watch: Watch, state: WatchState) -> list[Alert]:
         """Advance `state` to the newest bar, and return the alerts on the way."""
-        alerts = []
+        alerts: list[Alert] = []
         if watch.measure is not Measure.RISK:
             state.problem = self._problem(watch)
         for time_ms, value, past in self._readings(watch, state):
             state.bar_ms, state.closed_ms = time_ms, time_ms + self._bars.prices.interval_ms
             state.value, state.bars = value, state.bars + 1
-            incident = f"pair:{watch.id}:{watch.measure}:{time_ms}"
-            if is_newly_reached(state, "level", watch.level, past, incident):
-                event = WatchMet(watch.measure, watch.level, watch.above, value)
-                alerts.append(Alert(time_ms, event, None, Severity.MAJOR, None, incident, watch.assets))
+            alerts += level_alerts(watch, state, value, past)
             release(state, "level", past, 0)
         # Said once: two monitors may differ on whether their watchlists have the asset.
         if state.problem and is_newly_reached(state, "idle", 0, 0, f"pair:{watch.id}:idle"):
@@ -78,12 +85,10 @@ class WatchFollower:
     def _prices(self, watch: Watch, state: WatchState) -> Iterator[tuple[int, float]]:
         for time_ms, closes in self._bars.after(state.closed_ms, watch.assets):
             if len(closes) == len(watch.assets):
-                first, *others = (closes[asset] for asset in watch.assets)
-                value = first / math.prod(others)
-                ratio = value / (state.value or value)
-                if doubted := is_new_series(ratio, paused=False):
+                value = watch.value_at(closes)
+                if is_new_series(ratio := value / (state.value or value), paused=False):
                     state.problem = PriceProblem("other_scale", watch.assets, ratio=ratio)
-                if not doubted:
+                else:
                     state.problem = None
                     yield time_ms, value
 
@@ -111,9 +116,8 @@ class WatchFollower:
         a, b = watch.assets
         if watch.measure is Measure.STRETCHED:
             prices = self._bars.prices
-            for time_ms in prices.times[prices.times + prices.interval_ms > state.closed_ms][
-                -_MOST_JUDGED_BARS:
-            ]:
+            unseen = prices.times[prices.times + prices.interval_ms > state.closed_ms]
+            for time_ms in unseen[-_MOST_JUDGED_BARS:]:
                 judgement = judge(pair_window(prices.until(time_ms), a, b))
                 z = judgement.spread.z if judgement.spread else 0.0
                 yield int(time_ms), z, 1 if judgement.verdict is Verdict.STRETCHED else -1

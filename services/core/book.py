@@ -1,6 +1,7 @@
 """A market's book, and what following it has found so far."""
 
 import math
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal
 
@@ -57,6 +58,11 @@ class Watch(Struct, frozen=True):
             raise UserError(f"A {self.measure} rule needs {wanted}.")
         if not 0 < self.level < math.inf:
             raise UserError(f"The level must be a number above zero, not {self.level:g}.")
+
+    def value_at(self, prices: Mapping[str, float]) -> float:
+        """The price of its one asset, or the ratio of its two."""
+        first, *others = (prices[asset] for asset in self.assets)
+        return first / math.prod(others)
 
     def overshoot(self, value: float) -> float:
         """How far a value is past the level."""

@@ -1,11 +1,10 @@
 """A position as the user recorded it: its fills, its rules, and the spread that was frozen at entry."""
 
 import math
-import time
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import pairwise
 from secrets import token_hex
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from services.core.baskets import Basket
 from services.core.costs import Costs
 from services.core.errors import UserError
 from services.core.funding import LONGEST_PERIOD_MS
-from services.core.times import DAY_MS, MINUTE_MS, SECOND_MS, iso
+from services.core.times import DAY_MS, MINUTE_MS, clock_ms, iso
 
 MAX_LEGS = 10
 MAX_FILLS = 1_000
@@ -39,7 +38,7 @@ def trade_time(bar_ms: int, interval_ms: int, typed_ms: int | None = None) -> in
 
     Now lies within the bar that is open, even where prices are replayed or this computer's clock is wrong.
     """
-    now_ms = round(time.time() * SECOND_MS)
+    now_ms = clock_ms()
     if typed_ms is not None and typed_ms > max(now_ms, bar_ms) + _CLOCK_ERROR_MS:
         raise UserError(f"{iso(typed_ms)} is in the future.")
     closed_ms = bar_ms + interval_ms
@@ -225,13 +224,7 @@ class Position(Struct, frozen=True, dict=True):
     @cached_property
     def holdings(self) -> tuple[tuple[int, tuple[Leg, ...]], ...]:
         """Each bar that has a fill, with the legs after it."""
-        legs: dict[str, Leg] = {}
-        steps = []
-        for time_ms, fills in groupby(self.fills, key=lambda fill: fill.time_ms):
-            for fill in fills:
-                legs[fill.asset] = legs.get(fill.asset, Leg(fill.asset)).after(fill)
-            steps.append((time_ms, tuple(legs.values())))
-        return tuple(steps)
+        return tuple(dict(self._legs_after_each_fill()).items())
 
     @property
     def legs(self) -> tuple[Leg, ...]:
@@ -279,12 +272,7 @@ class Position(Struct, frozen=True, dict=True):
     @cached_property
     def stake(self) -> float:
         """The most that its legs have cost together, long and short alike, even within one bar."""
-        legs: dict[str, Leg] = {}
-        most = 0.0
-        for fill in self.fills:
-            legs[fill.asset] = legs.get(fill.asset, Leg(fill.asset)).after(fill)
-            most = max(most, _cost(legs.values()))
-        return most
+        return max((_cost(legs) for _, legs in self._legs_after_each_fill()), default=0.0)
 
     @property
     def usual_stop_loss(self) -> float | None:
@@ -305,6 +293,12 @@ class Position(Struct, frozen=True, dict=True):
             for leg in legs
         )
         return carried * self.costs.daily_carry
+
+    def _legs_after_each_fill(self) -> Iterator[tuple[int, tuple[Leg, ...]]]:
+        legs: dict[str, Leg] = {}
+        for fill in self.fills:
+            legs[fill.asset] = legs.get(fill.asset, Leg(fill.asset)).after(fill)
+            yield fill.time_ms, tuple(legs.values())
 
 
 def _cost(legs: Iterable[Leg]) -> float:

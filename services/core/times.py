@@ -1,5 +1,6 @@
 """Times are whole milliseconds since 1970 in UTC. A bar is named by its opening time."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 SECOND_MS = 1_000
@@ -10,6 +11,11 @@ WEEK_MS = 7 * DAY_MS
 
 UNITS_MS = {"w": WEEK_MS, "d": DAY_MS, "h": HOUR_MS, "m": MINUTE_MS, "s": SECOND_MS}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def clock_ms() -> int:
+    """The time now, on this computer's clock."""
+    return round(time.time() * SECOND_MS)
 
 
 def to_datetime(time_ms: int) -> datetime:

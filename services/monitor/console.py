@@ -117,6 +117,6 @@ def _describe(state: MonitorState) -> str:
         words.append(f"{state.status.fresh} of {len(state.snapshot.history.assets)} assets are fresh.")
         if state.snapshot.warm_up_left:
             words.append("Too few bars to score yet.")
-        if held := sum(not review.position.is_star for review in state.book.reviews):
+        if held := state.book.held_count:
             words.append(f"{held} position{'s' * (held > 1)} in the book.")
     return " ".join([*words, state.status.message]).strip()

@@ -42,7 +42,7 @@ def digest(state: MonitorState, since_ms: int) -> Alert | None:
         moves[-1] if moves else None,
         moves[0] if moves else None,
         _profit_change(state.book, history, since_ms),
-        sum(not review.position.is_star for review in state.book.reviews),
+        state.book.held_count,
         tuple((what, tuple(news[what])) for what in _NEWS.values() if what in news),
         len(loud),
         tuple(dict.fromkeys(subject(each.latest) for each in loud))[:_MOST_NAMED],

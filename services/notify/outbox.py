@@ -8,7 +8,7 @@ from threading import Condition, Thread
 
 from services.core.alerts import Alert, Kind
 from services.core.deliveries import Delivery
-from services.core.times import to_datetime
+from services.core.times import clock_ms, to_datetime
 from services.notify.channels import Channel, Service
 from services.notify.failure import DeliveryError
 from services.notify.message import Message, compose
@@ -104,7 +104,7 @@ class Outbox:
     def mark_working(self) -> None:
         """A message or a test has arrived, so whatever waits need wait no longer."""
         with self._changed:
-            self._state = replace(self._state, delivered_ms=int(time.time() * 1000), error="")
+            self._state = replace(self._state, delivered_ms=clock_ms(), error="")
             self._failures, self._next_try_s = 0, 0.0
             self._changed.notify_all()
 

@@ -13,9 +13,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from services.book.changes import Add, BookChange, changed
-from services.core.alerts import Alert
-from services.core.book import Book, PositionState, Watch, WatchState
-from services.core.deliveries import Dues
+from services.book.progress import BookProgress
+from services.core.book import Book, Watch
 from services.core.errors import UserError
 from services.core.events.book import BookRestored, BookUnreadable
 from services.core.paths import data_dir
@@ -26,18 +25,6 @@ from services.store.mirrored import MirroredFile, Reading
 from services.store.names import owner_name
 
 _LOCK_WAIT_S = 10
-
-
-class BookProgress(msgspec.Struct):
-    """Saved in one piece, so that an alert is on record exactly if its rule is latched and it is due."""
-
-    positions: dict[str, PositionState] = {}
-    watches: dict[str, WatchState] = {}
-    raised: list[Alert] = []
-    """What was news."""
-    found: list[Alert] = []
-    """What a backdated position would have raised."""
-    dues: Dues = msgspec.field(default_factory=Dues)
 
 
 class _Entries(msgspec.Struct):
@@ -129,7 +116,7 @@ class BookFiles:
             self._take_old_positions()
 
     def _take_book(self, reading: Reading[Book]) -> None:
-        states = self.progress.positions | self.progress.watches
+        states = self.progress.states
         if reading.content is not None:
             book = reading.content
         else:

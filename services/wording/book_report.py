@@ -87,7 +87,7 @@ def open_data(view: BookView) -> list[dict[str, Any]]:
     return [
         _position_data(each.position, each.valuation.profit, each.costs, each.funding)
         | {
-            "legs": [{**asdict(leg), "value": leg.quantity * leg.price} for leg in each.valuation.legs],
+            "legs": [{**asdict(leg), "value": leg.value} for leg in each.valuation.legs],
             "time": iso(each.bar_ms),
             "status": status(each),
             "z": each.valuation.z,

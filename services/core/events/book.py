@@ -14,6 +14,11 @@ class PricedLeg(Struct, frozen=True):
     entry_price: float
     price: float
 
+    @property
+    def value(self) -> float:
+        """Negative for a short."""
+        return self.quantity * self.price
+
 
 class Valuation(Struct, frozen=True):
     """A position at one bar's closes, or at quotes."""
