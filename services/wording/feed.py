@@ -16,6 +16,14 @@ def feed_words(alert: Alert, event: feed.FeedEvent) -> Words:
             return Words("", f"Monitoring has stopped. {event.cause}")
         case feed.FeedRecovered():
             return Words("", f"The feed from {event.venue} has recovered, and is up to date again.")
+        case feed.QuotesFailed():
+            return Words(
+                "",
+                "Live prices have failed, so your stops and levels are checked only at each bar's close.",
+                f" Asked for its tickers, {event.venue} {event.cause}.",
+            )
+        case feed.QuotesRecovered():
+            return Words("", f"Live prices from {event.venue} are back, and are checked every few seconds.")
         case feed.BarsOutOfReach():
             first = iso(event.first_ms)
             return Words("", f"The bars before {first} are too far back to fetch from {event.venue}.")

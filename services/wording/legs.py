@@ -21,7 +21,7 @@ def orders_text(legs: Sequence["SizedLeg"]) -> str:
 def costs_text(legs: Sequence["SizedLeg"]) -> str:
     """Say what the legs cost to trade and to hold, and where the rate for holding comes from."""
     carry, flat = sum(leg.daily_carry for leg in legs), [leg.asset for leg in legs if not leg.real_funding]
-    rate = "last week's funding"
+    rate = "recent funding"
     if flat:
         rate = "a flat rate" if len(flat) == len(legs) else f"{rate}, and a flat rate for {listed(flat)}"
     return (

@@ -22,6 +22,19 @@ class FeedRecovered(Event, frozen=True):
     venue: str
 
 
+class QuotesFailed(Event, frozen=True):
+    """Candles arrive but tickers do not, so the book's rules wait for each close."""
+
+    lapses_after_bars: ClassVar[int | None] = 1
+    venue: str
+    cause: str
+
+
+class QuotesRecovered(Event, frozen=True):
+    resolves: ClassVar[bool] = True
+    venue: str
+
+
 class BarsOutOfReach(Event, frozen=True):
     """The monitor was off for longer than the exchange's history goes back."""
 
@@ -47,5 +60,13 @@ class CoinsGone(Event, frozen=True):
 
 
 FeedEvent = (
-    FeedDied | MonitoringFailed | FeedRecovered | BarsOutOfReach | PastRewritten | OffGridCandles | CoinsGone
+    FeedDied
+    | MonitoringFailed
+    | FeedRecovered
+    | QuotesFailed
+    | QuotesRecovered
+    | BarsOutOfReach
+    | PastRewritten
+    | OffGridCandles
+    | CoinsGone
 )

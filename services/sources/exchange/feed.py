@@ -70,7 +70,9 @@ class ExchangeFeed:
                 await together(
                     coins.run(emit),
                     self._follow_watchlist(visit, coins, funding, health, emit),
-                    QuoteReader(visit).run(lambda: health.ledger.assets if health.ledger else (), held, emit),
+                    QuoteReader(visit).run(
+                        lambda: health.ledger.assets if health.ledger else (), held, emit, health.quoted
+                    ),
                 )
 
             await together(report(), follow())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from services.core.alerts import Alert, Severity, incident_id, notice
-from services.core.events.feed import FeedDied, FeedEvent, FeedRecovered
+from services.core.events.feed import FeedDied, FeedEvent, FeedRecovered, QuotesFailed, QuotesRecovered
 from services.core.names import listed
 from services.core.times import SECOND_MS, iso
 from services.sources.exchange.client import Client, local_ms
@@ -38,6 +38,8 @@ class FeedHealth:
         self._troubled_since: float | None = None
         self._dead_since_ms: int | None = None
         self._shown: FeedStatus | None = None
+        self._quoted_at = time.monotonic()
+        self._quotes_incident: str | None = None
 
     def loading(self, doing: str, share: float) -> None:
         self._loading = (doing, round(share, 2))
@@ -53,6 +55,19 @@ class FeedHealth:
         if sealed:
             self._sealed_at, self._troubled_since = time.monotonic(), None
         self.update()
+
+    def quoted(self, failure: str) -> None:
+        """Take in a reading of the tickers. Their lasting failure is news only if the book needs them."""
+        if not (failure and self.holds_coins) or self._dead_since_ms is not None:
+            self._quoted_at = time.monotonic()
+        is_overdue = time.monotonic() - self._quoted_at >= self._client.timing.dead_s
+        is_live = self._shown is not None and self._shown.state is FeedState.LIVE
+        if self._quotes_incident and not failure:
+            self._report_quotes(QuotesRecovered(self._name))
+            self._quotes_incident = None
+        elif failure and is_overdue and is_live and not self._quotes_incident:
+            self._quotes_incident = incident_id(":quotes", local_ms())
+            self._report_quotes(QuotesFailed(self._name, failure))
 
     def notice(
         self, event: FeedEvent, coins: list[str], severity: Severity, since_ms: int | None = None
@@ -131,6 +146,9 @@ class FeedHealth:
         if self._dead_since_ms is not None:
             self._report_outage(FeedRecovered(self._name), self._dead_since_ms)
         self._troubled_since = self._dead_since_ms = None
+
+    def _report_quotes(self, event: FeedEvent) -> None:
+        self._emit(Alert(self._last_ms, event, severity=Severity.MAJOR, incident=self._quotes_incident))
 
     def _report_outage(self, event: FeedEvent, since_ms: int) -> None:
         _log.info("%s", event)

@@ -41,9 +41,13 @@ class QuoteReader:
             self._ways.appendleft(partial(hyperliquid.fetch_mids, api))
 
     async def run(
-        self, watched: Callable[[], Collection[str]], held: Held, emit: Callable[[Quoted], None]
+        self,
+        watched: Callable[[], Collection[str]],
+        held: Held,
+        emit: Callable[[Quoted], None],
+        report: Callable[[str], None],
     ) -> None:
-        """A failed reading sends nothing, so that the last quotes go stale."""
+        """A failed reading sends nothing, so that the last quotes go stale. `report` gets each outcome."""
         client, timing = self._client, self._client.timing
         pause_s = max(timing.quote_s, _PAUSES_PER_READING * client.request_s * timing.pace)
         failure = ""
@@ -59,6 +63,7 @@ class QuoteReader:
                 if failure != str(fault):
                     _log.info("No quotes: %s %s", client.route, fault)
                 failure = str(fault)
+            report(failure)
             await asyncio.sleep(pause_s)
 
     async def read(self, coins: Collection[str]) -> dict[str, Quote]:

@@ -4,11 +4,13 @@ import time
 from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace as replace_field
 
 from services.book.changes import Add
 from services.book.recording import new_watch, open_position
 from services.book.review import Condition
 from services.core.book import Measure
+from services.core.events.feed import QuotesFailed
 from services.core.positions import Levels, Order, Rules
 from services.core.quotes import Quote
 from services.core.times import HOUR_MS, MINUTE_MS, iso
@@ -21,9 +23,10 @@ from services.sources.spec import ExchangeSource
 from services.wording.alerts import reason
 from tests.local_chat import local_chat
 from tests.local_exchange import QUICK, LocalExchange
+from tests.local_exchange.faults import SERVER_ERROR
 from tests.local_exchange.watching import wait_for
 from tests.services.monitor.guarding import PAST, calm_market
-from tests.services.monitor.helpers import all_held
+from tests.services.monitor.helpers import WAIT_S, all_held
 
 PRICES = calm_market()
 SOURCE = ExchangeSource("bybit", "1h", market="perp")
@@ -155,3 +158,38 @@ def test_a_stop_that_is_crossed_in_mid_bar_reaches_the_webhook_once(rig, monkeyp
     assert stop["time"] == iso(PRICES.times[PAST])
     assert stop["event"]["position"]["quoted_ms"] - PRICES.times[PAST] < HOUR_MS
     assert state.calling[0].is_stop
+
+
+def test_failing_tickers_are_told_once_while_something_is_held_and_so_is_their_return(rig, monkeypatch):
+    def told():
+        alerts = [alert for request in list(chat.requests) for alert in request.body["alerts"]]
+        return [alert for alert in alerts if alert["event"]["type"].startswith("quotes")]
+
+    def fail_for_a_while():
+        before = len(refused)
+        wait_for(lambda: len(refused) > before + 15, WAIT_S)
+
+    def refuse_tickers(request):
+        if request.kind == "tickers":
+            refused.append(request)
+            return SERVER_ERROR
+        return None
+
+    timing, refused = replace(QUICK, quote_s=0.02, dead_s=0.2), []
+    with LocalExchange(PRICES, PAST) as exchange, local_chat(monkeypatch) as chat:
+        save_channels([replace_field(new_channel(f"{chat.url}/hook", []), held_only=True)])
+        notifier, source = Notifier(Pace(between=0)), exchange.source("bybit", history=200)
+        watch = rig(source, notifier=notifier, open_feed=lambda *given: ExchangeFeed(*given, timing))
+        watch.until(lambda state: state.snapshot and state.quotes.newest)
+        exchange.hooks.append(refuse_tickers)
+        fail_for_a_while()
+        assert not [alert for alert in watch.news if isinstance(alert.event, QuotesFailed)]
+        watch.monitor.send(Add((open_position(PRICES[:PAST], LEGS, rules=LOSS),)))
+        wait_for(told, WAIT_S)
+        fail_for_a_while()
+        exchange.hooks.clear()
+        wait_for(lambda: len(told()) > 1, WAIT_S)
+        watch.close()
+    failed, recovered = told()
+    assert "stops and levels are checked only at each bar's close" in failed["reason"]
+    assert (recovered["event"]["type"], recovered["incident"]) == ("quotes_recovered", failed["incident"])

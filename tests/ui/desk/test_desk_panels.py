@@ -250,5 +250,5 @@ def test_the_trade_uses_the_markets_funding_and_lots(pair, session, wait):
     paid = prices.times[7::8] + prices.interval_ms, np.full(len(prices.times[7::8]), 0.001)
     terms = MarketTerms(prices.assets, Funding.of({"AAA": paid, "BBB": paid}, prices.assets), {"AAA": 7.0})
     session.show_state(replace(session.state, terms=terms))
-    wait(lambda: "last week's funding" in pair.trade_page.costs.text())
+    wait(lambda: "recent funding" in pair.trade_page.costs.text())
     assert pair.trade_page.ticket.quantities[0] % 7 == 0
