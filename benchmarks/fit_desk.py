@@ -18,8 +18,8 @@ from benchmarks.common import busiest, read_panel
 from benchmarks.desk_cases import LONG_SHORT, held_later, random_books, scans, stretched_cases
 from models.arrays import Floats
 from models.logistic import Logistic
+from models.median import row_medians
 from models.pairs.odds import ODDS_INPUTS
-from models.portfolio.covariance import median_move
 from models.portfolio.risk_rule import RISK_BARS, TAIL, RiskRule
 from models.portfolio.value_at_risk import RISK_INPUTS, later_losses, risk_inputs
 from services.core.prices import Prices
@@ -71,7 +71,7 @@ def fit_risk(panels: list[Prices]) -> RiskRule:
     parts = []
     for prices in panels:
         moves = held_moves(clean_prices(prices))
-        market = median_move(moves)
+        market = row_medians(moves)
         for kind, count in _BOOKS:
             for columns, values in random_books(prices, kind, count):
                 usual, inputs = risk_inputs(moves[:, columns], market, values)

@@ -1,4 +1,4 @@
-"""The Engle-Granger test for many pairs at once, from shared matrix products.
+"""The test of Engle and Granger (1987) for many pairs at once, from shared matrix products.
 
 Each pair is tested on the newest rows in which neither leg has a hole. Rows before an asset's unbroken run
 are set to zero, so one product of two whole tables sums every pair over just its own rows.
@@ -91,7 +91,9 @@ def q_values(p: Floats) -> Floats:
 
 def discovery_line(p: Floats, rate: float) -> float:
     """The highest p-value that passes among the tests `p` at this false discovery rate."""
-    passed = np.count_nonzero(q_values(p[p <= rate]) * len(p) <= rate * np.count_nonzero(p <= rate))
+    candidates = np.sort(p[p <= rate])
+    ranks = np.arange(1, len(candidates) + 1)
+    passed = int(ranks[candidates * len(p) <= rate * ranks].max(initial=0))
     return rate * min((passed + 1) / max(len(p), 1), 1.0)
 
 
@@ -104,7 +106,7 @@ def _both_ways(x: Floats, y: Floats, a: Ints, b: Ints) -> Floats:
 
 
 class _Products:
-    """Sums over each pair's own rows."""
+    """The sums of products that the test's two regressions need, each over a pair's own rows."""
 
     def __init__(self, log_prices: Floats, lags: int) -> None:
         self.lags = lags
@@ -116,6 +118,7 @@ class _Products:
         self.levels = np.where(inside, log_prices - log_prices[-1], 0.0)
         changes, usable = np.diff(self.levels, axis=0), inside[: -lags - 1]
         lagged = [changes[lags - lag : -lag] for lag in range(1, lags + 1)]
+        # The Dickey-Fuller regression's columns: lagged changes, the last level, and the change to explain.
         self._columns = [column * usable for column in (*lagged, self.levels[lags:-1], changes[lags:])]
 
     def regress(self, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats, Floats]:
@@ -130,6 +133,7 @@ class _Products:
         return slope, mean_a - slope * mean_b, variance, variance / variance_a
 
     def correlation(self, a: Ints, b: Ints) -> Floats:
+        """Of the legs' changes, about zero."""
         changes, (at_a, at_b) = self._columns[-1], self._places(a, b)
         squares = self._sums(changes**2)
         return _both_ways(changes, changes, a, b) / (2 * np.sqrt(squares[at_a] * squares[at_b]))
@@ -140,6 +144,7 @@ class _Products:
         gram = self._residual_gram(a, b, slope, intercept, rows)
         level, change = self.lags, self.lags + 1
         reversion = gram[level, change] / gram[level, level]
+        # Gaussian elimination takes the lagged changes out of the level and the change.
         for lag in range(self.lags):
             for i, j in combinations_with_replacement(range(lag + 1, change + 1), 2):
                 gram[i, j] -= gram[lag, i] * gram[lag, j] / gram[lag, lag]

@@ -1,13 +1,14 @@
 """Copula families fitted to a pair's uniforms, through pyvinecopulib."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-import pyvinecopulib as pv
 from scipy.special import chdtrc
 
 from models.arrays import Floats
+from models.pairs.copula_library import pv
 
 Criterion = Literal["aic", "bic"]
 
@@ -28,6 +29,7 @@ _CLASSIC = {"Gaussian", "Clayton", "Gumbel", "Frank"}
 _FIT_TEST_CELLS = 5
 _PER_CELL = 5
 _EDGE = 1e-10
+_FIT_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Copula:
 
     @property
     def model(self) -> Any:
-        """Made anew each time: pyvinecopulib reports any that a window still holds at exit as a leak."""
+        """pyvinecopulib's `Bicop`. It is made anew each time, as one still held at exit counts as a leak."""
         values = np.array(list(self.parameters.values())).reshape(-1, 1)
         return pv.Bicop(FAMILIES[self.family][0], self.rotation, values if values.size else np.empty((0, 0)))
 
@@ -72,17 +74,25 @@ class Copula:
 
 
 def fit_copulas(uniforms: Floats) -> tuple[tuple[Copula, ...], dict[str, str]]:
-    """Every family at the rotations that suit the sign of the dependence, and why any fit failed."""
+    """Fit each family to (n, 2) uniforms, at the rotations that suit the sign of their dependence.
+
+    Also returns, by family, why any fit failed.
+    """
     uniforms = _inside(uniforms)
     tau = kendall_tau(uniforms)
+    rotations = (0, 180) if tau >= 0 else (90, 270)
+    with ThreadPoolExecutor(_FIT_THREADS) as pool:
+        tries = [
+            (name, pool.submit(_fit, name, rotation, uniforms, tau))
+            for name, (family, _) in FAMILIES.items()
+            for rotation in ((0,) if family in pv.families.rotationless else rotations)
+        ]
     fits, failures = [], {}
-    for name, (family, _) in FAMILIES.items():
-        rotations = (0,) if family in pv.families.rotationless else (0, 180) if tau >= 0 else (90, 270)
-        for rotation in rotations:
-            try:
-                fits.append(_fit(name, rotation, uniforms, tau))
-            except (RuntimeError, ValueError) as error:
-                failures[name] = str(error).strip()
+    for name, future in tries:
+        try:
+            fits.append(future.result())
+        except (RuntimeError, ValueError) as error:
+            failures[name] = str(error).strip()
     return tuple(fits), failures
 
 
@@ -135,19 +145,18 @@ def _fit(name: str, rotation: int, uniforms: Floats, sample_tau: float) -> Copul
         raise ValueError("its likelihood is not finite")
     values = model.parameters.ravel()
     low, high = model.parameters_lower_bounds.ravel(), model.parameters_upper_bounds.ravel()
-    tails = model.taildep.max(axis=1)
+    lower_tail, upper_tail = model.taildep.max(axis=1).tolist()
+    from_tau = float(np.clip(parameter_from_tau(name, sample_tau), *low, *high)) if name in _CLASSIC else None
     return Copula(
         family=name,
         rotation=rotation,
         parameters=dict(zip(names, map(float, values), strict=True)),
         tau=float(model.tau),
-        lower_tail=float(tails[0]),
-        upper_tail=float(tails[1]),
+        lower_tail=lower_tail,
+        upper_tail=upper_tail,
         aic=float(model.aic()),
         bic=float(model.bic()),
-        from_tau=float(np.clip(parameter_from_tau(name, sample_tau), low[0], high[0]))
-        if name in _CLASSIC
-        else None,
+        from_tau=from_tau,
         at_bound=bool((np.minimum(values - low, high - values) < 1e-4 * (high - low)).any()),
     )
 

@@ -25,6 +25,7 @@ ODDS_INPUTS = (
 )
 """Each is the log of a size in standard deviations of the spread."""
 
+_STEP_INPUTS = len(ODDS_INPUTS) - 1
 _DAY_BARS = 24
 _SMALLEST_STEP = 1e-9
 
@@ -48,14 +49,16 @@ def odds_inputs(
 
 @kernel
 def _steps(logs: Floats, a: Ints, b: Ints, bars: Ints, hedge_ratio: Floats, recent: int) -> Floats:
-    found = np.empty((len(a), 4))
+    """The last four `ODDS_INPUTS` in log price, from (assets, bars). The first two omit the `recent` bars."""
+    found = np.empty((len(a), _STEP_INPUTS))
     for pair in range(len(a)):
         spread = logs[a[pair], -bars[pair] :] - hedge_ratio[pair] * logs[b[pair], -bars[pair] :]
         steps = np.abs(spread[1:] - spread[:-1])
         usual = steps[:-recent]
-        found[pair, 0] = np.sqrt(usual @ usual / len(usual))
-        found[pair, 1], found[pair, 2] = usual.mean(), steps[-recent:].mean()
-        found[pair, 3] = np.abs(spread[_DAY_BARS:] - spread[:-_DAY_BARS]).mean()
+        root_mean_square = np.sqrt(usual @ usual / len(usual))
+        days_move = np.abs(spread[_DAY_BARS:] - spread[:-_DAY_BARS]).mean()
+        for column, size in enumerate((root_mean_square, usual.mean(), steps[-recent:].mean(), days_move)):
+            found[pair, column] = size
     return found
 
 

@@ -1,4 +1,8 @@
-"""The sequential test for one leg given the other."""
+"""The sequential test for a break in how one leg's returns follow the other's.
+
+The residual of a regression through the origin is standardised and fed to the CUSUMs of `models.alarm.cusum`.
+The largest of them is the evidence.
+"""
 
 from typing import NamedTuple
 
@@ -16,12 +20,15 @@ RECOVERY_BARS = 48
 
 # A cap lets the evidence fall again soon after the relation returns.
 _MOST_EVIDENCE = 2 * BREAK_EVIDENCE
-_WILDNESS_GAIN = 0.15
-_ORDINARY_WILDNESS = 1.25
-_WILD_BAR = 4.0
+# A leg's volatility is a moving average of its absolute returns, as a multiple of their usual size.
+_VOLATILITY_GAIN = 0.15
+_ORDINARY_VOLATILITY = 1.25
+_LARGEST_RETURN = 4.0
+"""In mean absolute returns. Larger bars are scaled down to it when a relation is fitted."""
 _SD_PER_MEAN_SIZE = np.sqrt(np.pi / 2)
 _FEWEST_RETURNS = 20
-_WILD_A, _WILD_B, _WAS_STALE, _CLIMBING_BARS, _QUIET_BARS, _BROKEN_BARS, _SUMS = range(7)
+# Places in the test's state. The CUSUMs fill the rest of it.
+_VOLATILITY_A, _VOLATILITY_B, _WAS_STALE, _CLIMBING_BARS, _QUIET_BARS, _BROKEN_BARS, _SUMS = range(7)
 
 
 class RelationTest(NamedTuple):
@@ -51,7 +58,7 @@ def _fit(a: Floats, b: Floats) -> tuple[float, float, float, float]:
         return np.nan, np.nan, np.nan, np.nan
     a, b = moves_a[:count], moves_b[:count]
     size_a, size_b = np.abs(a).mean(), np.abs(b).mean()
-    clipping = np.maximum(np.maximum(np.abs(a) / size_a, np.abs(b) / size_b) / _WILD_BAR, 1)
+    clipping = np.maximum(np.maximum(np.abs(a) / size_a, np.abs(b) / size_b) / _LARGEST_RETURN, 1)
     a /= clipping
     b /= clipping
     slope = float((a @ b) / (b @ b))
@@ -81,8 +88,9 @@ def _broken(returns: Floats, a: Ints, b: Ints, bars: Ints, tested_bars: int, fre
 
 
 def fresh_state() -> Floats:
+    """The state of a test that has seen no bar."""
     state = np.zeros(_SUMS + len(CUSUMS))
-    state[[_WILD_A, _WILD_B]] = 1
+    state[[_VOLATILITY_A, _VOLATILITY_B]] = 1
     return state
 
 
@@ -110,10 +118,11 @@ def _advance(
         stale = a == 0 or b == 0
         # Each leg is tested alone: reordered sums would make `isfinite(a + b)` always true.
         if not (np.isnan(a) or np.isnan(b)) and not stale and not state[_WAS_STALE]:
-            state[_WILD_A] += _WILDNESS_GAIN * (abs(a) / size_a - state[_WILD_A])
-            state[_WILD_B] += _WILDNESS_GAIN * (abs(b) / size_b - state[_WILD_B])
-            # Only where both legs are wilder than usual is it the market, and more noise is expected.
-            unit = noise * max(1.0, min(state[_WILD_A], state[_WILD_B]) / _ORDINARY_WILDNESS)
+            state[_VOLATILITY_A] += _VOLATILITY_GAIN * (abs(a) / size_a - state[_VOLATILITY_A])
+            state[_VOLATILITY_B] += _VOLATILITY_GAIN * (abs(b) / size_b - state[_VOLATILITY_B])
+            # Only where both legs are more volatile than usual is it the market, and more noise is expected.
+            shared_volatility = min(state[_VOLATILITY_A], state[_VOLATILITY_B])
+            unit = noise * max(1.0, shared_volatility / _ORDINARY_VOLATILITY)
             advance_cusums(sums, (a - slope * b) / unit, slope * b / unit)
             sums[:] = np.minimum(sums, _MOST_EVIDENCE)
         state[_WAS_STALE] = stale
@@ -124,7 +133,7 @@ def _advance(
 
 @kernel
 def _follow_break(state: Floats, evidence: float) -> int:
-    """The one rule for a break's onset and recovery. The onset is where the evidence last began to climb."""
+    """Update and return the length of the break, from where the evidence last began to climb."""
     state[_CLIMBING_BARS] = state[_CLIMBING_BARS] + 1 if evidence >= BREAK_EVIDENCE / 4 else 0
     state[_QUIET_BARS] = state[_QUIET_BARS] + 1 if evidence < BREAK_EVIDENCE / 2 else 0
     if evidence >= BREAK_EVIDENCE:

@@ -10,12 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Floats
+from models.median import row_medians
 
 MOST_RETURNS = 2_880
 
 # A bar's weight is (1 + age / bars) ** -power.
 _SLOW, _FAST = (1_000, 1.0), (80, 1.5)
-_WILD_BAR_POWER, _CALMEST_BAR = 0.7, 0.1
+# That is multiplied by (floor + the variance of its own moves over the mean bar's) ** -power.
+_VARIANCE_FLOOR, _VARIANCE_POWER = 0.1, 0.7
 # In typical sizes. Real jumps stay below it, and a wrong close does not.
 _LARGEST_RETURN = 25.0
 _TINY = 1e-30
@@ -51,16 +53,16 @@ def market_covariance(returns: Floats) -> MarketCovariance:
     slow, fast = ((1 + ages / bars) ** -power for bars, power in (_SLOW, _FAST))
     size = mean(slow, np.abs(returns))
     scaled = np.clip(returns / (size + _TINY), -_LARGEST_RETURN, _LARGEST_RETURN)
-    market = median_move(np.where(known * size, scaled, np.nan))
+    market = row_medians(np.where(known * size, scaled, np.nan))
 
     def loading(weights: Floats) -> Floats:
         return (weights * market) @ scaled / ((weights * market**2) @ known + _TINY)
 
     own = scaled - np.outer(market, loading(slow)) * known
     own_size = np.abs(own)
-    wildness = (own_size @ (1 / (mean(slow, own_size) + _TINY)) / (known.sum(axis=1) + _TINY)) ** 2
-    calmness = (_CALMEST_BAR + wildness / (wildness.mean() + _TINY)) ** -_WILD_BAR_POWER
-    slow, fast = slow * calmness, fast * calmness
+    bar_variance = (own_size @ (1 / (mean(slow, own_size) + _TINY)) / (known.sum(axis=1) + _TINY)) ** 2
+    discount = (_VARIANCE_FLOOR + bar_variance / (bar_variance.mean() + _TINY)) ** -_VARIANCE_POWER
+    slow, fast = slow * discount, fast * discount
 
     own *= np.sqrt(slow)[:, None]
     products = (own.T @ own).astype(float)
@@ -72,12 +74,4 @@ def market_covariance(returns: Floats) -> MarketCovariance:
         market_variance=float(np.average(market**2, weights=slow)) * typical_size**2,
         own_sd=size * lengths / np.sqrt(slow @ known + _TINY) * growth / typical_growth,
         own_correlation=products / np.outer(lengths, lengths),
-    )
-
-
-def median_move(returns: Floats) -> Floats:
-    """The median of each row of (bars, assets) without its NaN, or zero. `nanmedian` is far slower."""
-    ordered, count = np.sort(returns, axis=1), np.isfinite(returns).sum(axis=1, keepdims=True)
-    return np.nan_to_num(
-        np.take_along_axis(ordered, np.hstack([(count - 1) // 2, count // 2]), 1).mean(axis=1)
     )

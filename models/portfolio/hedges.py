@@ -51,6 +51,10 @@ def slopes(covariance: MarketCovariance, holdings: Floats) -> Floats:
 def _choose_legs(
     correlation: Floats, observed: Floats, skipped: Ints, strongest: Floats, legs: int
 ) -> Floats:
+    """For each row of `observed` correlations with the candidates: the lasso's links, then the best of them.
+
+    The weights are in standard deviations, and have the shape of `observed`.
+    """
     size = len(correlation)
     scratch, links, lasso_weights = new_scratch(size), np.empty(size, np.int64), np.empty(size)
     weights = np.zeros(observed.shape)
@@ -65,7 +69,10 @@ def _choose_legs(
 
 @kernel
 def _select_forward(correlation: Floats, observed: Floats, candidates: Ints, legs: int, out: Floats) -> None:
-    """Take in turn the candidate that removes most variance, and write their least-squares weights."""
+    """Take in turn the candidate that removes most variance, and write their least-squares weights.
+
+    This is forward selection by a pivoted Cholesky factor, followed by back substitution.
+    """
     legs = min(legs, len(candidates))
     unexplained, variance = observed[candidates], np.ones(len(candidates))
     factor, gains, taken = np.empty((legs, len(candidates))), np.empty(legs), np.empty(legs, np.int64)

@@ -8,6 +8,8 @@ TAIL = 0.05
 
 @dataclass(frozen=True)
 class RiskRule:
+    """A log-linear model of the value at risk, as a multiple of the book's long-run size of move."""
+
     inputs: tuple[str, ...]
     coefficients: tuple[float, ...]
     intercept: float

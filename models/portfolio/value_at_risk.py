@@ -1,7 +1,7 @@
 """The loss that fixed values should pass one time in twenty over the next 24 bars, from the past alone.
 
-A fitted rule scales the book's usual move by how wild it is now. That is then corrected by the book's own
-past errors, more and more as they accumulate.
+A fitted rule scales the book's usual move by its recent volatility. That is then corrected by the book's
+own past errors, more and more as they accumulate.
 """
 
 from typing import NamedTuple
@@ -70,9 +70,8 @@ def track_risk(moves: Floats, market: Floats, values: Floats, rule: RiskRule) ->
     value_at_risk = fitted * (1 + trust * (quantile - 1))
     tail = errors[errors > quantile[-1]]
     beyond = tail.mean() if len(tail) else rule.shortfall
-    return RiskTrack(
-        value_at_risk, losses, float(fitted[-1] * (rule.shortfall + trust[-1] * (beyond - rule.shortfall)))
-    )
+    shortfall = fitted[-1] * (rule.shortfall + trust[-1] * (beyond - rule.shortfall))
+    return RiskTrack(value_at_risk, losses, float(shortfall))
 
 
 def _moving_mean(table: Floats, half_life: int) -> Floats:

@@ -1,1 +1,1 @@
-"""The pair desk: reports, the scanner, positions and the backtest."""
+"""The pair desk: verdicts, odds, the scanner, hedges, risk and the backtest."""

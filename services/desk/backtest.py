@@ -18,7 +18,7 @@ from services.desk.liquidity import is_coarse, is_pegged
 from services.desk.obstacles import LegTable
 from services.desk.plan import Plan
 from services.desk.results import SimulatedTrade, Variant
-from services.desk.rules import FormedPair, form_copula, form_z_score, most_central, z_score_pair
+from services.desk.strategies import FormedPair, form_copula, form_z_score, most_central, z_score_pair
 from services.desk.windows import current_series, first_series
 from services.engine.quality import clean_prices
 
@@ -117,6 +117,7 @@ class _Period:
             self._formed[COPULA] = form_copula(table, reference, plan.costs)
 
     def _broken(self, pair: FormedPair) -> Mask:
+        """The traded bars at which the pair's relation is broken."""
         returns = self._returns[:, pair.legs]
         relation = fit_usual_relation(returns[: self._plan.formation_bars])
         if relation is None:
@@ -126,6 +127,7 @@ class _Period:
     def _trades(
         self, pair: FormedPair, signals: Signals, stake: float
     ) -> list[tuple[SimulatedTrade, int, Floats]]:
+        """Each trade, the row at which it opened, and its profit from there as a share of the stake."""
         closes, costs = self._later[:, pair.legs], self._plan.costs
         rows, end_reason = self._end(closes)
         marks, days = last_prices(closes), self._times / DAY_MS
@@ -142,22 +144,22 @@ class _Period:
             path, paid = profit_path(weights, growth, carry, costs.per_fill)
             opened, closed = self._times[[first, last]].tolist()
             trade = SimulatedTrade(
-                a,
-                b,
-                tuple(weights.tolist()),
-                opened,
-                closed,
-                reason,
-                stake,
-                float(path[-1]),
-                paid,
-                self._start,
+                a=a,
+                b=b,
+                weights=tuple(weights.tolist()),
+                opened_ms=opened,
+                closed_ms=closed,
+                reason=reason,
+                stake=stake,
+                net=float(path[-1]),
+                costs=paid,
+                start=self._start,
             )
             trades.append((trade, first, path))
         return trades
 
     def _end(self, closes: Floats) -> tuple[int, str]:
-        """How many bars the pair can be held. A delisting shows only once a leg has long been silent."""
+        """How many bars the pair can be held, and why no longer. A long silence counts as a delisting."""
         rows = np.arange(len(closes))
         silence = rows - np.maximum.accumulate(np.where(complete_rows(closes), rows, -1))
         if len(gone := np.flatnonzero(silence >= _DELISTED_AFTER_BARS)):

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Floats, Mask
-from models.portfolio.covariance import MOST_RETURNS, market_covariance, median_move
+from models.median import row_medians
+from models.portfolio.covariance import MOST_RETURNS, market_covariance
 from models.portfolio.hedges import least_risk_hedges, slopes
 from models.portfolio.risk_rule import RISK_BARS
 from services.core.costs import Costs
@@ -84,12 +85,13 @@ class HedgeFit:
         }
 
     def weights(self, holdings: Floats, excluded: Mask, legs: int) -> Floats:
+        """(holdings, assets): the value to sell against each row, of assets that are fit and not excluded."""
         allowed = ~np.any([excluded, *self.unfit.values()], axis=0)
         return least_risk_hedges(self.covariance, holdings, allowed, legs)
 
     def _broken(self) -> Mask:
         """Whose own moves have lately grown far more than the others' have."""
-        own = np.abs(self._returns - np.outer(median_move(self._returns), self.covariance.beta))
+        own = np.abs(self._returns - np.outer(row_medians(self._returns), self.covariance.beta))
         with np.errstate(divide="ignore", invalid="ignore"):
             recent, usual = (
                 np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0)
@@ -158,9 +160,7 @@ class HedgeFinder:
         barred = np.isin(assets, list(excluded))
         benchmarks = [next((x for x in _BENCHMARKS if x in assets and {x} != set(row)), None) for row in held]
         weights, singles = (self.fit.weights(holdings, barred, count) for count in (legs, 1))
-        benchmark_cells = np.array([[x == name for x in assets] for name in benchmarks], bool).reshape(
-            holdings.shape
-        )
+        benchmark_cells = np.array(benchmarks, object)[:, None] == np.array(assets, object)
         risks = self._risk_left(holdings, barred, benchmark_cells, legs)
         orders = sized_legs(self.prices, -weights, costs)
         return [
@@ -178,23 +178,30 @@ class HedgeFinder:
         self, holdings: Floats, barred: Mask, benchmarks: Mask, legs: int
     ) -> list[RiskLeft | None]:
         """Choose each kind of hedge afresh at each earlier bar, and hold it over the bars that followed."""
-        squares, bars = np.zeros((4, len(holdings))), np.zeros(len(holdings), int)
+        squares = {kind: np.zeros(len(holdings)) for kind in ("unhedged", "benchmark", "single", "hedged")}
+        bars = np.zeros(len(holdings), int)
         for fit, later in self._earlier_fits:
             fitted = ~((holdings != 0) @ fit.unfit[Unfit.NO_PRICES])
             counted = (np.isnan(later).astype(float) @ np.abs(holdings.T) == 0) & fitted
-            hedges = [np.zeros_like(holdings), slopes(fit.covariance, holdings) * benchmarks]
-            hedges += [fit.weights(holdings, barred, count) for count in (1, legs)]
-            for kind, sold in enumerate(hedges):
+            hedges = {
+                "unhedged": np.zeros_like(holdings),
+                "benchmark": slopes(fit.covariance, holdings) * benchmarks,
+                "single": fit.weights(holdings, barred, 1),
+                "hedged": fit.weights(holdings, barred, legs),
+            }
+            for kind, sold in hedges.items():
                 squares[kind] += ((np.nan_to_num(later) @ (holdings - sold).T) ** 2 * counted).sum(axis=0)
             bars += counted.sum(axis=0)
-        squares[1, ~benchmarks.any(axis=1)] = np.nan
-        sizes = np.sqrt(RISK_BARS * squares / np.maximum(bars, 1)).T.tolist()
+        squares["benchmark"][~benchmarks.any(axis=1)] = np.nan
+        sizes = {kind: np.sqrt(RISK_BARS * sums / np.maximum(bars, 1)) for kind, sums in squares.items()}
         return [
-            RiskLeft(n, *row) if n >= RECENT_BARS else None
-            for n, row in zip(bars.tolist(), sizes, strict=True)
+            RiskLeft(count, **{kind: float(sizes[kind][row]) for kind in sizes})
+            if count >= RECENT_BARS
+            else None
+            for row, count in enumerate(bars.tolist())
         ]
 
 
 def _median(values: Floats) -> float:
-    """Of those above zero."""
+    """The median of the values above zero, or NaN without any."""
     return float(np.median(values[values > 0])) if (values > 0).any() else np.nan

@@ -24,6 +24,11 @@ class LegTable:
     pegged: Mask
     coarse: Mask
 
+    def select(self, columns: Ints) -> "LegTable":
+        return LegTable(
+            *(table[..., columns] for table in (self.logs, self.returns, self.pegged, self.coarse))
+        )
+
 
 def move_together(test: Cointegration) -> Mask:
     """Whether the legs are of like size, and their returns agree with the sign of the hedge."""
@@ -62,7 +67,6 @@ def obstacles(
     first = np.select(list(found.values()), list(found), Obstacle.NONE)
     left = np.flatnonzero(first == Obstacle.NONE)
     if len(left):
-        first[left[broken_pairs(legs.returns, a[left], b[left], test.bars[left], RECENT_BARS)]] = (
-            Obstacle.BROKEN
-        )
+        broken = broken_pairs(legs.returns, a[left], b[left], test.bars[left], RECENT_BARS)
+        first[left[broken]] = Obstacle.BROKEN
     return first

@@ -9,19 +9,15 @@ from services.desk.defaults import RECENT_BARS, STRETCHED_Z
 from services.desk.fitted import TradeRecord, desk_fit
 
 
-def stretched_inputs(logs: Floats, a: Ints, b: Ints, fit: Cointegration) -> tuple[Ints, Floats]:
-    """The places of the stretched pairs, and the inputs of their odds. `fit` is from `fit_spreads`."""
+def pair_odds(logs: Floats, a: Ints, b: Ints, fit: Cointegration) -> tuple[Floats, Floats]:
+    """Each pair's chances of the target first and of the stop first. NaN unless it is stretched.
+
+    `logs` is a window of (bars, assets) log prices, and `fit` its `fit_spreads`.
+    """
     z = fit.z_scores(logs[-1, a], logs[-1, b])
     at = np.flatnonzero((np.abs(z) >= STRETCHED_Z) & np.isfinite(z))
     bars = fit.bars[at] + RECENT_BARS
-    return at, odds_inputs(
-        logs, a[at], b[at], bars, fit.hedge_ratio[at], fit.spread_sd[at], z[at], RECENT_BARS
-    )
-
-
-def pair_odds(logs: Floats, a: Ints, b: Ints, fit: Cointegration) -> tuple[Floats, Floats]:
-    """Each pair's chances of the target first and of the stop first. NaN unless it is stretched."""
-    at, inputs = stretched_inputs(logs, a, b, fit)
+    inputs = odds_inputs(logs, a[at], b[at], bars, fit.hedge_ratio[at], fit.spread_sd[at], z[at], RECENT_BARS)
     chances = np.full((len(a), len(Ending)), np.nan)
     chances[at] = desk_fit().odds.probabilities(inputs)
     return chances[:, Ending.TARGET], chances[:, Ending.STOP]

@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
-from models.portfolio.covariance import MOST_RETURNS, MarketCovariance, market_covariance, median_move
+from models.median import row_medians
+from models.portfolio.covariance import MOST_RETURNS, MarketCovariance, market_covariance
 from models.portfolio.hedges import slopes
 from models.portfolio.risk_rule import RISK_BARS
 from models.portfolio.value_at_risk import FEWEST_RETURNS, RiskTrack, track_risk
@@ -68,7 +69,7 @@ class BookRisk:
     @cached_property
     def record(self) -> tuple[int, int]:
         """How many past estimates were passed, and how many there were. Their horizons do not overlap."""
-        estimates, losses = (series[::-RISK_BARS] for series in self.track[:2])
+        estimates, losses = self.track.value_at_risk[::-RISK_BARS], self.track.later_loss[::-RISK_BARS]
         return int(np.sum(losses > estimates)), int(np.isfinite(losses + estimates).sum())
 
 
@@ -87,7 +88,7 @@ class RiskModel:
     def __init__(self, prices: Prices) -> None:
         cleaned = clean_prices(prices)
         self.prices, self.repairs, self._moves = prices, cleaned.repairs, held_moves(cleaned)
-        self._market = median_move(self._moves)
+        self._market = row_medians(self._moves)
 
     def track(self, values: Mapping[str, float]) -> RiskTrack:
         """The risk of these fixed values at every bar, each from the past alone."""

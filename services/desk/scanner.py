@@ -112,7 +112,7 @@ class PairScreen:
         parts = [self._judge(*tested, costs) for tested in self._tests]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         columns["q_value"] = q_values(self._p_values)
-        # It ranks pairs, but how many of them hold varies too much between years for it to be shown.
+        # This chance ranks the pairs. It is not shown, as its level varies too much between years.
         will_hold = desk_fit().holding.probabilities(holding_inputs(columns))[:, 1]
         tested = np.isfinite(columns["coint_stat"])
         same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
@@ -127,6 +127,7 @@ class PairScreen:
         return PairScan(assets, time_ms, {name: c[order] for name, c in columns.items()}, remarks)
 
     def _judge(self, end: int, a: Ints, b: Ints, test: Cointegration, costs: Costs) -> Columns:
+        """The columns of `PairScan` for one group of `_tests`."""
         market, columns, bars = self.market, self._columns, self.market.bars
         logs, rows = self._logs[:end][-bars:], self._rows[:end][-bars:]
         legs = LegTable(
@@ -192,7 +193,10 @@ def _usable(assets: tuple[str, ...], logs: Floats, bars_behind: Ints) -> tuple[I
 
 
 def _pairs_by_end(logs: Floats) -> Iterator[tuple[int, Ints, Ints]]:
-    """A download that ran across a close leaves some assets a bar short, and their pairs end earlier."""
+    """Group the pairs that have enough rows by the row after their last.
+
+    A download that ran across a close leaves some assets a bar short, and their pairs end earlier.
+    """
     a, b = np.triu_indices(logs.shape[1], 1)
     firsts, ends = _last_runs(logs)
     pair_ends = np.minimum(ends[a], ends[b])
@@ -203,6 +207,7 @@ def _pairs_by_end(logs: Floats) -> Iterator[tuple[int, Ints, Ints]]:
 
 
 def _held(logs: Floats, a: Ints, b: Ints, lags: int) -> Floats:
+    """1 where a pair passes a plain test on these log prices, 0 where it fails, and NaN if untestable."""
     if len(logs) < FEWEST_BARS:
         return np.full(len(a), np.nan)
     test = engle_granger(logs, a, b, lags)

@@ -40,11 +40,8 @@ class SizedLeg:
 
 def sized_legs(prices: Prices, values: Floats, costs: Costs) -> list[list[SizedLeg]]:
     """The legs that buy each row of (rows, assets) signed values."""
-    closes, funding, turnover = (
-        last_prices(prices.closes)[-1].tolist(),
-        daily_funding(prices),
-        daily_turnover(prices),
-    )
+    closes = last_prices(prices.closes)[-1].tolist()
+    funding, turnover = daily_funding(prices), daily_turnover(prices)
     rows, columns = np.nonzero(values)
     bought = values[rows, columns]
     with np.errstate(divide="ignore"):

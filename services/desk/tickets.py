@@ -21,7 +21,7 @@ _STANDARD_ERRORS = 2
 
 @dataclass(frozen=True)
 class Odds:
-    """Amounts are money, after costs."""
+    """A stretched trade's chances, and its result at each ending. Amounts are money, after costs."""
 
     p_target: float
     p_stop: float
@@ -43,6 +43,8 @@ class Odds:
 
 @dataclass(frozen=True)
 class Ticket:
+    """The orders of the trade at one hedge ratio."""
+
     a: str
     b: str
     hedge_ratio: float
@@ -71,17 +73,14 @@ def tickets(judgement: Judgement, notional: float, costs: Costs) -> dict[str, Ti
     window, reference = judgement.window, spread.reference
     a, b = window.returns[window.complete].T
     slope = float(a @ b / (b @ b))
-    ratios = (
-        reference.hedge_ratio,
-        float(kalman_hedge_ratio(window.closes, reference)[-1]),
-        slope,
-        float(np.copysign(1, slope)),
-    )
-    tradeable = judgement.obstacle is Obstacle.NONE
-    return {
-        sizing: _ticket(window, spread, ratio, notional, costs, tradeable)
-        for sizing, ratio in zip(SIZINGS, ratios, strict=True)
+    ratios = {
+        "cointegration": reference.hedge_ratio,
+        "kalman": float(kalman_hedge_ratio(window.closes, reference)[-1]),
+        "least-risk": slope,
+        "equal-value": float(np.copysign(1, slope)),
     }
+    tradeable = judgement.obstacle is Obstacle.NONE
+    return {sizing: _ticket(window, spread, ratios[sizing], notional, costs, tradeable) for sizing in SIZINGS}
 
 
 def _ticket(
@@ -94,7 +93,7 @@ def _ticket(
     (legs,) = sized_legs(window.prices, by_asset[None], costs)
     returns = window.returns[window.complete]
     results, steps = returns @ values, returns @ [1, -spread.reference.hedge_ratio]
-    # Other sizes than the spread's own follow it only on average.
+    # The gain for each standard deviation that the spread moves back. Other ratios follow it only on average.
     per_sd = float(-np.sign(spread.z) * spread.reference.spread_sd * (results @ steps) / (steps @ steps))
     distance, odds = abs(spread.z), None
     if np.isfinite(spread.p_target):

@@ -1,4 +1,4 @@
-"""One judgement of a pair."""
+"""A pair's verdict: in line, stretched or broken, with the finding and the figures behind it."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
@@ -66,7 +66,7 @@ _VERDICTS = {
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """The hedge is fitted on the window less its recent bars; the test covers the whole window."""
+    """A pair's spread, fitted on the window less its recent bars. `coint_stat` covers the whole window."""
 
     reference: Reference
     z_scores: Floats
@@ -132,7 +132,7 @@ def judge(window: PairWindow, lags: int = LAGS) -> Judgement:
         p_target=float(p_target[0]),
         p_stop=float(p_stop[0]),
     )
-    return Judgement(window, _weigh(spread), spread)
+    return Judgement(window, _finding_alone(spread), spread)
 
 
 def judge_in_market(screen: PairScreen, a: str, b: str, costs: Costs) -> Judgement:
@@ -158,7 +158,7 @@ def judge_in_market(screen: PairScreen, a: str, b: str, costs: Costs) -> Judgeme
     legs = LegTable(np.log(scanned.closes), scanned.returns, pegged, coarse)
     obstacle = Obstacle(obstacles(legs, _A, _B, test, fit, np.array([chance]), costs)[0])
     if obstacle is Obstacle.NONE:
-        finding = _place(alone.spread)
+        finding = _finding_by_z(alone.spread)
     elif alone.finding in (Finding.IN_LINE, Finding.STRETCHED):
         finding = Finding.OBSTACLE
     else:
@@ -192,7 +192,8 @@ def _lack_of_data(window: PairWindow) -> Finding | None:
     return Finding.A_STUCK if a_stuck else Finding.B_STUCK if b_stuck else None
 
 
-def _weigh(spread: Spread) -> Finding:
+def _finding_alone(spread: Spread) -> Finding:
+    """The first finding that applies to the pair, apart from its market."""
     reverts = np.fmin(spread.coint_p, spread.reference_p) <= _STABLE_P
     related = (reverts and spread.moves_together) or abs(spread.reference_correlation) >= _CLOSE_CORRELATION
     if related and spread.test.broken_bars[-1]:
@@ -203,8 +204,8 @@ def _weigh(spread: Spread) -> Finding:
         return Finding.NO_HEDGE
     if abs(spread.z) >= RUNAWAY_Z:
         return Finding.RUNAWAY
-    return _place(spread)
+    return _finding_by_z(spread)
 
 
-def _place(spread: Spread) -> Finding:
+def _finding_by_z(spread: Spread) -> Finding:
     return Finding.STRETCHED if abs(spread.z) >= STRETCHED_Z else Finding.IN_LINE

@@ -102,16 +102,13 @@ class RecentMarket:
         first, second = (basket_names(self.prices, name) for name in (a, b))
         if twice := set(first) & set(second):
             raise UserError(f"A pair needs two different assets, not {min(twice)} twice.")
-        returns = self.returns[self._cells(first + second)][FITTED_BARS]
-        weights = _basket_weights(returns[:, : len(first)], returns[:, len(first) :])
-        return self.basket_window(
-            Basket(first, tuple(weights[0].tolist())), Basket(second, tuple(weights[1].tolist()))
-        )
+        _, returns = self._rows_and_returns(first + second)
+        of_a, of_b = _basket_weights(*np.hsplit(returns[FITTED_BARS], [len(first)]))
+        return self.basket_window(Basket(first, tuple(of_a.tolist())), Basket(second, tuple(of_b.tolist())))
 
     def basket_window(self, a: Basket, b: Basket) -> PairWindow:
         """The window of two baskets whose weights are given."""
-        cells = self._cells(a.assets + b.assets)
-        rows, returns = cells[0].ravel(), self.returns[cells]
+        rows, returns = self._rows_and_returns(a.assets + b.assets)
         prices = self.prices.select(a.assets + b.assets)[rows]
         legs = (slice(len(a.assets)), np.array(a.weights)), (slice(len(a.assets), None), np.array(b.weights))
         return PairWindow(
@@ -127,14 +124,13 @@ class RecentMarket:
             ),
         )
 
-    def _cells(self, assets: tuple[str, ...]) -> tuple[Ints, ...]:
-        """A window begins after the newest hole, as the scanner's does, unless too few bars are left."""
+    def _rows_and_returns(self, assets: tuple[str, ...]) -> tuple[Ints, Floats]:
+        """Of these assets' window, which begins after the newest hole unless too few bars are left."""
         columns = np.array([self.prices.column(asset) for asset in assets])
         places = np.flatnonzero(complete_rows(self.prices.closes[np.ix_(self.shared_rows, columns)]))
         unbroken = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)[-1]
-        return np.ix_(
-            self.shared_rows[unbroken if len(unbroken) >= FEWEST_BARS else places][-self.bars :], columns
-        )
+        rows = self.shared_rows[unbroken if len(unbroken) >= FEWEST_BARS else places][-self.bars :]
+        return rows, self.returns[np.ix_(rows, columns)]
 
 
 def pair_window(prices: Prices, a: str, b: str, bars: int = WINDOW_BARS) -> PairWindow:
@@ -160,11 +156,9 @@ def _weights_to_follow(returns: Floats, target: Floats) -> Floats:
     limit = _LARGEST_RETURN * both.std(axis=0)
     both = np.clip(both, -limit, limit)
     weights = np.linalg.lstsq(both[:, 1:], both[:, 0])[0]
-    return (
-        weights / np.copysign(np.abs(weights).sum(), weights.sum())
-        if weights.any()
-        else _equal_weights(returns)
-    )
+    if not weights.any():
+        return _equal_weights(returns)
+    return weights / np.copysign(np.abs(weights).sum(), weights.sum())
 
 
 def current_series(prices: Prices, starts: Mask) -> Floats:

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
-from models.portfolio.covariance import market_covariance, median_move
+from models.median import row_medians
+from models.portfolio.covariance import market_covariance
 from models.portfolio.hedges import PENALTY, least_risk_hedges
 from tests.pair_markets import sector_market
 
@@ -26,7 +27,7 @@ def test_holes_late_listings_and_flat_prices_leave_a_valid_covariance():
     assert np.linalg.eigvalsh(matrix).min() > -1e-12
     assert matrix[0, 0] == pytest.approx(matrix[5, 5], rel=0.3)
     assert not matrix[2:4].any()
-    assert median_move(returns[:50]) == pytest.approx(np.nanmedian(returns[:50], axis=1))
+    assert row_medians(returns[:50]) == pytest.approx(np.nanmedian(returns[:50], axis=1))
 
 
 @given(

@@ -48,7 +48,8 @@ def form_z_score(legs: LegTable, plan: Plan) -> list[FormedPair]:
     # Thousands may pass, so only the best few are looked into at a time.
     while len(left) and len(formed) < plan.pairs:
         best, left = left[:_PAIRS_AT_ONCE], left[_PAIRS_AT_ONCE:]
-        for pair in best[_clear(legs, a[best], b[best], 1.0, plan.costs)[0]]:
+        tradeable, _ = _tradeable(legs, a[best], b[best], highest_p=1.0, costs=plan.costs)
+        for pair in best[tradeable]:
             columns = [int(a[pair]), int(b[pair])]
             if len(formed) < plan.pairs and not any(set(columns) & set(each.legs) for each in formed):
                 formed.append(z_score_pair(legs.logs, columns, plan.levels, 1 / plan.pairs))
@@ -60,8 +61,8 @@ def form_z_score(legs: LegTable, plan: Plan) -> list[FormedPair]:
 def form_copula(table: LegTable, reference: int, costs: Costs) -> list[FormedPair]:
     """Tadi and Witzany (2025): a copula on two spreads against the reference, whose own legs cancel."""
     logs, others = table.logs, np.delete(np.arange(table.logs.shape[1]), reference)
-    clear, test = _clear(table, np.full(len(others), reference), others, _COPULA_P, costs)
-    passed = np.flatnonzero(clear & (test.hedge_ratio > 0))
+    tradeable, test = _tradeable(table, np.full(len(others), reference), others, _COPULA_P, costs)
+    passed = np.flatnonzero(tradeable & (test.hedge_ratio > 0))
     if len(passed) < 2:
         return []
     chosen = sorted(passed, key=lambda i: -kendall_tau(logs[:, [reference, int(others[i])]]))[:2]
@@ -100,12 +101,11 @@ def z_score_pair(logs: Floats, legs: list[int], levels: Levels, share: float) ->
     return FormedPair(legs, weights / np.abs(weights).sum(), share, read)
 
 
-def _clear(legs: LegTable, a: Ints, b: Ints, highest_p: float, costs: Costs) -> tuple[Mask, Cointegration]:
+def _tradeable(
+    legs: LegTable, a: Ints, b: Ints, highest_p: float, costs: Costs
+) -> tuple[Mask, Cointegration]:
     """Which of these pairs have no obstacle, and their test."""
     columns, places = np.unique([a, b], return_inverse=True)
-    legs = LegTable(
-        legs.logs[:, columns], legs.returns[:, columns], legs.pegged[columns], legs.coarse[columns]
-    )
-    a, b = places.reshape(2, -1)
+    legs, (a, b) = legs.select(columns), places.reshape(2, -1)
     test, fit = engle_granger(legs.logs, a, b, LAGS), fit_spreads(legs.logs, a, b)
     return obstacles(legs, a, b, test, fit, ~(p_values(test.stat) <= highest_p), costs) == Obstacle.NONE, test
