@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from models.arrays import Floats, Ints
+from services.core.arrow import skip_pandas
 from services.core.spreadsheets import spreadsheet_text
 from services.core.times import iso
 
@@ -21,6 +22,7 @@ def write_header(file: IO[bytes], assets: Sequence[str]) -> None:
 
 def write_rows(file: IO[bytes], times: Ints, values: Floats) -> None:
     """Each number in the fewest digits that read back exactly."""
+    skip_pandas()
     columns = [
         pa.array(map(iso, times.tolist()), pa.string()),
         *(pa.array(v, from_pandas=True) for v in values.T),

@@ -19,6 +19,8 @@ _LONG_ENOUGH = 12
 def without_repeats(series: Series, note: Note) -> Series:
     """Where a few times have two prices, the later row is the revision. Many mean something else."""
     repeats = np.flatnonzero(series.times[1:] == series.times[:-1])
+    if not len(repeats):
+        return series
     # A spreadsheet keeps ten digits or so, which makes no other price.
     clashes = repeats[~np.isclose(series.values[repeats], series.values[repeats + 1], rtol=1e-9, atol=0)]
     for row in clashes[:1]:

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 import pyarrow as pa
 
+from services.core.arrow import skip_pandas
 from services.core.errors import UserError, is_out_of_memory
 from services.core.funding import Funding
 from services.core.limits import MAX_PRICES, check_size
@@ -31,6 +32,7 @@ _MAX_NOTES = 20
 
 def read_files(source: FileSource, progress: Progress | None = None, note: Note = log.warning) -> Prices:
     """`progress` may raise to cancel. At the end, `note` gets a sentence for each thing left out."""
+    skip_pandas()
     notes: list[str] = []
     entries = list_files(source.paths, notes.append)
     assets: dict[str, list[Series]] = {}
