@@ -67,19 +67,22 @@ def run(arguments: argparse.Namespace) -> None:
     from services.commands.output import progress_bar, refuse_overwriting, result_file
     from services.desk.backtest import run_backtest
 
+    reference, pair = arguments.reference, arguments.pair or ()
     plan = Plan(
         formation_bars=arguments.formation_bars,
         trading_bars=arguments.trading_bars,
-        reference=arguments.reference,
+        reference=reference and options.typed_name(arguments, reference),
         levels=Levels(arguments.entry_z, arguments.exit_z, arguments.stop_z),
         time_limit_bars=arguments.time_limit_bars,
         pairs=arguments.pairs,
         starts=arguments.starts,
-        pair=arguments.pair and tuple(arguments.pair),
+        pair=(options.typed_name(arguments, pair[0]), options.typed_name(arguments, pair[1]))
+        if pair
+        else None,
     )
     refuse_overwriting(arguments.file, arguments.trades)
     with result_file(arguments.trades) as trades:
-        prices, costs = options.prices_and_costs(arguments, plan.pair or ())
+        prices, costs = options.prices_and_costs(arguments, tuple(pair or filter(None, [reference])))
         plan = replace(plan, costs=costs)
         with progress_bar() as progress:
             variants = run_backtest(prices, plan, progress)
@@ -126,18 +129,8 @@ def _trades_csv(variants: list["Variant"]) -> bytes:
         for trade in variant.trades:
             legs = [*map(spreadsheet_text, (trade.a, trade.b)), *trade.weights]
             times = map(iso, (trade.opened_ms, trade.closed_ms))
-            rows.append(
-                [
-                    variant_name(variant),
-                    *legs,
-                    *times,
-                    trade.reason,
-                    trade.stake,
-                    trade.net,
-                    trade.costs,
-                    trade.start,
-                ]
-            )
+            result = trade.reason, trade.stake, trade.net, trade.costs, trade.start
+            rows.append([variant_name(variant), *legs, *times, *result])
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()

@@ -8,7 +8,6 @@ at most. If anything fails, paste all of the output into a bug report: it holds 
 
 import argparse
 import platform
-from importlib import import_module
 
 from services.commands.arguments import add_source, required_source
 from services.core.errors import UserError
@@ -23,15 +22,15 @@ def run(arguments: argparse.Namespace) -> None:
     source = required_source(arguments)
     if not isinstance(source, ExchangeSource):
         raise UserError("Only an exchange can be checked. To see how files are read, use lassowatch prices.")
+    from importlib.metadata import version
+
     from services.sources.exchange.assumptions import CCXT_VERSION, CheckResult, check_venue
 
     def show(result: CheckResult) -> None:
         print(f"{result.subject:<8} {result.outcome:<7} {result.seconds:5.1f} s  {result.detail}", flush=True)
 
-    version = import_module("importlib.metadata").version("lassowatch")
-    print(
-        f"lassowatch {version}, ccxt {CCXT_VERSION}, Python {platform.python_version()}, {platform.system()}"
-    )
+    python = f"Python {platform.python_version()}, {platform.system()}"
+    print(f"lassowatch {version('lassowatch')}, ccxt {CCXT_VERSION}, {python}")
     print(market_title(source), flush=True)
     if not check_venue(source, show):
         raise UserError(

@@ -58,7 +58,7 @@ def costs_from(arguments: argparse.Namespace, prices: Prices | None = None) -> C
 
 
 def prices_and_costs(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> tuple[Prices, Costs]:
-    """Refuses bad costs before the prices are loaded."""
+    """Load the prices and work out their costs. Bad costs are refused before the wait."""
     costs_from(arguments)
     prices = prices_from(arguments, needed)
     return prices, costs_from(arguments, prices)
@@ -80,6 +80,7 @@ def number_within(low: float, high: float) -> Callable[[str], float]:
 
 
 def prices_from(arguments: argparse.Namespace, needed: tuple[str, ...] = ()) -> Prices:
+    """The source's bars up to `--until`. An exchange adds the `needed` coins to its list."""
     from services.commands.output import progress_bar
     from services.sources.opening import load_prices
 
@@ -103,11 +104,12 @@ def asset_named(arguments: argparse.Namespace, prices: Prices, name: str) -> str
 
 
 def label(arguments: argparse.Namespace) -> str:
+    """What a title must add about the source."""
     return " (simulated prices)" if arguments.demo else ""
 
 
 def print_json(value: object) -> None:
-    """numpy's scalars become plain ones, and NaN and infinity null."""
+    """Print one line of JSON, in which NaN and infinity are null."""
     text = msgspec.json.encode(value, enc_hook=lambda number: number.item()).decode()
     # Escapes survive a console of any encoding.
     print(text if text.isascii() else json.dumps(json.loads(text)))

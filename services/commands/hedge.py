@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.value:
         raise UserError("The value held must not be zero.")
     asked = () if arguments.asset is None else (arguments.asset,)
-    prices, costs = options.prices_and_costs(arguments, asked)
+    prices, costs = options.prices_and_costs(arguments, asked + arguments.exclude)
     held, excluded = (
         [options.asset_named(arguments, prices, name) for name in names]
         for names in (asked, arguments.exclude)
@@ -110,8 +110,9 @@ def _report(hedge: "Hedge") -> str:
 def _overview(hedges: list["Hedge"]) -> str:
     from services.wording.hedges import trial_text
 
+    benchmark, *its_own = sorted({hedge.benchmark for hedge in hedges if hedge.benchmark}) or ["BTC"]
     rows: list[tuple[str, ...]] = [
-        ("Asset", "Sell, for each unit of value held", "No hedge", "BTC", "One leg", "This hedge")
+        ("Asset", "Sell, for each unit of value held", "No hedge", benchmark, "One leg", "This hedge")
     ]
     for hedge in hedges:
         ((asset, value),) = hedge.held.items()
@@ -121,4 +122,5 @@ def _overview(hedges: list["Hedge"]) -> str:
         ]
         rows.append((asset, legs or "nothing", *(figure(risk / abs(value), ".2%") for risk in risks)))
     bars = max((hedge.risk.bars for hedge in hedges if hedge.risk), default=0)
-    return table(rows, text_columns=2) + (f"\n\n{trial_text(bars)}" if bars else "")
+    notes = [trial_text(bars), *(f"{benchmark} itself is compared with {other}." for other in its_own)]
+    return table(rows, text_columns=2) + (f"\n\n{' '.join(notes)}" if bars else "")

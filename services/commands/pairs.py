@@ -94,17 +94,15 @@ def _filtered(scan: "PairScan", prices: Prices, arguments: argparse.Namespace) -
     if arguments.min_correlation is not None:
         scan = scan[scan.columns["correlation"] >= arguments.min_correlation]
     if arguments.held:
-        scan = scan[
-            filters.with_any_of(
-                scan, [options.asset_named(arguments, prices, name) for name in arguments.held]
-            )
-        ]
+        held = [options.asset_named(arguments, prices, name) for name in arguments.held]
+        scan = scan[filters.with_any_of(scan, held)]
     if arguments.same_cluster:
         scan = scan[filters.in_one_cluster(scan, prices)]
     return scan[filters.linked(scan, prices, Settings())] if arguments.linked else scan
 
 
 def _rows(scan: "PairScan", most: int | None, lags: int) -> list[Any]:
+    """The first rows as structs with the JSON's fields, which encode far faster than dictionaries."""
     cells = {name: column[:most].tolist() for name, column in scan.columns.items()}
     obstacles = cells.pop("obstacle")
     times = {time_ms: iso(time_ms) for time_ms in set(cells["time"])}

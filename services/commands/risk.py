@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from services.commands import desk_options as options
-from services.commands.arguments import required_source
+from services.commands.arguments import required_source, take_spelling
 from services.core.errors import UserError
 from services.core.names import listed
 from services.core.prices import Prices
@@ -55,19 +55,17 @@ def run(arguments: argparse.Namespace) -> None:
         prices, holdings = _from_file(arguments) if arguments.holdings else _from_book(arguments)
         model = RiskModel(prices)
         risk = model.assess(holdings)
-        moves = _moves(arguments, prices, net_values(holdings), risk)
+        values = net_values(holdings)
+        moves = _moves(arguments, prices, values, risk)
         if track:
             wide_csv.write_header(track, ["var_95"])
-            wide_csv.write_rows(track, prices.times, model.track(net_values(holdings)).value_at_risk[:, None])
+            wide_csv.write_rows(track, prices.times, model.track(values).value_at_risk[:, None])
     if arguments.json:
         options.print_json({**_plain_data(risk, moves), "simulated": arguments.demo})
     else:
-        print(
-            f"Risk at {iso(prices.times[-1])}{options.label(arguments)}",
-            *_paragraphs(risk, moves),
-            sep="\n\n",
-        )
-    for note in repair_notes([each for each in model.repairs if each.asset in net_values(holdings)]):
+        title = f"Risk at {iso(prices.times[-1])}{options.label(arguments)}"
+        print(title, *_paragraphs(risk, moves), sep="\n\n")
+    for note in repair_notes([each for each in model.repairs if each.asset in values]):
         print(note, file=sys.stderr)
     if risk.not_counted:
         print(words.not_counted_text(risk), file=sys.stderr)
@@ -76,7 +74,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _from_file(arguments: argparse.Namespace) -> tuple[Prices, "Holdings"]:
     from services.sources.files.holdings import read_holdings
 
-    rows = read_holdings(arguments.holdings, arguments.decimal, arguments.encoding)
+    spelling = take_spelling(arguments)
+    rows = read_holdings(arguments.holdings, spelling.decimal, spelling.encoding)
     prices = options.prices_from(arguments, (*(name for name, _ in rows), *_tried(arguments)))
     values: dict[str, float] = {}
     for name, value in rows:
@@ -105,6 +104,7 @@ def _tried(arguments: argparse.Namespace) -> list[str]:
 def _moves(
     arguments: argparse.Namespace, prices: Prices, values: dict[str, float], risk: "BookRisk"
 ) -> list[tuple[str, float]]:
+    """The moves to try: those asked for, or else a fall of the largest holding."""
     if not arguments.what_if:
         return [(max(risk.sensitivities, key=lambda asset: abs(values.get(asset, 0))), _USUAL_FALL)]
     moves = [(options.asset_named(arguments, prices, name), move) for name, move in arguments.what_if]

@@ -21,22 +21,33 @@ def is_coarse(closes: Floats) -> Mask:
 
 
 def daily_turnover(prices: Prices) -> Floats:
-    """Each asset's value traded a day, over the last week. NaN where no volume is on record."""
+    """Each asset's value traded in a trading day, over the last week. NaN where no volume is on record."""
     week = _last_week(prices)
     if week.volumes is None:
         return np.full(len(prices.assets), np.nan)
-    return _per_day(week.closes * week.volumes, prices.interval_ms)
+    traded = week.closes * week.volumes
+    return _known_mean(traded) * _bars_a_day(week, np.isfinite(traded))
 
 
 def daily_funding(prices: Prices) -> Floats:
     """The rate that a long in each asset paid a day, over the last week. NaN where none is on record."""
-    return _per_day(_last_week(prices).funding_per_bar(), prices.interval_ms)
+    return _known_mean(_last_week(prices).funding_per_bar()) * DAY_MS / prices.interval_ms
 
 
 def _last_week(prices: Prices) -> Prices:
     return prices[prices.times > prices.times[-1] - WEEK_MS]
 
 
-def _per_day(table: Floats, interval_ms: int) -> Floats:
+def _bars_a_day(prices: Prices, known: Mask) -> Floats | float:
+    """Each asset's most `known` bars in any 24 hours, since a stock trades in only some of them."""
+    if prices.interval_ms >= DAY_MS or np.ptp(prices.times) < DAY_MS:
+        return DAY_MS / prices.interval_ms
+    so_far = np.pad(known.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
+    return np.asarray(
+        (so_far[np.searchsorted(prices.times, prices.times + DAY_MS)] - so_far[:-1]).max(axis=0)
+    )
+
+
+def _known_mean(table: Floats) -> Floats:
     known = np.isfinite(table).sum(axis=0)
-    return np.nansum(table, axis=0) / np.where(known, known, np.nan) * DAY_MS / interval_ms
+    return np.nansum(table, axis=0) / np.where(known, known, np.nan)

@@ -25,9 +25,8 @@ class LegTable:
     coarse: Mask
 
     def select(self, columns: Ints) -> "LegTable":
-        return LegTable(
-            *(table[..., columns] for table in (self.logs, self.returns, self.pegged, self.coarse))
-        )
+        logs, returns = self.logs[:, columns], self.returns[:, columns]
+        return LegTable(logs, returns, self.pegged[columns], self.coarse[columns])
 
 
 def move_together(test: Cointegration) -> Mask:

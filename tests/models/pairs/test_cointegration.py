@@ -6,7 +6,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.tsa.adfvalues import mackinnonp
 from statsmodels.tsa.stattools import adfuller, coint
 
-from models.pairs.cointegration import engle_granger, p_values, q_values
+from models.pairs.cointegration import discovery_line, engle_granger, p_values, q_values
 from tests.pair_markets import pair_logs, walks
 
 A, B = np.array([0]), np.array([1])
@@ -52,3 +52,9 @@ def test_p_and_q_values_equal_statsmodels():
     assert p == pytest.approx([mackinnonp(stat, "c", 2) for stat in stats], rel=1e-9, abs=1e-25)
     shuffled = np.random.default_rng(0).permutation(p)
     assert q_values(shuffled) == pytest.approx(multipletests(shuffled, method="fdr_bh")[1])
+
+
+@pytest.mark.parametrize("real", [0, 3, 40])
+def test_the_discovery_line_passes_what_benjamini_and_hochberg_pass(real):
+    p = np.random.default_rng(real).random(200) * np.where(np.arange(200) < real, 0.005, 1)
+    np.testing.assert_array_equal(p <= discovery_line(p, 0.05), multipletests(p, 0.05, "fdr_bh")[0])

@@ -7,6 +7,8 @@ import pytest
 from statsmodels.tsa.stattools import coint
 
 from main import main
+from tests.local_exchange import LocalExchange
+from tests.local_exchange.watching import random_prices
 from tests.pair_markets import market_with_pair
 
 
@@ -177,3 +179,37 @@ def test_a_bad_holdings_file_is_refused_with_its_cause(run, tmp_path, text, word
     status, _, err = run("risk", "--holdings", str(tmp_path / "held.csv"))
     assert status == 1
     assert words in err
+
+
+def test_the_spelling_of_holdings_can_be_named_beside_any_source(tmp_path, capsys):
+    (tmp_path / "held.csv").write_text("asset;value\nsimOak;1.500\n")
+    command = ["risk", "--demo", "--json", "--holdings", str(tmp_path / "held.csv")]
+    assert main(command) == 1
+    assert "--decimal" in capsys.readouterr().err
+    assert main([*command, "--decimal", ","]) == 0
+    assert strict(capsys.readouterr().out)["net"] == 1500
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("hedge", "ETH", "--exclude", "ADA"), "Hedge of 10,000 in ETH"),
+        (("backtest", "--reference", "ADA"), "3 assets"),
+        (("backtest", "--pair", "ETH/USDT:USDT", "SOL-PERP"), "2 assets"),
+    ],
+)
+def test_a_coin_that_an_option_names_need_not_be_on_the_watchlist(capsys, arguments, words):
+    with LocalExchange(random_prices(600)) as exchange:
+        source = ["--exchange", "binance", "--interval", "1h", "--history", "600", "--url", exchange.url]
+        assert main([*arguments, *source, "--symbols", "ETH,SOL"]) == 0
+    assert words in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("names", "title"), [({"W003": "ETH"}, "ETH"), ({"W003": "ETH", "BBB": "BTC"}, "BTC")]
+)
+def test_the_table_of_hedges_names_the_benchmark_that_it_used(run, frame, tmp_path, names, title):
+    frame.rename(columns=names).to_csv(tmp_path / "prices.csv")
+    out = run("hedge")[1]
+    assert f"No hedge {title} One leg" in " ".join(out.split())
+    assert ("BTC itself is compared with ETH" in out) == (title == "BTC")

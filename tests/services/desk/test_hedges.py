@@ -8,7 +8,9 @@ from benchmarks.hedges import variance_left
 from services.core.costs import Costs
 from services.core.errors import UserError
 from services.core.funding import Funding
+from services.core.times import HOUR_MS
 from services.desk.hedges import HedgeFinder, Unfit
+from services.desk.liquidity import daily_turnover
 from services.wording.legs import costs_text, size_warnings
 from tests.pair_markets import sector_market, with_closes
 
@@ -85,3 +87,16 @@ def test_three_legs_leave_under_two_thirds_of_what_btc_leaves_on_real_prices(sha
         variance_left(read_panel(str(shared_data / "panels" / "binance_1h_top40.parquet")), 9500, 3, 720)
         < 0.65
     )
+
+
+def test_a_days_turnover_counts_only_the_hours_in_which_an_asset_trades():
+    prices = sector_market(0)
+    in_session = np.isin(prices.times // HOUR_MS % 24, range(14, 21))
+
+    def close_at_night(closes):
+        closes[~in_session, 0] = np.nan
+
+    traded = replace(with_closes(prices, close_at_night), volumes=1000 / prices.closes)
+    assert daily_turnover(traded)[:2] == pytest.approx([7_000, 24_000])
+    assert daily_turnover(traded[in_session])[:2] == pytest.approx([7_000, 7_000])
+    assert daily_turnover(traded[-6:])[1] == pytest.approx(24_000)
