@@ -14,6 +14,8 @@ from models.compiled import kernel
 
 # More at once saves passes over the covariance, but most of the extra ones leave again.
 _JOINING_AT_ONCE = 4
+# Dropping all links of the wrong sign at once saves solves, but can cycle. Later passes drop one at a time.
+_FULL_STEPS = 12
 _ROUNDING = 1e-9
 
 
@@ -51,13 +53,14 @@ def solve_column(
     for link in range(count):
         signs[link] = np.sign(weights[link])
     factored = 0
-    for _ in range(20 * len(observed)):
+    for attempt in range(20 * len(observed)):
         if not _extend_factor(covariance, links, factor, factored, count):
             return -1
         for link in range(count):
             target[link] = observed[links[link]] - alpha * signs[link]
         _substitute(factor, target, count)
-        kept, factored = _step_to_first_sign_change(links, weights, signs, target, count)
+        step = 1.0 if attempt < _FULL_STEPS else _step_to_first_sign_change(weights, signs, target, count)
+        kept, factored = _take_step(step, links, weights, signs, target, count)
         if kept < count:
             count = kept
             continue
@@ -75,33 +78,48 @@ def solve_column(
 
 @kernel
 def _extend_factor(covariance: Floats, links: Ints, factor: Floats, first: int, count: int) -> bool:
-    """Compute the factor's rows from `first` on, column by column."""
+    """Compute the factor's rows from `first` on. False where the matrix is not positive definite."""
     last = count - 1
-    for pivot in range(count):
-        source = links[pivot]
-        if pivot >= first:
-            total = covariance[source, source]
-            for inner in range(pivot):
-                total -= factor[pivot, inner] ** 2
-            if not total > 0:
-                return False
-            factor[pivot, pivot] = 1 / np.sqrt(total)
-        scale = factor[pivot, pivot]
-        # These sums are too short to vectorise, so four run side by side. The last row may repeat.
-        for row in range(max(first, pivot + 1), count, 4):
+    # The sums are short, so eight run side by side: two columns by four rows. The last of each may repeat.
+    for pivot in range(0, count, 2):
+        p, q = np.uint32(pivot), np.uint32(min(pivot + 1, last))
+        if q >= first and not _factor_corner(covariance, links, factor, p, q):
+            return False
+        for row in range(max(first, pivot + 2), count, 4):
             a, b = np.uint32(row), np.uint32(min(row + 1, last))
             c, d = np.uint32(min(row + 2, last)), np.uint32(min(row + 3, last))
-            sum_a, sum_b = covariance[source, links[a]], covariance[source, links[b]]
-            sum_c, sum_d = covariance[source, links[c]], covariance[source, links[d]]
-            for inner in range(pivot):
-                shared = factor[pivot, inner]
-                sum_a -= factor[a, inner] * shared
-                sum_b -= factor[b, inner] * shared
-                sum_c -= factor[c, inner] * shared
-                sum_d -= factor[d, inner] * shared
-            factor[a, pivot], factor[b, pivot] = sum_a * scale, sum_b * scale
-            factor[c, pivot], factor[d, pivot] = sum_c * scale, sum_d * scale
+            ap, bp = covariance[links[p], links[a]], covariance[links[p], links[b]]
+            cp, dp = covariance[links[p], links[c]], covariance[links[p], links[d]]
+            aq, bq = covariance[links[q], links[a]], covariance[links[q], links[b]]
+            cq, dq = covariance[links[q], links[c]], covariance[links[q], links[d]]
+            for k in range(p):
+                ap, aq = ap - factor[a, k] * factor[p, k], aq - factor[a, k] * factor[q, k]
+                bp, bq = bp - factor[b, k] * factor[p, k], bq - factor[b, k] * factor[q, k]
+                cp, cq = cp - factor[c, k] * factor[p, k], cq - factor[c, k] * factor[q, k]
+                dp, dq = dp - factor[d, k] * factor[p, k], dq - factor[d, k] * factor[q, k]
+            pp, qp, qq = factor[p, p], factor[q, p], factor[q, q]
+            factor[a, p], factor[a, q] = ap * pp, (aq - ap * pp * qp) * qq
+            factor[b, p], factor[b, q] = bp * pp, (bq - bp * pp * qp) * qq
+            factor[c, p], factor[c, q] = cp * pp, (cq - cp * pp * qp) * qq
+            factor[d, p], factor[d, q] = dp * pp, (dq - dp * pp * qp) * qq
     return True
+
+
+@kernel
+def _factor_corner(covariance: Floats, links: Ints, factor: Floats, p: np.uint32, q: np.uint32) -> bool:
+    """Compute the factor where rows `p` and `q` meet its diagonal. `q` is `p` or the next."""
+    pp, qp, qq = (
+        covariance[links[p], links[p]],
+        covariance[links[p], links[q]],
+        covariance[links[q], links[q]],
+    )
+    for k in range(p):
+        pp, qp, qq = pp - factor[p, k] ** 2, qp - factor[q, k] * factor[p, k], qq - factor[q, k] ** 2
+    factor[p, p] = 1 / np.sqrt(pp)
+    if q > p:
+        qq -= qp**2 / pp
+        factor[q, p], factor[q, q] = qp * factor[p, p], 1 / np.sqrt(qq)
+    return pp > 0 and qq > 0
 
 
 @kernel
@@ -119,16 +137,22 @@ def _substitute(factor: Floats, values: Floats, count: int) -> None:
 
 
 @kernel
-def _step_to_first_sign_change(
-    links: Ints, weights: Floats, signs: Floats, target: Floats, count: int
-) -> tuple[int, int]:
-    """Move the weights towards `target`, and drop those that reach zero first.
-
-    Returns how many links are left, and how many leading rows of the factor still hold.
-    """
+def _step_to_first_sign_change(weights: Floats, signs: Floats, target: Floats, count: int) -> float:
+    """The share of the way to `target` at which a weight first reaches zero, or 1."""
     step = 1.0
     for link in range(count):
         step = min(step, _step_to_zero(weights[link], target[link], signs[link]))
+    return step
+
+
+@kernel
+def _take_step(
+    step: float, links: Ints, weights: Floats, signs: Floats, target: Floats, count: int
+) -> tuple[int, int]:
+    """Move the weights this share of the way to `target`, and drop those that reach zero.
+
+    Returns how many links are left, and how many leading rows of the factor still hold.
+    """
     kept, intact = 0, count
     for link in range(count):
         if _step_to_zero(weights[link], target[link], signs[link]) <= step * (1 + _ROUNDING):
