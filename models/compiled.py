@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numba import config, njit, typeof, types, version_info
 from numba.core import caching, codegen, compiler
+from numba.core.runtime import rtsys
 from numba.core.typing import arraydecl
 from numba.extending import overload, register_jitable
 
@@ -100,7 +101,9 @@ def _interpret(function: Callable[..., Any], arguments: tuple[Any, ...], calls: 
 
 @cache
 def _compiled(function: Callable[..., Any]) -> Any:
-    return njit(cache=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)
+    dispatcher = njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function)
+    return dispatcher
 
 
 @cache
@@ -125,6 +128,16 @@ def _linked_modules(module: str) -> frozenset[str]:
 @cache
 def _stamp(module: str) -> str:
     return hashlib.sha256(b"".join(map(_source, sorted(_linked_modules(module))))).hexdigest()
+
+
+class _KernelCache(caching.FunctionCache):
+    """Loads machine code without importing numba's compiler passes, which take a quarter of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+        return None
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):
