@@ -210,7 +210,9 @@ class Engine:
         self._record(rows, prices, bars)
         history, (blocks, notices) = self._buffer.rows, self._blocks(rows)
         alerts += notices
-        with mapping_ahead(min(self._threads, len(blocks))) as each:
+        threads = min(self._threads, len(blocks))
+        # Without KL scores, this thread has half of the work, and needs a core to itself.
+        with mapping_ahead(threads if self.kl_scores and threads > 1 else threads - 1) as each:
             # The longest tasks first, so that the threads end together.
             scores = each(lambda block: block.score(history), blocks if self.kl_scores else ())
             self._estimators.expect(history, rows, each)

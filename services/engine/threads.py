@@ -19,8 +19,8 @@ def useful_threads(assets: int) -> int:
 
 @contextmanager
 def mapping_ahead(threads: int) -> Iterator[Mapper]:
-    """A `map` that works ahead on other threads; or with only one, the usual lazy `map`."""
-    if threads == 1:
+    """A `map` that works ahead on this many other threads; or with none, the usual lazy `map`."""
+    if threads == 0:
         yield map
         return
     pool = ThreadPoolExecutor(threads, "fits")
