@@ -1,6 +1,7 @@
 """Groups of assets whose own moves go together."""
 
 import numpy as np
+from scipy.cluster.hierarchy import linkage
 
 from models.arrays import Floats, Ints
 
@@ -14,14 +15,12 @@ def cluster_members(own_correlation: Floats) -> list[Ints]:
 
     An asset that goes with no other is a cluster of one.
     """
-    from sklearn.cluster import AgglomerativeClustering
-
     if len(own_correlation) < 2:
         return [np.arange(len(own_correlation))]
-    tree = AgglomerativeClustering(1, metric="precomputed", linkage="average", compute_distances=True)
-    tree.fit(1 - own_correlation)
+    # scikit-learn's clustering calls this too, but takes a second and 60 MB more to import.
+    tree = linkage(1 - own_correlation[np.triu_indices(len(own_correlation), 1)], "average")
     branches = {asset: [[asset]] for asset in range(len(own_correlation))}
-    joins = tree.children_[tree.distances_ < 1 - _LEAST_MEAN_CORRELATION]
+    joins = tree[tree[:, 2] < 1 - _LEAST_MEAN_CORRELATION, :2].astype(int)
     for branch, children in enumerate(joins.tolist(), len(own_correlation)):
         small, large = sorted(map(branches.pop, children), key=lambda groups: sum(map(len, groups)))
         if len(small[0]) < _SECTOR_SIZE:

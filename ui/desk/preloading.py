@@ -19,7 +19,6 @@ _MODULES = (
     "statsmodels.distributions.copula.api",
     "statsmodels.tsa.statespace.kalman_filter",
     "services.desk.risk",
-    "sklearn.cluster",
 )
 
 

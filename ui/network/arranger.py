@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,9 +70,6 @@ class Arranger(QObject):
         if assets != self._assets:
             self._task.cancel()
             self._arrangement, self._assets, self.problem, self._awaited = None, assets, "", False
-            if assets:
-                # It takes a second, which passes unnoticed while the history is scored.
-                self._task.start(lambda job: import_module("sklearn.cluster"), lambda _: None, self._fail)
         if not state or not snapshot or self._awaited or self.problem:
             return
         if self._arrangement is None:
