@@ -29,6 +29,7 @@ class CoinPayments:
         return self.until(through_ms) - self.until(after_ms) if after_ms < through_ms else 0.0
 
     def covers(self, after_ms: int, through_ms: int) -> bool:
+        """Whether every payment between these times is on record."""
         return self.known_after_ms <= after_ms and through_ms <= (self.times or [0])[-1]
 
     def newest(self, time_ms: int) -> int:
@@ -39,6 +40,8 @@ class CoinPayments:
 
 @dataclass(frozen=True, eq=False)
 class BookBars:
+    """The prices of the book's assets, with what the feed has said about them."""
+
     prices: Prices
     through_ms: int
     """The newest bar that should have had prices."""
@@ -68,7 +71,7 @@ class BookBars:
         return {(each.time_ms, each.asset): each.event for each in clean_prices(self.prices).repairs}
 
     def funding_per_coin(self, asset: str) -> CoinPayments | None:
-        """None where the asset has no funding on record."""
+        """What one coin of this asset has paid, or None where it has no funding on record."""
         prices, funding, column = self.prices, self.prices.funding, self._columns.get(asset)
         if funding is None or column is None or not (len(prices) and funding.known_before_ms[column]):
             return None

@@ -30,10 +30,10 @@ Met = dict[str, bool]
 def at_quotes(
     position: Position, state: PositionState, bars: BookBars, quotes: LiveQuotes
 ) -> PositionState | None:
-    """A copy of the state at the quotes' prices, which shares its latches. None unless they price it.
+    """Copy the state to the quotes' prices; the copy shares its latches. None unless the quotes price it.
 
-    All legs must come from one reading, or a move of the whole market would look like one of the spread.
-    A leg that is gone keeps its last price, as at a close.
+    All legs must come from one reading, or a move of the whole market would look like one of the spread. A
+    leg that is gone keeps its last price, as at a close.
     """
     assets = [leg.asset for leg in position.held] or position.assets
     trading = [asset for asset in assets if asset not in bars.gone]
@@ -69,7 +69,7 @@ def view_at_quotes(
 
 
 class QuoteWatcher:
-    """Remembers what the last reading met. Give it each reading once, between `begin` calls."""
+    """Checks rules against readings of the quotes. Call `begin` before each reading, and give it once."""
 
     def __init__(self) -> None:
         self._before: dict[object, Met] = {}
@@ -85,7 +85,7 @@ class QuoteWatcher:
         live: PositionState,
         acknowledged: Collection[str] = (),
     ) -> list[Alert]:
-        """`live` is the state `at_quotes`. Latches in `state` what it raises."""
+        """Check a position's rules on `live`, its state `at_quotes`, and latch in `state` what they raise."""
         check = _QuoteCheck(
             position, live, acknowledged, self._confirmation((position.id, position.revision))
         )
@@ -94,6 +94,7 @@ class QuoteWatcher:
         return check.alerts
 
     def watch(self, watch: Watch, state: WatchState, interval_ms: int, quotes: LiveQuotes) -> list[Alert]:
+        """Check a price or a ratio rule. Other measures wait for the close."""
         reading = quotes.reading(watch.assets, after_ms=state.closed_ms)
         if watch.measure not in (Measure.PRICE, Measure.RATIO) or not reading:
             return []
@@ -120,6 +121,8 @@ class _Confirmation:
 
 
 class _QuoteCheck(RuleCheck):
+    """A `RuleCheck` that needs two readings to agree, and releases no latch."""
+
     def __init__(
         self,
         position: Position,
@@ -140,7 +143,7 @@ class _QuoteCheck(RuleCheck):
         return True
 
     def _follow_star(self, z: float, entry: float, exit_: float) -> None:
-        """Its side is kept by closes alone."""
+        """Do nothing: only closes move a star between its entry and its exit."""
 
     def _valuation(self) -> Valuation:
         return quoted_valuation(self._position, self._state)

@@ -33,7 +33,7 @@ class AddFills:
 
 @dataclass(frozen=True)
 class Amend:
-    """None leaves that part as it is."""
+    """Change a position's rules or its note. None leaves that part as it is."""
 
     position_id: str
     rules: Rules | None = None
@@ -51,7 +51,7 @@ BookChange = Add | AddFills | Amend | Remove
 
 
 def changed(book: Book, change: BookChange) -> Book:
-    """Raises `UserError` where the change does not fit the book."""
+    """Return the book after the change. Raises `UserError` where the change does not fit it."""
     match change:
         case Add():
             known = {each.id for each in book.positions} | {each.id for each in book.watches}
@@ -83,7 +83,7 @@ def changed(book: Book, change: BookChange) -> Book:
 
 
 def _still_guarded(position: Position) -> Position:
-    """A z-score is no stop for legs that have left the spread's proportions, so a stop loss joins it."""
+    """Add a stop loss where the legs have left the spread's proportions, and its z-score with them."""
     rules, spread = position.rules, position.spread
     if spread is None or rules.levels.stop is None or rules.stop_loss:
         return position

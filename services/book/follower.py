@@ -30,7 +30,7 @@ _JUMP = 0.08
 
 
 def first_state(position: Position) -> PositionState:
-    """At the close of the bar of entry."""
+    """A position's state at the close of its bar of entry."""
     closed_ms, spread = position.opened_ms + position.interval_ms, position.spread
     state = PositionState(position.name, position.opened_ms, closed_ms)
     if spread:
@@ -87,7 +87,7 @@ class _Follower:
         return self._check.alerts
 
     def _begin_revision(self) -> None:
-        """A new or changed position is checked at once, without waiting for a bar."""
+        """Check a new or changed position at once, without waiting for a bar."""
         position, state = self._position, self._state
         if not state.prices:
             entry = next(self._bars.after(state.closed_ms - 1, position.assets), None)
@@ -97,6 +97,7 @@ class _Follower:
         self._check.revise()
 
     def _needed(self, time_ms: int) -> list[str]:
+        """The assets that must have a price in that bar."""
         legs = self._position.legs_at(time_ms + self._interval_ms - 1)
         return [leg.asset for leg in legs if leg.quantity] if legs else list(self._position.assets)
 
@@ -104,6 +105,7 @@ class _Follower:
         return self._bars.gone_among(self._needed(time_ms))
 
     def _take_bar(self, time_ms: int, closes: dict[str, float], lacking: tuple[str, ...], bars: int) -> None:
+        """Advance to this bar. `closes` are the newest of the last `bars`, and `lacking` has none in it."""
         state, spread = self._state, self._position.spread
         paused = state.silent_bars + bars > PATIENT_BARS
         jumped = [
@@ -139,14 +141,14 @@ class _Follower:
         self._check.withdraw(state.bars - 1)
 
     def _split(self, time_ms: int, jumped: list[str]) -> PriceProblem | None:
-        """The quantities held are no longer those recorded, so the position stays in doubt."""
+        """Report a stock split. It is never cleared, as the quantities recorded are no longer those held."""
         if (problem := self._state.problem) and problem.cause == "split":
             return problem
         split = tuple(each for each in jumped if isinstance(self._bars.repairs.get((time_ms, each)), Split))
         return PriceProblem("split", split) if split else None
 
     def _take_prices(self, closes: dict[str, float], paused: bool) -> PriceProblem | None:
-        """Believe each close unless it is on another scale, as after a redenomination or in a bad candle."""
+        """Take the closes, unless one is on another scale, as after a redenomination or in a bad candle."""
         state = self._state
         paused |= state.problem is not None and state.problem.cause == "other_scale"
         for asset, price in closes.items():
@@ -164,7 +166,7 @@ class _Follower:
         return None
 
     def _silence(self, lacking: tuple[str, ...], bars: int) -> PriceProblem | None:
-        """A thin coin's routine pauses are reported once: after that, only a much longer one is."""
+        """Report prices that have been missing for long: for a thin coin, far longer than its usual pause."""
         usual = min(2 * self._state.longest_silence, _LONGEST_SILENCE_BARS)
         limit = max(PATIENT_BARS, _SHORTEST_SILENCE_MS / self._interval_ms, usual)
         return PriceProblem("no_prices", lacking, bars) if bars >= limit else None
@@ -177,13 +179,13 @@ class _Follower:
         return PriceProblem("frozen", frozen, unchanged[frozen[0]]) if frozen else None
 
     def _take_funding(self) -> None:
-        """Not at a doubted price, since each payment is counted once."""
+        """Count new payments, unless a price is on another scale: each is counted only once."""
         state = self._state
         if self._bars.prices.funding and not (state.problem and state.problem.cause == "other_scale"):
             state.funding = accrued(self._position, state.funding, self._bars, state.closed_ms)
 
     def _test_hedge(self, spread: FrozenSpread, prices: tuple[float, float] | None) -> None:
-        """Slope and noise depend on a bar's length: shorter bars are joined, and longer ones skipped."""
+        """Advance the break test on the position's own interval. Shorter bars are joined, longer skipped."""
         test, own_ms = self._state.hedge, self._position.interval_ms
         if test is None or (elapsed_ms := self._state.closed_ms - test.closed_ms) < 0.9 * own_ms:
             return

@@ -49,5 +49,5 @@ def funding_path(
 
 
 def _made_ms(position: Position, fill: Fill) -> int:
-    """A fill counts as made at its bar's close, just after any payment at that time."""
+    """When a fill counts as made: at its bar's close, just after any payment at that time."""
     return fill.time_ms + position.interval_ms

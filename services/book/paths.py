@@ -15,7 +15,7 @@ from services.engine.quality import clean_prices
 
 
 class PositionPath(NamedTuple):
-    """From the bar of entry on. NaN where a price is missing or on another scale."""
+    """A position's z-score and profit from its entry on. NaN where a price is missing or on another scale."""
 
     times: Ints
     z_scores: Floats
@@ -34,7 +34,7 @@ def position_path(position: Position, prices: Prices, funding: FundingAccount | 
     bars = BookBars(prices, 0)
     prices = prices.select(position.assets)
     prices = prices[int(np.searchsorted(prices.times, position.opened_ms)) :]
-    closes, z_scores = _believed(prices), np.full(len(prices), np.nan)
+    closes, z_scores = _clean_closes(prices), np.full(len(prices), np.nan)
     if spread := position.spread:
         columns = dict(zip(prices.assets, np.log(closes).T, strict=True))
         sides = [
@@ -52,9 +52,9 @@ def profit_path(
     tables: Sequence[Prices],
     open_funding: Mapping[str, FundingAccount] | None = None,
 ) -> ProfitPath:
-    """On the tables' bars, and at each fill before them. The first table that has a price counts.
+    """The positions' joint profit on the tables' bars, and at each fill before them.
 
-    `open_funding` is that of the open positions, by id.
+    The first table that has a price counts. `open_funding` is that of the open positions, by id.
     """
     funded = next((BookBars(table, 0) for table in tables if table.funding), None)
     trades = [position for position in positions if position.fills]
@@ -65,8 +65,8 @@ def profit_path(
     closes = np.full((len(times), len(assets)), np.nan)
     for table in reversed(tables):
         table = table[table.times >= times[0]].select(assets)
-        rows, believed = np.searchsorted(times, table.times), _believed(table)
-        closes[rows] = np.where(np.isnan(believed), closes[rows], believed)
+        rows, clean = np.searchsorted(times, table.times), _clean_closes(table)
+        closes[rows] = np.where(np.isnan(clean), closes[rows], clean)
     closes = last_prices(closes)
     realised, unrealised = np.zeros((2, len(times)))
     for position in trades:
@@ -89,7 +89,7 @@ def profit_path(
     return ProfitPath(times, realised, realised + unrealised)
 
 
-def _believed(prices: Prices) -> Floats:
+def _clean_closes(prices: Prices) -> Floats:
     """The closes, less bad ones and those between a jump to another scale and the way back from it."""
     if not len(prices):
         return prices.closes
@@ -102,7 +102,7 @@ def _believed(prices: Prices) -> Floats:
 
 
 def _profits(position: Position, times: Ints, closes: Floats) -> tuple[Floats, Floats]:
-    """Realised and open, after the fills up to each time. The columns are the position's assets."""
+    """The realised and the open profit after the fills up to each time. Columns are the position's assets."""
     realised, unrealised = np.zeros((2, len(times)))
     for time_ms, legs in position.holdings:
         rows = slice(int(np.searchsorted(times, time_ms)), None)

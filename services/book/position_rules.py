@@ -8,7 +8,7 @@ import numpy as np
 from models.pairs.levels import Level, overshoot
 from models.pairs.relation import relation_change
 from services.book.latches import is_newly_reached, release
-from services.book.review import valuation
+from services.book.review import profit_of, valuation
 from services.core.alerts import Alert, Severity
 from services.core.book import HedgeTest, Latch, PositionState
 from services.core.events.book import (
@@ -32,7 +32,7 @@ _Target = Literal["entry", "exit", "take_profit", "time_limit"]
 
 
 class RuleCheck:
-    """Checking the same state twice raises nothing new."""
+    """Checks one position's state, and gathers its `alerts`. Checking it twice raises nothing new."""
 
     def __init__(self, position: Position, state: PositionState, acknowledged: Collection[str]) -> None:
         self._position, self._state, self._acknowledged = position, state, acknowledged
@@ -58,11 +58,14 @@ class RuleCheck:
         self.rules(newly_set=True)
 
     def rules(self, newly_set: bool = False) -> None:
-        """A stop that is already passed when it is set alerts. An entry or an exit waits to be crossed."""
+        """Check the stops, levels, target and time limit.
+
+        When `newly_set`, a stop that is already passed alerts, but an entry or an exit waits to be crossed.
+        """
         position, state, rules = self._position, self._state, self._position.rules
         # Against a close from before the trade, a fill would show a profit or a loss that was never made.
         in_money = (rules.stop_loss or rules.take_profit) and self._is_after_trade()
-        profit = self._profit() if in_money else None
+        profit = profit_of(position.legs_at(self._fills_until_ms()), state) if in_money else None
         if not (newly_set or self._is_after_trade()):
             return
         self._check_stops(profit)
@@ -84,6 +87,7 @@ class RuleCheck:
             self._resolve("unwatched", self._state.latches.pop("unwatched"), Severity.MAJOR)
 
     def hedge(self, spread: FrozenSpread, test: HedgeTest) -> None:
+        """Report that the hedge has broken, or has recovered."""
         latch, relation = self._state.latches.get("hedge"), spread.reference.relation
         if test.broken and not latch:
             slope, noise = relation_change(np.array(test.returns), relation)
@@ -107,14 +111,14 @@ class RuleCheck:
             self._raise(TroubleOver(self._valuation(), "bad_close"), Severity.MAJOR, incident)
 
     def _check_stops(self, profit: float | None) -> None:
-        """Both stops share one incident: the second to be crossed escalates it, unless it is acknowledged."""
+        """Check both stops. The second to be crossed escalates the first's incident, if not acknowledged."""
         state, rules, spread = self._state, self._position.rules, self._position.spread
         stops: dict[str, tuple[float, float, float]] = {}
         if spread and state.z is not None and (level := rules.levels.stop) is not None:
             stops["stop"] = level, overshoot("stop", level, state.z, spread.losing_side), _Z_MARGIN
         if (limit := rules.stop_loss) and profit is not None:
             stops["stop_loss"] = limit, -profit - limit, _MONEY_MARGIN * limit
-        self._end_heeded_stops()
+        self._end_acknowledged_stops()
         incident = self._open_stop()
         if incident is None or incident in self._acknowledged:
             incident = self._incident("stop", state.bar_ms)
@@ -133,8 +137,8 @@ class RuleCheck:
             if latch := self._release(rule, past, margin):
                 self._end_stop(latch)
 
-    def _end_heeded_stops(self) -> None:
-        """An acknowledged stop rings no more, so once the price is back inside, the next crossing is news."""
+    def _end_acknowledged_stops(self) -> None:
+        """Unlatch an acknowledged stop once the price is back inside, so that the next crossing alerts."""
         latches = self._state.latches
         for rule in _STOPS:
             if (latch := latches.get(rule)) and not latch.reached and latch.incident in self._acknowledged:
@@ -160,7 +164,7 @@ class RuleCheck:
         self._follow_star(z, levels.entry, levels.exit)
 
     def _follow_star(self, z: float, entry: float, exit_: float) -> None:
-        """A star has nothing to exit until it has reached its entry."""
+        """Alert on a star's exit, but only after it has reached its entry."""
         state = self._state
         if state.side and overshoot("exit", exit_, z, state.side) >= 0:
             state.side = 0
@@ -192,11 +196,6 @@ class RuleCheck:
         latches = self._state.latches
         return next((latches[rule].incident for rule in _STOPS if rule in latches), None)
 
-    def _profit(self) -> float:
-        state = self._state
-        legs = self._position.legs_at(self._fills_until_ms())
-        return sum(leg.profit(state.prices) for leg in legs) + state.funding.received
-
     def _valuation(self) -> Valuation:
         return valuation(self._position, self._state, self._fills_until_ms())
 
@@ -204,7 +203,7 @@ class RuleCheck:
         return self._state.closed_ms - 1
 
     def _incident(self, rule: str, time_ms: int) -> str:
-        """With the revision, since a changed rule can be reached again in the same bar."""
+        """A new incident's id. It holds the revision, as a changed rule can be met again in one bar."""
         return f"{self._position.incident_prefix}{rule}:{time_ms}:{self._position.revision}"
 
     def _latch(self, rule: str, time_ms: int) -> str:

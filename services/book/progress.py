@@ -7,7 +7,7 @@ import msgspec
 from services.book.follower import first_state
 from services.core.alerts import Alert
 from services.core.book import Book, Measure, PositionState, WatchState
-from services.core.deliveries import Dues
+from services.core.deliveries import DeliveryQueue
 from services.desk.defaults import WINDOW_BARS
 
 KEPT_ALERTS = 1_000
@@ -16,7 +16,7 @@ CHARTED_BARS = 2_000
 
 
 class BookProgress(msgspec.Struct):
-    """Saved in one piece, so that an alert is on record exactly if its rule is latched and it is due."""
+    """The book's states, alerts and deliveries. They are saved in one piece, so they always agree."""
 
     positions: dict[str, PositionState] = {}
     watches: dict[str, WatchState] = {}
@@ -24,7 +24,7 @@ class BookProgress(msgspec.Struct):
     """The alerts that were news."""
     found: list[Alert] = []
     """The alerts that a backdated position would have raised."""
-    dues: Dues = msgspec.field(default_factory=Dues)
+    queue: DeliveryQueue = msgspec.field(default_factory=DeliveryQueue, name="dues")
 
     @property
     def states(self) -> dict[str, WatchState]:

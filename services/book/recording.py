@@ -49,7 +49,10 @@ def open_position(
     costs: Costs | None = None,
     note: str = "",
 ) -> Position:
-    """`prices` end at the newest bar, which is also the default bar of entry. Without `rules`, the usual."""
+    """Build a position from orders, entered at `opened_ms` or in the newest bar of `prices`.
+
+    Without `rules` it gets the default ones.
+    """
     if len({order.asset for order in orders}) < len(orders):
         raise UserError("Each asset can be only one leg of a position.")
     position = position_from(prices, fills_of(prices, orders, opened_ms), costs or Costs(), note, opened_ms)
@@ -59,7 +62,10 @@ def open_position(
 def position_from(
     prices: Prices, fills: tuple[Fill, ...], costs: Costs, note: str, typed_ms: int | None
 ) -> Position:
-    """With the usual rules, and the spread of its opening legs. `typed_ms` is the last fill's given time."""
+    """Build a position with the default rules and its opening legs' spread.
+
+    `typed_ms` is the time that the user gave for the last fill.
+    """
     if not fills:
         raise UserError("A position needs at least one leg.")
     opened_ms = fills[0].time_ms
@@ -94,7 +100,7 @@ def hedge_position(
 
 
 def with_own_rules(position: Position, options: Mapping[str, Any]) -> Position:
-    """A new position under the trader's options. A stop loss takes the place of the usual stop."""
+    """Apply the trader's options to a new position. A stop loss takes the place of the default stop."""
     instead = {"stop_z": None} if options.get("stop_loss") else {}
     return msgspec.structs.replace(position, rules=amended_rules(position, {**instead, **options}))
 
@@ -136,20 +142,18 @@ def load_for_entry(
     source: Source, typed: Sequence[str], opened_ms: int | None, progress: Progress
 ) -> tuple[dict[str, str], Prices]:
     """The asset that each typed name means, and enough of their bars to enter at that time, or now."""
-    bar_ms = length_ms(source.interval) if isinstance(source, ExchangeSource) else None
-    first = (
-        -_FITTED_BARS
-        if opened_ms is None
-        else 0
-        if bar_ms is None
-        else max(opened_ms - _FITTED_BARS * bar_ms, 0)
-    )
+    if opened_ms is None:
+        first = -_FITTED_BARS
+    elif isinstance(source, ExchangeSource):
+        first = max(opened_ms - _FITTED_BARS * length_ms(source.interval), 0)
+    else:
+        first = 0
     assets, held = load_named(source, dict.fromkeys(typed, first), progress)
     return assets, held.prices
 
 
 def _usual_rules(spread: FrozenSpread | None, position: Position) -> Rules:
-    """No position goes without a stop. One that is entered far out gets a stop further out still."""
+    """The default rules: a z-score stop beyond the entry or, without a spread, a stop loss."""
     if spread is None:
         return Rules(stop_loss=position.usual_stop_loss)
     beyond = math.ceil(10 * (spread.losing_side * spread.opened_z + _STOP_BEYOND_ENTRY)) / 10
@@ -157,7 +161,7 @@ def _usual_rules(spread: FrozenSpread | None, position: Position) -> Rules:
 
 
 def fills_of(prices: Prices, orders: Sequence[Order], time_ms: int | None = None) -> tuple[Fill, ...]:
-    """In the bar that holds `time_ms`, or the newest. An order without a price takes that bar's close."""
+    """Fill orders in the bar that holds `time_ms`, or the newest. One without a price takes its close."""
     if not len(prices):
         raise UserError("There are no prices for these assets.")
     if time_ms is None or time_ms >= prices.times[0]:
@@ -197,7 +201,7 @@ def freeze_spread(prices: Prices, legs: Sequence[Leg]) -> FrozenSpread | None:
 
 
 def _at_ratio(reference: Reference, closes: Floats, hedge_ratio: float) -> Reference:
-    """Where the fitted ratio has the wrong sign, a loss on the second side would read as a gain."""
+    """Rebuild the spread at this hedge ratio. At the wrong sign, a loss on side b would read as a gain."""
     spread = replace(reference, hedge_ratio=hedge_ratio, intercept=0.0).spread(closes[complete_rows(closes)])
     return replace(
         reference, hedge_ratio=hedge_ratio, intercept=float(spread.mean()), spread_sd=float(spread.std())

@@ -9,7 +9,7 @@ from functools import cached_property
 from services.book.bars import BookBars
 from services.core.book import Book, PositionState, PriceProblem
 from services.core.events.book import PricedLeg, Valuation
-from services.core.positions import NO_FUNDING, FundingAccount, Position
+from services.core.positions import NO_FUNDING, FundingAccount, Leg, Position
 from services.core.prices import Prices
 
 WIDEST_HEDGE = 2.0
@@ -17,7 +17,7 @@ WIDEST_HEDGE = 2.0
 
 
 class Condition(IntEnum):
-    """The gravest that applies is a position's status."""
+    """What can be said of a position, mildest first. The gravest that applies is its status."""
 
     STARRED = 0
     HEDGED = 1
@@ -76,7 +76,7 @@ class Review:
 
     @property
     def _until_ms(self) -> int:
-        return max(self.bar_ms, *(fill.time_ms for fill in self.position.fills[-1:]), 0)
+        return max(self.bar_ms, self.position.fills[-1].time_ms) if self.position.fills else self.bar_ms
 
     @property
     def urgency(self) -> tuple[int, float]:
@@ -96,7 +96,7 @@ class Review:
 
 @dataclass(frozen=True)
 class Totals:
-    """In the quote currency. Profits are before costs."""
+    """The whole book's sums, in the quote currency. Profits are before costs."""
 
     open_profit: float
     realised: float
@@ -180,16 +180,21 @@ def result(closed: Position) -> tuple[float, float]:
 
 
 def valuation(position: Position, state: PositionState, until_ms: int | None = None) -> Valuation:
-    """At the state's prices, after all fills or those up to `until_ms`."""
+    """Value a position at the state's prices, after all its fills or those up to `until_ms`."""
     legs = position.legs if until_ms is None else position.legs_at(until_ms)
     priced = tuple(
         PricedLeg(leg.asset, leg.quantity, leg.entry_price, state.prices.get(leg.asset, leg.entry_price))
         for leg in legs
         if leg.quantity
     )
-    funding = state.funding.received
-    profit = sum(leg.profit(state.prices) for leg in legs) + funding
-    return Valuation(position.id, position.name, priced, profit, state.z, funding)
+    return Valuation(
+        position.id, position.name, priced, profit_of(legs, state), state.z, state.funding.received
+    )
+
+
+def profit_of(legs: Iterable[Leg], state: PositionState) -> float:
+    """Open and realised at the state's prices, with funding and before costs."""
+    return sum(leg.profit(state.prices) for leg in legs) + state.funding.received
 
 
 def review(

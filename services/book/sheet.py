@@ -42,7 +42,6 @@ _NAMES = {
     "frozen": ("frozen",),
 }
 _RULES = ("stop_loss", "take_profit", "time_limit_hours", "entry_z", "exit_z", "stop_z")
-_STAR = '"losing_side":0'
 _SIDES = {"buy": 1, "long": 1, "b": 1, "sell": -1, "short": -1, "s": -1}
 
 
@@ -61,13 +60,13 @@ class _Frozen(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class _Row:
+class _SheetRow:
     number: int
     time_ms: int | None
     order: Order | None
     """None for a star."""
     note: str
-    frozen: str
+    frozen: _Frozen | None
     rules: dict[str, float]
 
 
@@ -120,53 +119,56 @@ def import_sheet(
     return [replace(each, recorded_ms=max(each.recorded_ms, now_ms - each.interval_ms)) for each in positions]
 
 
-def _read_groups(table: TextTable, spelling: FileSource) -> dict[str, list[_Row]]:
-    """By position. A row without one belongs to the position above it."""
-    columns = {name: table.column(*names) for name, names in _NAMES.items()} | {
-        name: table.column(name) for name in _RULES
-    }
+def _find_columns(table: TextTable) -> dict[str, int | None]:
+    """Where each known column stands. Refuses a table that lacks a needed one, or has an unknown one."""
+    columns = {name: table.column(*names) for name, names in _NAMES.items()}
+    columns |= {name: table.column(name) for name in _RULES}
     for needed in ("asset", "quantity"):
         if columns[needed] is None:
             raise UserError(f"It has no column named {needed}.")
-    count = len(table.rows)
     # Left out, a column such as "stop" or "buy/sell" would give another position than the one meant.
-    if unknown := [
-        name
-        for n, name in enumerate(table.header)
-        if name and n not in columns.values() and any(table.texts(n))
-    ]:
+    others = [n for n, name in enumerate(table.header) if name and n not in columns.values()]
+    if unknown := [repr(table.header[n]) for n in others if any(table.texts(n))]:
         known = ", ".join(name for name in columns if name != "frozen")
-        raise UserError(
-            f"Rename or remove the column {listed(list(map(repr, unknown)))}. The columns are {known}."
-        )
+        raise UserError(f"Rename or remove the column {listed(unknown)}. The columns are {known}.")
+    return columns
+
+
+def _read_groups(table: TextTable, spelling: FileSource) -> dict[str, list[_SheetRow]]:
+    """Read the rows, grouped by position. A row without one belongs to the position above it."""
+    columns, count = _find_columns(table), len(table.rows)
 
     def texts(name: str) -> list[str]:
         return [""] * count if (column := columns[name]) is None else table.texts(column)
 
     def numbers(name: str) -> list[float]:
-        return (
-            [math.nan] * count
-            if (column := columns[name]) is None
-            else table.numbers(column, spelling.decimal).tolist()
-        )
+        column = columns[name]
+        return [math.nan] * count if column is None else table.numbers(column, spelling.decimal).tolist()
 
     times = [math.nan] * count
     if columns["time"] is not None:
         times = table.times(columns["time"], spelling.day_first, spelling.timezone).tolist()
     labels, assets, sides, notes, frozen = map(texts, ("position", "asset", "side", "note", "frozen"))
-    quantities, prices, rules = (
-        numbers("quantity"),
-        numbers("price"),
-        {name: numbers(name) for name in _RULES},
-    )
+    quantities, prices = numbers("quantity"), numbers("price")
+    rules = {name: numbers(name) for name in _RULES}
     groups, label = defaultdict(list), ""
     for row, number in enumerate(table.row_numbers):
-        label, is_star = labels[row] or label, _STAR in frozen[row] and math.isnan(quantities[row])
+        label, fixed = labels[row] or label, _read_frozen(number, frozen[row])
+        is_star = fixed is not None and not fixed.assets and math.isnan(quantities[row])
         order = None if is_star else _order(number, assets[row], sides[row], quantities[row], prices[row])
         given = {name: values[row] for name, values in rules.items() if not math.isnan(values[row])}
         time_ms = None if math.isnan(times[row]) else round(times[row])
-        groups[label].append(_Row(number, time_ms, order, notes[row], frozen[row], given))
+        groups[label].append(_SheetRow(number, time_ms, order, notes[row], fixed, given))
     return groups
+
+
+def _read_frozen(number: int, cell: str) -> _Frozen | None:
+    try:
+        return msgspec.json.decode(cell, type=_Frozen) if cell else None
+    except ValueError as error:
+        raise UserError(
+            f"Row {number}'s `frozen` cell is damaged ({error}). Empty it to fit the spread again."
+        ) from error
 
 
 def _order(number: int, asset: str, side: str, quantity: float, price: float) -> Order:
@@ -181,9 +183,9 @@ def _order(number: int, asset: str, side: str, quantity: float, price: float) ->
 
 
 def _load_prices(
-    groups: dict[str, list[_Row]], source: Source, progress: Progress
+    groups: dict[str, list[_SheetRow]], source: Source, progress: Progress
 ) -> tuple[dict[str, str], Prices | None]:
-    """For the rows that were not exported from a book, which need their spread fitted."""
+    """Load the bars of the typed positions, to fit their spreads. Exported ones need none."""
     rows = [row for group in groups.values() if not any(each.frozen for each in group) for row in group]
     if not rows:
         return {}, None
@@ -193,7 +195,7 @@ def _load_prices(
 
 def _position(
     label: str,
-    rows: list[_Row],
+    rows: list[_SheetRow],
     assets: dict[str, str],
     prices: Prices | None,
     costs: Callable[[Prices], Costs],
@@ -213,7 +215,7 @@ def _position(
         **({} if hours is None else {"time_limit": round(hours * HOUR_MS)}),
     }
     try:
-        if frozen := next((row.frozen for row in rows if row.frozen), ""):
+        if frozen := next((row.frozen for row in rows if row.frozen), None):
             return _restored(label, rows, frozen, rules, note)
         assert prices is not None
         fills, time_ms = list[Fill](), None
@@ -232,14 +234,9 @@ def _position(
 
 
 def _restored(
-    label: str, rows: list[_Row], frozen: str, rules: dict[str, float | None], note: str
+    label: str, rows: list[_SheetRow], fixed: _Frozen, rules: dict[str, float | None], note: str
 ) -> Position:
-    try:
-        fixed = msgspec.json.decode(frozen, type=_Frozen)
-    except ValueError as error:
-        raise UserError(
-            f"Its `frozen` cell is damaged ({error}). Empty it to fit the spread again."
-        ) from error
+    """Rebuild an exported position as it was."""
     if not label or any(row.order and (row.time_ms is None or row.order.price is None) for row in rows):
         raise UserError("Each row of an exported position needs its position, its time and its price.")
     fills = [Fill(row.time_ms or 0, *row.order[:2], row.order.price or 0) for row in rows if row.order]

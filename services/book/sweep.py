@@ -40,7 +40,7 @@ class Sweep:
         self._has_all_prices = len(self._positions) == len(positions)
 
     def follow_closes(self, history: History | None) -> None:
-        """Positions that are up to date go first, so that a backdated one cannot delay a stop."""
+        """Follow the new bars. Up-to-date positions go first, so that a backdated one delays no stop."""
         bars, deadline_s = self._bars, time.monotonic() + _STEP_S
         for position, state in sorted(self._positions, key=lambda each: -each[1].closed_ms):
             if time.monotonic() > deadline_s and state.closed_ms < bars.through_ms:
@@ -54,6 +54,7 @@ class Sweep:
                 self.news += follower.follow(watch, followed)
 
     def follow_quotes(self, watcher: QuoteWatcher, reading: LiveQuotes, with_positions: bool) -> None:
+        """Check the rules against one reading of the quotes."""
         watcher.begin()
         for position, state in self._positions if with_positions else ():
             with self._isolated():
@@ -64,7 +65,7 @@ class Sweep:
                 self.news += watcher.watch(watch, followed, self._bars.prices.interval_ms, reading)
 
     def _sort_alerts(self, position: Position, state: PositionState, alerts: Sequence[Alert]) -> None:
-        """A close from before the position was recorded is news only if its trouble goes on."""
+        """Count as news what came after the position was recorded, and any earlier trouble that goes on."""
         recorded_ms, bar_ms = position.recorded_ms + position.interval_ms, self._bars.prices.interval_ms
         for alert in alerts:
             goes_on = any(each.reached and each.incident == alert.incident for each in state.latches.values())
@@ -79,7 +80,7 @@ class Sweep:
 
     @contextmanager
     def _isolated(self) -> Iterator[None]:
-        """An unexpected error in one position must not leave the others unwatched."""
+        """Keep an unexpected error in one position from leaving the others unwatched."""
         try:
             yield
         except Exception as error:

@@ -99,7 +99,7 @@ class WatchFollower:
             yield from zip(history.times[rows].tolist(), scores[rows].tolist(), strict=True)
 
     def _risks(self, state: WatchState) -> Iterator[tuple[int, float]]:
-        """At the newest bar alone, since the book may have been another one at earlier bars."""
+        """The book's value at risk at the newest bar alone, as it may have held other things earlier."""
         from services.desk.risk import RiskModel
 
         bars = self._bars
@@ -112,7 +112,7 @@ class WatchFollower:
         yield bars.through_ms, float(model.track(counted).value_at_risk[-1])
 
     def _verdicts(self, watch: Watch, state: WatchState) -> Iterator[_Reading]:
-        """After a long pause, only the newest bars are judged: an old chance to trade is no news."""
+        """Whether the pair is stretched or tradeable, on the newest bars only: an old chance is no news."""
         a, b = watch.assets
         if watch.measure is Measure.STRETCHED:
             prices = self._bars.prices

@@ -64,7 +64,7 @@ def add_source(parser: argparse.ArgumentParser, required: bool = True) -> None:
 
 
 def source_from(arguments: argparse.Namespace, names: Sequence[str] = ()) -> Source | None:
-    """None where no source was named. `names` are coins typed elsewhere, which may mean perpetuals."""
+    """The source that the options name, if any. `names`, typed elsewhere, may mean perpetuals."""
     for_exchange, for_files = _given(arguments, _EXCHANGE_OPTIONS), _given(arguments, _FILE_OPTIONS)
     for given, owner in ((for_exchange, "exchange"), (for_files, "file")):
         if given and getattr(arguments, owner) is None:

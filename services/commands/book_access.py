@@ -15,7 +15,7 @@ from services.wording.alerts import reason
 
 
 def open_book(source: Source) -> Bookkeeper:
-    """As it was last saved. Damage that was found on the way is told on stderr."""
+    """Open the book as it was last saved. Any damage that is found is told on stderr."""
     keeper = Bookkeeper(source)
     if keeper.unreadable:
         raise UserError(keeper.unreadable)
@@ -28,7 +28,7 @@ def open_book(source: Source) -> Bookkeeper:
 
 
 def priced_book(source: Source, keeper: Bookkeeper | None = None, first_ms: int | None = None) -> Bookkeeper:
-    """Followed to the newest close, in memory alone. If the exchange fails, at the last prices saved.
+    """Follow the book to the newest close, in memory alone. If the exchange fails, saved prices stand.
 
     `first_ms` asks for prices from that time on, if it is earlier than the book needs.
     """
@@ -46,7 +46,7 @@ def priced_book(source: Source, keeper: Bookkeeper | None = None, first_ms: int 
 
 
 def change_book(keeper: Bookkeeper, change: BookChange, source: Source | None = None) -> None:
-    """With a `source`, the bars up to now are followed first, so that the change cannot reach back."""
+    """Make and save a change. With a `source`, missed bars are followed first, under the old rules."""
     if source:
         priced_book(source, keeper)
     keeper.step(change)

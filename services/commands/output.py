@@ -25,7 +25,7 @@ class _Notes(logging.Handler):
 
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
-    """Draws on a terminal only, for slow work. Also shows the sources' cautions meanwhile."""
+    """Show slow work's progress, on a terminal only, and the sources' cautions meanwhile."""
     source_log, notes = logging.getLogger("services.sources"), _Notes(logging.WARNING)
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}"
     with tqdm(total=1.0, bar_format=layout, delay=_QUIET_S, leave=False, disable=None, miniters=0) as bar:

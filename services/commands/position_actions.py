@@ -1,8 +1,9 @@
 """What each action of `lassowatch positions` does."""
 
 import argparse
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
 
@@ -38,20 +39,14 @@ def add(arguments: argparse.Namespace) -> None:
     orders = [leg._replace(asset=assets[leg.asset]) for leg in arguments.leg]
     if old:
         fills = _not_before(old, fills_of(prices, orders, arguments.at), arguments.at)
-        change_book(
-            keeper,
-            AddFills(
-                old.id, fills, arguments.note, trade_time(fills[-1].time_ms, prices.interval_ms, arguments.at)
-            ),
-            source,
-        )
+        traded_ms = trade_time(fills[-1].time_ms, prices.interval_ms, arguments.at)
+        change_book(keeper, AddFills(old.id, fills, arguments.note, traded_ms), source)
+        _confirm(arguments, keeper, old.id)
     else:
-        new = open_position(
-            prices, orders, arguments.at, None, costs_from(arguments, prices), arguments.note or ""
-        )
-        old = with_own_rules(new, vars(arguments))
-        change_book(keeper, Add((old,)))
-    _confirm(arguments, keeper, old.id)
+        costs = costs_from(arguments, prices)
+        new = open_position(prices, orders, arguments.at, costs=costs, note=arguments.note or "")
+        change_book(keeper, Add((with_own_rules(new, vars(arguments)),)))
+        _confirm(arguments, keeper, new.id)
 
 
 def show(arguments: argparse.Namespace) -> None:
@@ -72,41 +67,23 @@ def close(arguments: argparse.Namespace) -> None:
     position = _find(keeper.view.book, arguments.position)
     if not position.held:
         raise UserError(f"{position.name} holds nothing to close. To forget it: lassowatch positions remove")
-    held = {leg.asset: leg.quantity for leg in position.held}
-    given = {_leg_name(position, name): price for name, price in arguments.price}
     priced_book(source, keeper, first_ms=arguments.at)
-    lots = keeper.view.lots
-    shares = [
-        Order(asset, share_in_lots(size, arguments.share, lots.get(asset))) for asset, size in held.items()
-    ]
-    parts = arguments.leg or shares
-    if speck := next((each.asset for each in shares if not each.quantity and not arguments.leg), None):
-        raise UserError(f"That share of {speck} is less than a lot. Give each quantity: --leg ASSET:QUANTITY")
-    orders = []
-    for part in parts:
-        asset = _leg_name(position, part.asset)
-        quantity = -abs(part.quantity) if held[asset] > 0 else abs(part.quantity)
-        orders.append(Order(asset, quantity, given.get(asset) if part.price is None else part.price))
+    orders, prices = _closing_orders(position, arguments, keeper.view.lots), keeper.view.prices
     review = next(each for each in keeper.view.reviews if each.position.id == position.id)
     unpriced = [order.asset for order in orders if order.price is None]
-    if unpriced and (
-        keeper.view.prices is None or (review.problem and set(unpriced) & set(review.problem.assets))
-    ):
+    if not unpriced:
+        time_ms = arguments.at or review.bar_ms
+        fills = tuple(Fill(time_ms, asset, size, price or 0) for asset, size, price in orders)
+    elif prices is None or (review.problem and set(unpriced) & set(review.problem.assets)):
         raise UserError(
             f"There is no good close for {listed(unpriced)}. Give each price: --price ASSET@PRICE"
         )
-    if unpriced:
-        assert keeper.view.prices is not None
-        fills = fills_of(keeper.view.prices, orders, arguments.at)
     else:
-        fills = tuple(
-            Fill(arguments.at or review.bar_ms, asset, size, price or 0) for asset, size, price in orders
-        )
-    interval_ms = keeper.view.prices.interval_ms if keeper.view.prices else position.interval_ms
+        fills = fills_of(prices, orders, arguments.at)
+    interval_ms = prices.interval_ms if prices else position.interval_ms
     traded_ms = trade_time(min(fills[-1].time_ms, review.bar_ms), interval_ms, arguments.at)
-    change_book(
-        keeper, AddFills(position.id, _not_before(position, fills, arguments.at), arguments.note, traded_ms)
-    )
+    fills = _not_before(position, fills, arguments.at)
+    change_book(keeper, AddFills(position.id, fills, arguments.note, traded_ms))
     _confirm(arguments, keeper, position.id)
 
 
@@ -178,13 +155,34 @@ ACTIONS = {
 
 
 def _find(book: Book, typed: str) -> Position:
-    """By id, or by the name of one open position."""
+    """The position with this id, or the one open position with this name."""
     named = [each for each in book.open_positions if each.name.upper() == typed.strip().upper()]
     if len(named) > 1:
         raise UserError(
             f"Several positions are named {typed}. Give an id: {', '.join(each.id for each in named)}."
         )
     return named[0] if named else book.find(typed.strip())
+
+
+def _closing_orders(
+    position: Position, arguments: argparse.Namespace, lots: Mapping[str, float]
+) -> list[Order]:
+    """The trades that close the given legs, or else the given share of every leg."""
+    held = {leg.asset: leg.quantity for leg in position.held}
+    given = {_leg_name(position, name): price for name, price in arguments.price}
+    parts = arguments.leg or [
+        Order(asset, share_in_lots(size, arguments.share, lots.get(asset))) for asset, size in held.items()
+    ]
+    orders = []
+    for part in parts:
+        asset = _leg_name(position, part.asset)
+        if not (part.quantity or arguments.leg):
+            raise UserError(
+                f"That share of {asset} is less than a lot. Give each quantity: --leg ASSET:QUANTITY"
+            )
+        price = given.get(asset) if part.price is None else part.price
+        orders.append(Order(asset, math.copysign(part.quantity, -held[asset]), price))
+    return orders
 
 
 def _leg_name(position: Position, typed: str) -> str:
@@ -197,7 +195,7 @@ def _leg_name(position: Position, typed: str) -> str:
 
 
 def _not_before(position: Position, fills: Sequence[Fill], at_ms: int | None) -> tuple[Fill, ...]:
-    """The newest bar of a long interval can open before a fill that was made on a short one."""
+    """Move fills up to the position's last: a long bar can open before a fill made on a short one."""
     last_ms = position.fills[-1].time_ms if position.fills and at_ms is None else 0
     return tuple(replace(fill, time_ms=max(fill.time_ms, last_ms)) for fill in fills)
 

@@ -13,8 +13,9 @@ Like positions, rules belong to a market, and every running monitor of it takes 
 import argparse
 
 from services.commands.arguments import add_source, required_source
-from services.core.book import Measure
+from services.core.book import Measure, Watch
 from services.core.errors import UserError
+from services.sources.spec import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,33 +36,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from services.book.changes import Add, Remove
-    from services.book.recording import new_watch, risk_limit
     from services.commands.book_access import change_book, open_book
-    from services.commands.output import progress_bar
-    from services.sources.opening import load_named
     from services.wording.book_report import watches_text
 
     source = required_source(arguments, getattr(arguments, "assets", ()))
     keeper = open_book(source)
     if arguments.action == "add":
-        measure, level = (
-            Measure(arguments.measure),
-            arguments.below if arguments.above is None else arguments.above,
-        )
-        if measure.has_level == (level is None):
-            raise UserError(
-                f"A {measure} rule {'needs' if measure.has_level else 'takes no'} --above or --below."
-            )
-        if measure is Measure.RISK and not arguments.assets:
-            watch = risk_limit(level, arguments.below is None)
-        else:
-            with progress_bar() as progress:
-                assets, held = load_named(source, dict.fromkeys(arguments.assets, -3), progress)
-            names = [assets[name] for name in arguments.assets]
-            watch = new_watch(held.prices, measure, names, level, arguments.below is None)
-        change_book(keeper, Add(watches=(watch,)))
+        change_book(keeper, Add(watches=(_typed_watch(arguments, source),)))
     elif arguments.action == "remove":
         if arguments.id not in {watch.id for watch in keeper.view.book.watches}:
             raise UserError(f"There is no rule {arguments.id!r} in this market's book.")
         change_book(keeper, Remove(arguments.id))
     print(watches_text(keeper.view))
+
+
+def _typed_watch(arguments: argparse.Namespace, source: Source) -> Watch:
+    from services.book.recording import new_watch, risk_limit
+    from services.commands.output import progress_bar
+    from services.sources.opening import load_named
+
+    measure, above = Measure(arguments.measure), arguments.below is None
+    level = arguments.above if above else arguments.below
+    if measure.has_level == (level is None):
+        raise UserError(
+            f"A {measure} rule {'needs' if measure.has_level else 'takes no'} --above or --below."
+        )
+    if measure is Measure.RISK and not arguments.assets:
+        return risk_limit(level, above)
+    with progress_bar() as progress:
+        assets, held = load_named(source, dict.fromkeys(arguments.assets, -3), progress)
+    return new_watch(held.prices, measure, [assets[name] for name in arguments.assets], level, above)

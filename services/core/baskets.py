@@ -12,7 +12,7 @@ MOST_BASKET_ASSETS = 9
 
 
 class Basket(Struct, frozen=True):
-    """Its log price is the weighted sum of its assets' log prices. One asset alone is a basket too."""
+    """Assets that count as one, whose log price is the weighted sum of theirs. It may hold a single one."""
 
     assets: tuple[str, ...]
     weights: tuple[float, ...] = (1.0,)

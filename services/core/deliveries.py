@@ -21,8 +21,8 @@ class Delivery:
     alert: Alert
 
 
-class Dues(Struct):
-    """What is kept so that each alert reaches each channel once, and reminders come on time."""
+class DeliveryQueue(Struct):
+    """The notifications that have yet to arrive, and when each reminder was last sent."""
 
     pending: list[Delivery] = []
     told_s: dict[str, float] = {}

@@ -12,5 +12,5 @@ class UserError(Exception):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Libraries often report it as something else: a file that they cannot read, or a thread or module."""
+    """Whether memory ran out. Libraries often report that as an unreadable file, a thread or a module."""
     return isinstance(error, MemoryError) or bool(re.search(_NO_MEMORY, str(error)))

@@ -63,7 +63,7 @@ class Funding:
         return replace(self, times=self.times[rows], rates=self.rates[rows])
 
     def select(self, columns: Ints) -> "Funding":
-        """Column -1 is an asset without funding."""
+        """The funding of these columns, in this order. Column -1 is an asset without any."""
         known_ms = (take_columns(each, columns, 0) for each in (self.known_after_ms, self.known_before_ms))
         return Funding(self.times, take_columns(self.rates, columns, np.nan), *known_ms)
 

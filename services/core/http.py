@@ -14,7 +14,7 @@ from services.core.errors import UserError
 
 
 def proxy_for(address: str) -> str | None:
-    """From HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, or the system's settings."""
+    """The proxy that HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY or the system's settings name, if any."""
     parts, proxies = urlsplit(address), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(parts.netloc):

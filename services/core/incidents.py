@@ -12,7 +12,7 @@ from services.core.alerts import Alert, Kind, Severity
 
 
 class Subject(IntEnum):
-    """In rising order of their claim on the user."""
+    """What an incident is about, in rising order of its claim on the user."""
 
     MARKET = 0
     ASSET = 1
@@ -25,7 +25,7 @@ _SUBJECTS = {Kind.MARKET: Subject.MARKET, Kind.DATA: Subject.FEED, Kind.PAIR: Su
 
 @dataclass(frozen=True)
 class Incident:
-    """An alert without an id is an incident too: one that ends as it opens."""
+    """The alerts about one trouble. An alert without an id is an incident that ends as it opens."""
 
     alerts: tuple[Alert, ...]
     """The opening and the escalations, oldest first."""
@@ -71,7 +71,7 @@ class Incident:
         return (self.is_open(time_ms) or self.is_stop) and not (self.acknowledged or self.muted)
 
     def as_of(self, time_ms: int) -> "Incident | None":
-        """With nothing from later bars. None before it opened."""
+        """The incident as it was known at that bar, or None before it opened."""
         if not (known := tuple(alert for alert in self.alerts if alert.time_ms <= time_ms)):
             return None
         resolved = self.resolution is not None and self.resolution.time_ms <= time_ms
@@ -91,7 +91,7 @@ class IncidentMarks:
 
 
 def incidents_of(alerts: Iterable[Alert], marks: IncidentMarks, interval_ms: int) -> tuple[Incident, ...]:
-    """From alerts that are oldest first, in the order of each incident's latest alert."""
+    """Group alerts, oldest first, into incidents. These come in the order of their latest alerts."""
     raised: dict[Hashable, list[Alert]] = {}
     resolutions: dict[Hashable, Alert] = {}
     for alert in alerts:

@@ -2,10 +2,10 @@
 
 
 def round_to_lot(quantity: float, lot: float | None) -> float:
-    """To the nearest whole number of lots, which may be none. Unchanged where the lot is unknown."""
+    """Round to a whole number of lots, which may be none. Where the lot is unknown, change nothing."""
     return float(f"{round(quantity / lot) * lot:.12g}") if lot else quantity
 
 
 def share_in_lots(held: float, share: float, lot: float | None) -> float:
-    """That share of a holding. All of it is taken exactly, so that no speck is left open."""
+    """That share of a holding, rounded to lots. All of it is taken exactly, so that no dust is left."""
     return share * held if abs(share) == 1 else round_to_lot(share * held, lot)

@@ -20,12 +20,12 @@ _USUAL = PlatformDirs("lassowatch", appauthor=False)
 
 
 def config_dir() -> Path:
-    """For the user's choices."""
+    """The folder for the user's choices."""
     return _folder(_USUAL.user_config_path)
 
 
 def data_dir() -> Path:
-    """For what monitoring records."""
+    """The folder for what monitoring records."""
     return _folder(_USUAL.user_data_path)
 
 
@@ -56,7 +56,7 @@ def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def user_file(path: Path) -> Iterator[IO[bytes]]:
-    """For a result that the user named: an earlier one stays until this is whole. Raises `UserError`."""
+    """Open a result file that the user named. An earlier one stays until it is whole. Raises `UserError`."""
     try:
         if path.exists() and not os.access(path, os.W_OK):
             raise UserError(f"Cannot write {path}: it is read-only.")

@@ -29,7 +29,7 @@ _ROUNDING = 1e-9  # 0.1 + 0.2 - 0.3 of a coin is none.
 
 
 def new_id() -> str:
-    """Begins with a letter, so that no spreadsheet takes it for a number."""
+    """A random id. It begins with a letter, so that no spreadsheet takes it for a number."""
     return f"p{token_hex(4)}"
 
 
@@ -137,7 +137,7 @@ class Leg(NamedTuple):
         return self._replace(quantity=quantity, realised=self.realised + gain)
 
     def profit(self, prices: Mapping[str, float]) -> float:
-        """Realised and open, before costs. An asset without a price counts at its entry price."""
+        """The realised and open profit before costs. Without a price, the entry price stands in."""
         return self.realised + self.quantity * (prices.get(self.asset, self.entry_price) - self.entry_price)
 
 
@@ -171,7 +171,7 @@ NO_FUNDING = FundingAccount()
 
 
 class FrozenSpread(Struct, frozen=True):
-    """What was normal at entry. It never changes, so that a drifting model cannot hide a loss."""
+    """A position's spread as fitted at entry. It never changes, so a drifting model cannot hide a loss."""
 
     a: Basket
     b: Basket
@@ -228,11 +228,11 @@ class Position(Struct, frozen=True, dict=True):
 
     @property
     def legs(self) -> tuple[Leg, ...]:
-        """After the last fill, with those that have been closed."""
+        """The legs after the last fill, with those that have been closed."""
         return self.holdings[-1][1] if self.fills else ()
 
     def legs_at(self, time_ms: int) -> tuple[Leg, ...]:
-        """After the fills up to that time, and at least those of the entry."""
+        """The legs after the fills up to that time, and at least those of the entry."""
         step = bisect_right(self.holdings, time_ms, key=lambda each: each[0]) - 1
         return self.holdings[max(step, 0)][1] if self.fills else ()
 
@@ -246,7 +246,7 @@ class Position(Struct, frozen=True, dict=True):
 
     @property
     def closed_ms(self) -> int | None:
-        """None while it is open."""
+        """The bar of the fill that closed it, or None while it is open."""
         return None if self.held or self.is_star else self.fills[-1].time_ms
 
     @cached_property
@@ -276,7 +276,7 @@ class Position(Struct, frozen=True, dict=True):
 
     @property
     def usual_stop_loss(self) -> float | None:
-        """For a position that no z-score can guard: a tenth of what its legs have cost."""
+        """The default stop where no z-score can guard it: a tenth of what its legs have cost."""
         return float(f"{_USUAL_LOSS * (_cost(self.legs) or self.stake):.2g}") or None
 
     def costs_until(self, time_ms: int, funding: FundingAccount) -> float:
@@ -285,7 +285,7 @@ class Position(Struct, frozen=True, dict=True):
         return traded * self.costs.per_fill + self.flat_carry_until(time_ms, funding)
 
     def flat_carry_until(self, time_ms: int, funding: FundingAccount) -> float:
-        """On the entry value of what was held up to that bar, wherever `funding` has no record."""
+        """The flat carry on the entry value held up to that bar, wherever `funding` has no record."""
         ends, bar_ms = [*(start for start, _ in self.holdings[1:]), time_ms], self.interval_ms
         carried = sum(
             _cost([leg]) * funding.unknown_ms(leg.asset, start + bar_ms, min(end, time_ms) + bar_ms) / DAY_MS

@@ -19,7 +19,7 @@ class Quote:
     """The same on this computer's clock."""
 
     def is_stale(self, now_ms: int) -> bool:
-        """`now_ms` is on this computer's clock."""
+        """Whether it is too old to use at `now_ms`, on this computer's clock."""
         return now_ms - self.received_ms > STALE_MS
 
 
@@ -33,7 +33,7 @@ class LiveQuotes:
     """The assets whose quote has been seen to change."""
 
     def updated(self, reading: Mapping[str, Quote], now_ms: int) -> "LiveQuotes":
-        """The same object if there is no new quote, and none has gone stale by `now_ms` on this computer."""
+        """Add a reading, and mark what is stale at `now_ms`. Returns this object if nothing changes."""
         newest = {**self.newest, **reading} if reading else self.newest
         stale = frozenset(asset for asset, quote in newest.items() if quote.is_stale(now_ms))
         moved = self.moved.union(

@@ -12,7 +12,7 @@ from services.book.progress import BookProgress
 from services.book.review import BookView, review
 from services.book.sweep import Sweep
 from services.core.alerts import Alert, Severity, incident_id
-from services.core.deliveries import EVERY_CHANNEL, Delivery, Dues
+from services.core.deliveries import EVERY_CHANNEL, Delivery, DeliveryQueue
 from services.core.quotes import LiveQuotes, Quote
 from services.core.times import clock_ms
 from services.engine.history import History
@@ -22,10 +22,10 @@ from services.store.book_files import BookFiles
 
 
 class Bookkeeper:
-    """For one thread, but for `wanted`.
+    """Follows a market's book, and saves it. Call it from one thread, but for `wanted`.
 
-    Every monitor of a market follows the book, under its lock and from its saved state. So whichever sees
-    a close first raises its alerts, and the others find them on record.
+    Every monitor of a market follows the book, under its lock and from its saved state. So whichever sees a
+    close first raises its alerts, and the others find them on record.
     """
 
     def __init__(self, source: Source) -> None:
@@ -55,7 +55,7 @@ class Bookkeeper:
             progress = self._files.progress
             # What no monitor has taken up yet was raised by a command, and is still news.
             self._seen = set(progress.raised) - {
-                each.alert for each in progress.dues.pending if each.channel == EVERY_CHANNEL
+                each.alert for each in progress.queue.pending if each.channel == EVERY_CHANNEL
             }
         self.step()
 
@@ -83,13 +83,13 @@ class Bookkeeper:
             self._bars = BookBars(held.prices, held.through_ms, held.gone, held.first_ms)
 
     def take_quotes(self, reading: Mapping[str, Quote]) -> None:
-        """Without a reading, this notes which quotes have gone stale."""
+        """Take in a reading of the tickers. An empty one only notes which quotes have gone stale."""
         self.quotes = self.quotes.updated(reading, clock_ms())
         if fresh := {asset: quote for asset, quote in reading.items() if asset not in self.quotes.stale}:
             self._reading = LiveQuotes(fresh, moved=self.quotes.moved)
 
     def take_history(self, history: History | None, terms: MarketTerms | None = None) -> None:
-        """The watchlist's scores. A replay's prices come this way too."""
+        """Take in the watchlist's scores. A replay's prices come this way too."""
         if history is not self._history:
             self._history = history
             if history and not self._is_live:
@@ -99,7 +99,7 @@ class Bookkeeper:
     def step(self, change: BookChange | None = None) -> None:
         """Take in what others have saved, and follow the new bars. Then make the change, which may raise."""
         with self._files.locked():
-            if self._inputs() != self._shown or self.busy or self._files.mishaps:
+            if self._inputs() != self._shown or self.busy or self._files.faults:
                 self._follow()
             if change:
                 while self.busy:
@@ -125,16 +125,16 @@ class Bookkeeper:
         return news
 
     @contextmanager
-    def dues(self) -> Iterator[Dues]:
+    def delivery_queue(self) -> Iterator[DeliveryQueue]:
         with self._files.locked():
-            dues = self._files.progress.dues
-            before = list(dues.pending), dict(dues.told_s)
-            yield dues
-            if (dues.pending, dues.told_s) != before:
+            queue = self._files.progress.queue
+            before = list(queue.pending), dict(queue.told_s)
+            yield queue
+            if (queue.pending, queue.told_s) != before:
                 self._files.mark_progress()
 
     def claim(self, channel: str) -> bool:
-        """What cannot be saved cannot reach the monitor that sends, so then twice is better than never."""
+        """Whether to send to this channel. While saving fails, always: no other monitor sees our alerts."""
         return self._files.claim(channel) or bool(self._files.problem)
 
     def release(self, channel: str | None = None) -> None:
@@ -159,7 +159,7 @@ class Bookkeeper:
         self._show()
 
     def _follow_quotes(self, reading: LiveQuotes, bars: BookBars) -> None:
-        """Nothing is saved unless a rule alerts. Positions wait while any has closes to catch up on."""
+        """Check the rules against quotes, saving only if one alerts. Positions wait while closes do."""
         files, before = self._files, _rules_reached(self._files.progress)
         sweep = Sweep(files.book, files.progress, bars, self.acknowledged)
         sweep.follow_quotes(self._quote_watcher, reading, with_positions=not self.busy)
@@ -183,7 +183,7 @@ class Bookkeeper:
         time_ms = (
             self._bars.through_ms if self._bars else max((each.bar_ms for each in states), default=now_ms)
         )
-        faults, self._files.mishaps = self._files.mishaps, []
+        faults, self._files.faults = self._files.faults, []
         incident = incident_id(":book", now_ms)
         self._record(
             [Alert(time_ms, each, None, Severity.MAJOR, None, incident, held=True) for each in faults]
@@ -193,7 +193,7 @@ class Bookkeeper:
         if news or found:
             self._files.progress.record(news, found)
             if self._is_live:
-                self._files.progress.dues.pending += [Delivery(EVERY_CHANNEL, alert) for alert in news]
+                self._files.progress.queue.pending += [Delivery(EVERY_CHANNEL, alert) for alert in news]
             self._files.mark_progress()
 
     def _show(self) -> None:

@@ -36,7 +36,7 @@ class Console:
         self._loading_said_s = time.monotonic()
 
     def watch(self, settings: Settings, refresh_top: bool, problem: str) -> None:
-        """Returns on Ctrl+C or SIGTERM, or at a file's end. In the main thread.
+        """Monitor until Ctrl+C, SIGTERM or a file's end. Call it in the main thread.
 
         It also returns when stdout's reader has gone, unless there are positions to guard.
         """
@@ -102,7 +102,7 @@ class Console:
             self._stop()
 
     def _say(self, topic: str, text: str) -> None:
-        """Only what has changed, so that a week's output stays readable."""
+        """Print a status on stderr, but only if it has changed, so that a week's output stays readable."""
         if text and text != self._said.get(topic):
             if self._err:
                 self._err.print(text)

@@ -20,7 +20,7 @@ _MOST_NAMED = 5
 
 
 def digest(state: MonitorState, since_ms: int) -> Alert | None:
-    """None without a bar after that one. It begins no earlier than the history."""
+    """Sum up the bars after `since_ms`, as far back as the history goes. None if there are none."""
     if state.snapshot is None or state.newest_ms <= since_ms:
         return None
     history = state.snapshot.history

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from services.core.alerts import Alert, Kind
-from services.core.deliveries import EVERY_CHANNEL, Delivery, Dues
+from services.core.deliveries import EVERY_CHANNEL, Delivery, DeliveryQueue
 from services.core.prices import Prices
 from services.core.progress import Progress
 from services.core.settings import Settings
@@ -37,7 +37,7 @@ class MarketWatch:
         self.trusted = True
         """False once the engine has failed, so that its state is not saved."""
         self._source, self._settings, self._choices, self._store = source, settings, choices, store
-        self._dues = Dues(saved.pending)
+        self._queue = DeliveryQueue(saved.pending)
         self._news: list[Alert] = []
 
     @property
@@ -104,10 +104,10 @@ class MarketWatch:
             self._store.commit()
 
     @contextmanager
-    def dues(self) -> Iterator[Dues]:
-        before = dict.fromkeys(self._dues.pending)
-        yield self._dues
-        after = dict.fromkeys(self._dues.pending)
+    def delivery_queue(self) -> Iterator[DeliveryQueue]:
+        before = dict.fromkeys(self._queue.pending)
+        yield self._queue
+        after = dict.fromkeys(self._queue.pending)
         if self._store and after != before:
             self._store.settle([each for each in before if each not in after])
             self._store.add_pending([each for each in after if each not in before])
@@ -172,10 +172,10 @@ class MarketWatch:
         return replace(alert, held=True) if held else alert
 
     def _file(self, news: Sequence[Alert]) -> None:
-        """Saved with its bars and its dues before anyone is told, so that a restart cannot tell it again."""
+        """Save news with its bars and deliveries before anyone is told, so that no restart repeats it."""
         if self._store:
             due = [Delivery(EVERY_CHANNEL, alert) for alert in news if alert.asset not in self._choices.muted]
-            self._dues.pending += due
+            self._queue.pending += due
             self._store.add_alerts(news, news=True)
             self._store.add_pending(due)
         self.save()

@@ -10,7 +10,7 @@ _RETRY_S = 1.0
 
 
 class Printer:
-    """Lines that cannot be written wait, and the oldest are dropped past `KEPT_LINES`."""
+    """Prints without ever blocking. Lines wait their turn, and the oldest are dropped past `KEPT_LINES`."""
 
     def __init__(self, stream: TextIO) -> None:
         self.problem = ""

@@ -33,7 +33,7 @@ class Record:
         return news, found
 
     def add_notice(self, notice: Alert) -> list[Alert]:
-        """Returns it as news, unless a restarted feed is only saying it again."""
+        """Record a notice from the feed, and return it as news unless it has been told already."""
         if isinstance(notice.event, _OUTAGE_EVENTS):
             news = self._outage_news(notice)
         else:
@@ -67,7 +67,7 @@ class Record:
         return None if last is None or last.event.resolves else last
 
     def _outage_news(self, notice: Alert) -> list[Alert]:
-        """One incident lasts from the feed's first trouble to its recovery, through any restarts."""
+        """Put the notice in the feed's open incident, which lasts until its recovery, through restarts."""
         if last := self.open_outage:
             return [] if type(last.event) is type(notice.event) else [replace(notice, incident=last.incident)]
         earlier = sum(each.time_ms == notice.time_ms for each in self._raised)

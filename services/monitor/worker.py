@@ -168,7 +168,7 @@ class Worker:
                 self._choices.mute(asset, muted)
             case Settle(deliveries):
                 for messenger in filter(None, (self._book_messenger, self._market_messenger)):
-                    messenger.strike(deliveries)
+                    messenger.settle(deliveries)
             case _:
                 self._book.step(command)
 

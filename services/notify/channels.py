@@ -80,7 +80,7 @@ def new_channel(address: str, others: Sequence[Channel], chat: str = "", name: s
 
 
 def service_of(address: str) -> Service:
-    """No error repeats the address, which is a secret even when mistyped."""
+    """Which service an address belongs to. No error repeats it, as it is a secret even when mistyped."""
     if TELEGRAM_TOKEN.fullmatch(address):
         return Service.TELEGRAM
     host = _web_host(address)

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 
 class DeliveryError(Exception):
-    """Its text is ours alone, so that it cannot hold a token."""
+    """A failed attempt to send. Its text never quotes a library or a server, so it cannot hold a token."""
 
     def __init__(self, reason: str, lasting: bool = False, throttled: bool = False) -> None:
         super().__init__(reason)

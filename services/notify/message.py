@@ -17,7 +17,7 @@ _ORIGIN_CHARACTERS = 60
 
 @dataclass(frozen=True)
 class Message:
-    """Plain text throughout."""
+    """A notification, in plain text."""
 
     title: str
     body: str

@@ -11,7 +11,7 @@ from services.notify.channels import DESKTOP, Channel, Service, load_channels, s
 from services.notify.desktop import ShowNotice, has_desktop, show_notice
 from services.notify.failure import DeliveryError
 from services.notify.message import TEST_MESSAGE, Message
-from services.notify.outbox import DeliveryState, Outbox, Pace, Parcel, Settled
+from services.notify.outbox import DeliveryState, Outbox, Pace, QueuedAlert, Settled
 
 __all__ = ["Delivery", "DeliveryState", "Notifier"]
 
@@ -65,7 +65,11 @@ class Notifier:
             channels = {channel.id for channel in self.reachable()}
             for channel in channels:
                 self._outboxes[channel].put(
-                    [Parcel(each.alert, origin, settled) for each in deliveries if each.channel == channel]
+                    [
+                        QueuedAlert(each.alert, origin, settled)
+                        for each in deliveries
+                        if each.channel == channel
+                    ]
                 )
         if settled and (removed := [each for each in deliveries if each.channel not in channels]):
             settled(removed)
@@ -75,7 +79,7 @@ class Notifier:
         deadline_s = monotonic() + wait_s
         for outbox in self._outboxes.values():
             outbox.wait(max(0.0, deadline_s - monotonic()))
-            outbox.take_back(lambda parcel: parcel.settled in (settled, None))
+            outbox.take_back(lambda queued: queued.settled in (settled, None))
 
     def channels(self) -> tuple[Channel, ...]:
         return tuple(outbox.channel for outbox in self._outboxes.values())
@@ -86,7 +90,7 @@ class Notifier:
         self.reload()
 
     def states(self) -> dict[str, DeliveryState]:
-        """By channel id."""
+        """How each channel's deliveries stand, by its id."""
         return {channel: outbox.state() for channel, outbox in self._outboxes.items()}
 
     def problem(self) -> str:
@@ -111,7 +115,7 @@ class Notifier:
         return f"{channel.name} took the test."
 
     def reachable(self) -> list[Channel]:
-        """Those that are on, less the desktop where there is none."""
+        """The channels that are on, less the desktop where there is none."""
         return [
             channel
             for channel in self.channels()

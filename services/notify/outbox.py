@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Pace:
-    """In seconds."""
+    """How long a channel waits, in seconds."""
 
     retries: tuple[float, ...] = (5, 15, 60, 120, 300)
     """The waits after each failure in a row; the last one repeats."""
@@ -58,7 +58,7 @@ class DeliveryState:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class QueuedAlert:
     alert: Alert
     origin: str
     settled: Settled | None
@@ -67,14 +67,14 @@ class Parcel:
 
 
 class Outbox:
-    """Thread-safe. Its thread runs only while there is something to send."""
+    """Sends a channel's alerts in order, with retries. Thread-safe; its thread ends when idle."""
 
     def __init__(self, channel: Channel, deliver: Callable[[Channel, Message], None], pace: Pace) -> None:
         self.channel = channel
         self._deliver = deliver
         self._pace = pace
         self._changed = Condition()
-        self._queue: dict[Parcel, None] = {}
+        self._queue: dict[QueuedAlert, None] = {}
         self._state = DeliveryState(confirmed=channel.service is not Service.DESKTOP)
         self._thread: Thread | None = None
         self._sending = False
@@ -85,31 +85,31 @@ class Outbox:
         with self._changed:
             return replace(self._state, waiting=len(self._queue))
 
-    def put(self, parcels: Sequence[Parcel]) -> None:
+    def put(self, batch: Sequence[QueuedAlert]) -> None:
         with self._changed:
-            self._queue.update(dict.fromkeys(parcels))
+            self._queue.update(dict.fromkeys(batch))
             if self._queue and self._thread is None:
                 # A daemon, so that a service that hangs cannot keep the program from ending.
                 self._thread = Thread(target=self._run, name="notify", daemon=True)
                 self._thread.start()
 
-    def take_back(self, chosen: Callable[[Parcel], bool]) -> list[Parcel]:
+    def take_back(self, chosen: Callable[[QueuedAlert], bool]) -> list[QueuedAlert]:
         with self._changed:
-            taken = [parcel for parcel in self._queue if chosen(parcel)]
-            for parcel in taken:
-                del self._queue[parcel]
+            taken = [queued for queued in self._queue if chosen(queued)]
+            for queued in taken:
+                del self._queue[queued]
             self._changed.notify_all()
             return taken
 
     def mark_working(self) -> None:
-        """A message or a test has arrived, so whatever waits need wait no longer."""
+        """Note that a message or a test has arrived, and end any wait for a retry."""
         with self._changed:
             self._state = replace(self._state, delivered_ms=clock_ms(), error="")
             self._failures, self._next_try_s = 0, 0.0
             self._changed.notify_all()
 
     def wait(self, timeout_s: float) -> None:
-        """Until nothing is on its way or about to be. A retry is not waited for."""
+        """Block until nothing is being sent or about to be. A retry is not waited for."""
         with self._changed:
             if not self._failures:
                 self._next_try_s = 0.0
@@ -118,23 +118,21 @@ class Outbox:
                 lambda: not self._sending and (not self._queue or self._failures > 0), timeout_s
             )
 
-    def settle(self, parcels: Sequence[Parcel]) -> None:
-        for settled in {parcel.settled for parcel in parcels if parcel.settled}:
+    def settle(self, batch: Sequence[QueuedAlert]) -> None:
+        for settled in {queued.settled for queued in batch if queued.settled}:
             try:
-                settled(
-                    [Delivery(self.channel.id, each.alert) for each in parcels if each.settled == settled]
-                )
+                settled([Delivery(self.channel.id, each.alert) for each in batch if each.settled == settled])
             except Exception:
                 log.exception("A notification could not be recorded")
 
     def _run(self) -> None:
-        while parcels := self._next_parcels():
-            error = self._attempt(parcels)
-            over = [parcel for parcel in parcels if self._is_over(parcel, error)]
-            self.settle(over)
-            self._record(over, error)
+        while batch := self._next_batch():
+            error = self._attempt(batch)
+            done = [queued for queued in batch if self._is_settled(queued, error)]
+            self.settle(done)
+            self._record(done, error)
 
-    def _next_parcels(self) -> list[Parcel]:
+    def _next_batch(self) -> list[QueuedAlert]:
         """All that can share one message, once it is time. Empty where the thread should end."""
         with self._changed:
             while self._queue and (left_s := self._next_try_s - time.monotonic()) > 0:
@@ -148,25 +146,25 @@ class Outbox:
                 each for each in self._queue if (each.origin, each.settled) == (first.origin, first.settled)
             ]
 
-    def _attempt(self, parcels: list[Parcel]) -> DeliveryError | None:
-        first = parcels[0]
+    def _attempt(self, batch: list[QueuedAlert]) -> DeliveryError | None:
+        first = batch[0]
         try:
-            message = compose([each.alert for each in parcels], first.origin, reminder=first.settled is None)
+            message = compose([each.alert for each in batch], first.origin, reminder=first.settled is None)
             self._deliver(self.channel, message)
         except DeliveryError as error:
             return error
         return None
 
-    def _is_over(self, parcel: Parcel, error: DeliveryError | None) -> bool:
-        stale = time.monotonic() - parcel.queued_s > self._pace.give_up
+    def _is_settled(self, queued: QueuedAlert, error: DeliveryError | None) -> bool:
+        stale = time.monotonic() - queued.queued_s > self._pace.give_up
         # News of a position is worth having however late it comes.
-        precious = parcel.alert.kind is Kind.PAIR and parcel.alert.held and parcel.settled is not None
-        return error is None or error.lasting or (stale and not precious)
+        never_expires = queued.alert.kind is Kind.PAIR and queued.alert.held and queued.settled is not None
+        return error is None or error.lasting or (stale and not never_expires)
 
-    def _record(self, over: list[Parcel], error: DeliveryError | None) -> None:
+    def _record(self, done: list[QueuedAlert], error: DeliveryError | None) -> None:
         with self._changed:
-            for parcel in over:
-                self._queue.pop(parcel, None)
+            for queued in done:
+                self._queue.pop(queued, None)
             if error is None:
                 self.mark_working()
                 wait_s = self._pace.between
@@ -176,7 +174,7 @@ class Outbox:
                 wait_s = max(wait_s, self._pace.throttled * error.throttled)
                 self._failures += 1
                 self._state = replace(
-                    self._state, error=str(error), given_up=self._state.given_up + len(over)
+                    self._state, error=str(error), given_up=self._state.given_up + len(done)
                 )
             self._next_try_s = time.monotonic() + wait_s
             self._sending = False

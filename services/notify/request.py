@@ -24,35 +24,35 @@ _STATUS_WITHIN_BYTES = 4_096
 
 
 @dataclass
-class Answer:
+class HttpReply:
     status: int | None = None
     body: bytes = b""
     """As much as came in time."""
 
 
-def post_json(address: str, payload: object, timeout_s: float, linger_s: float) -> Answer:
-    """Blocks for `timeout_s` at most. Raises `DeliveryError` unless the status line says success.
+def post_json(address: str, payload: object, timeout_s: float, linger_s: float) -> HttpReply:
+    """Post within `timeout_s`. Raises `DeliveryError` unless the status line says success.
 
     The rest of the reply gets `linger_s` after that line, and what becomes of it changes nothing.
     """
-    answer, proxy, cause = Answer(), None, ""
+    reply, proxy, cause = HttpReply(), None, ""
     try:
         url, headers = _target(address)
         proxy = proxy_for(str(url))
         # asyncio.run would wait for a name look-up that hangs.
         with closing(asyncio.new_event_loop()) as loop:
-            loop.run_until_complete(_exchange(url, headers, proxy, payload, answer, timeout_s, linger_s))
+            loop.run_until_complete(_post(url, headers, proxy, payload, reply, timeout_s, linger_s))
     except TimeoutError:
         cause = f"no answer from the service in {timeout_s:g} s"
     except UserError as error:
         cause = str(error).rstrip(".")
     except Exception as error:  # Its own text may quote the address.
         cause = f"no answer from the service ({why_unreachable(error) or type(error).__name__})"
-    if answer.status is None:
+    if reply.status is None:
         raise DeliveryError(cause + (f", through the proxy {host_of(proxy)}" if proxy else ""))
-    if not 200 <= answer.status < 300:
-        raise DeliveryError.from_status(answer.status)
-    return answer
+    if not 200 <= reply.status < 300:
+        raise DeliveryError.from_status(reply.status)
+    return reply
 
 
 def _target(address: str) -> tuple[URL, dict[str, str]]:
@@ -66,16 +66,16 @@ def _target(address: str) -> tuple[URL, dict[str, str]]:
     return URL(f"{URL(address).origin()}{rest}", encoded=True), headers
 
 
-async def _exchange(
+async def _post(
     url: URL,
     headers: dict[str, str],
     proxy: str | None,
     payload: object,
-    answer: Answer,
+    reply: HttpReply,
     timeout_s: float,
     linger_s: float,
 ) -> None:
-    """Fills in `answer` as it comes."""
+    """Send the request, and fill in `reply` as it comes."""
     loop, deadline = asyncio.get_running_loop(), asyncio.timeout(timeout_s)
     opened: list[asyncio.Transport] = []
 
@@ -84,17 +84,17 @@ async def _exchange(
 
         async def start(self, connection: Connection) -> aiohttp.ClientResponse:
             protocol: Any = connection.protocol
-            receive, heard = protocol.data_received, bytearray()
+            receive, head = protocol.data_received, bytearray()
 
-            def overhear(data: bytes) -> None:
-                heard.extend(data[: _STATUS_WITHIN_BYTES - len(heard)])
-                if answer.status is None and (line := _FINAL_STATUS.search(heard)):
-                    answer.status = int(line[1])
+            def scan_for_status(data: bytes) -> None:
+                head.extend(data[: _STATUS_WITHIN_BYTES - len(head)])
+                if reply.status is None and (line := _FINAL_STATUS.search(head)):
+                    reply.status = int(line[1])
                     if not deadline.expired():
                         deadline.reschedule(min(deadline.when() or 0, loop.time() + linger_s))
                 receive(data)
 
-            protocol.data_received = overhear
+            protocol.data_received = scan_for_status
             opened.extend(filter(None, [connection.transport]))
             return await super().start(connection)
 
@@ -110,9 +110,9 @@ async def _exchange(
             # A redirected POST becomes a GET, so a hotel's login page would count as delivery.
             session.post(url, json=payload, headers=headers, allow_redirects=False) as response,
         ):
-            answer.status = response.status
-            while part := await response.content.read(MAX_REPLY_BYTES - len(answer.body)):
-                answer.body += part
+            reply.status = response.status
+            while part := await response.content.read(MAX_REPLY_BYTES - len(reply.body)):
+                reply.body += part
     finally:
         for transport in opened:
             transport.abort()  # A polite close of TLS would wait for the other side.

@@ -20,7 +20,7 @@ _LINGER_S = 1.0
 
 
 def post(channel: Channel, message: Message) -> None:
-    """Blocks for `TIMEOUT_S` at most. Raises `DeliveryError`, whose text never holds the address."""
+    """Send one message within `TIMEOUT_S`. Raises `DeliveryError`, whose text never holds the address."""
     post_json(*_REQUESTS[channel.service](channel, message), TIMEOUT_S, _LINGER_S)
 
 

@@ -21,7 +21,7 @@ from services.core.paths import data_dir
 from services.core.positions import Position
 from services.sources.spec import ExchangeSource, Source
 from services.store.format_1 import forget_old_positions, read_old_positions
-from services.store.mirrored import MirroredFile, Reading
+from services.store.mirrored import FileContents, MirroredFile
 from services.store.names import owner_name
 
 _LOCK_WAIT_S = 10
@@ -37,16 +37,16 @@ class _Remains(msgspec.Struct):
 
 
 class BookFiles:
-    """For one thread. Read and change `book` and `progress` only inside `locked`.
+    """Loads and saves a market's `book` and its `progress`. Use them from one thread, inside `locked`.
 
-    What cannot be saved holds in memory, `problem` says why, and each later `locked` tries again.
-    Replays start over on each launch, so their progress is never saved.
+    What cannot be saved holds in memory, `problem` says why, and each later `locked` tries again. Replays
+    start over on each launch, so their progress is never saved.
     """
 
     def __init__(self, source: Source) -> None:
         self.book, self.progress = Book(), BookProgress()
         self.problem = ""
-        self.mishaps: list[BookRestored | BookUnreadable] = []
+        self.faults: list[BookRestored | BookUnreadable] = []
         """For the caller to take and to tell."""
         self._owner, self._keeps_progress = owner_name(source), isinstance(source, ExchangeSource)
         self._stem = data_dir() / ("book-" + re.sub(r"[^\w-]", "-", self._owner, flags=re.ASCII)[-80:])
@@ -76,7 +76,7 @@ class BookFiles:
             self._lock.release()
 
     def change(self, change: BookChange) -> None:
-        """Raises `UserError` where it does not fit the book."""
+        """Apply a change, to be saved on leaving `locked`. Raises `UserError` where it does not fit."""
         self.book = changed(self.book, change)
         self._unsaved_changes.append(change)
         self._book_unsaved = True
@@ -86,7 +86,7 @@ class BookFiles:
         return bool(self._unsaved_changes)
 
     def mark_progress(self) -> None:
-        """Call it after changing `progress`."""
+        """Note that `progress` has changed, and must be saved."""
         self._progress_unsaved = self._keeps_progress
 
     def claim(self, channel: str) -> bool:
@@ -115,20 +115,21 @@ class BookFiles:
         if self._old_ids is None:
             self._take_old_positions()
 
-    def _take_book(self, reading: Reading[Book]) -> None:
+    def _take_book(self, loaded: FileContents[Book]) -> None:
+        """Adopt the book as read, report any damage, and apply the unsaved changes to it again."""
         states = self.progress.states
-        if reading.content is not None:
-            book = reading.content
+        if loaded.content is not None:
+            book = loaded.content
         else:
             # A running monitor still has the book in memory.
-            book = self.book if self.book != Book() else _salvage(reading.remains)
-        if reading.damage or (reading.content is None and states):
+            book = self.book if self.book != Book() else _salvage(loaded.remains)
+        if loaded.damage or (loaded.content is None and states):
             kept = {each.id: each.name for each in book.open_positions}
             kept |= {each.id: each.name for each in book.watches}
             known = {each.id for each in book.positions} | set(kept)
             lost = tuple(state.name for id_, state in states.items() if id_ not in known)
-            cause = reading.damage or f"{self._book_file.path} was missing."
-            self.mishaps.append(BookRestored(cause, tuple(kept.values()), lost))
+            cause = loaded.damage or f"{self._book_file.path} was missing."
+            self.faults.append(BookRestored(cause, tuple(kept.values()), lost))
             self._book_unsaved = True
         if book is not self.book:
             for change in self._unsaved_changes:
@@ -137,7 +138,7 @@ class BookFiles:
         self.book = book
 
     def _take_old_positions(self) -> None:
-        """The old rows go only after both files are saved, so a kill half-way repeats this harmlessly."""
+        """Move format 1's positions in. Their rows go only once saved here, so a kill loses none."""
         old = read_old_positions(self._owner)
         self._old_ids = [*(position.id for position in old.positions), *old.unreadable]
         if not self._old_ids:
@@ -149,7 +150,7 @@ class BookFiles:
         if old.unreadable:
             kept = tuple(position.name for position in self.book.open_positions)
             cause = "Its damaged rows stay in choices.sqlite."
-            self.mishaps.append(BookRestored(cause, kept, tuple(old.unreadable.values())))
+            self.faults.append(BookRestored(cause, kept, tuple(old.unreadable.values())))
 
     def _write(self) -> str:
         try:
@@ -175,7 +176,7 @@ class BookFiles:
             else str(error)
         )
         if cause != self.unreadable:
-            self.mishaps.append(BookUnreadable(cause))
+            self.faults.append(BookUnreadable(cause))
         self.unreadable = cause
 
 

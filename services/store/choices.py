@@ -23,6 +23,8 @@ MIGRATIONS = (
         AND substr(owner, 13, length(owner) - 23) NOT IN ('USDC', 'USDE', 'USDH', 'USDT', 'USDT0')
     """,
 )
+_SET = "INSERT OR IGNORE INTO choices VALUES (?, ?, ?, '')"
+_CLEAR = "DELETE FROM choices WHERE (owner, kind, name) = (?, ?, ?)"
 
 
 def choices_database() -> Database:
@@ -30,7 +32,7 @@ def choices_database() -> Database:
 
 
 class Choices:
-    """Each change is saved at once. Where it cannot be, it holds in memory and `problem` says why."""
+    """A market's mutes and acknowledgements. What cannot be saved holds in memory, and `problem` says why."""
 
     def __init__(self, source: Source) -> None:
         self.muted: frozenset[str] = frozenset()
@@ -53,12 +55,12 @@ class Choices:
 
     def mute(self, asset: str, muted: bool) -> None:
         self.muted = self.muted | {asset} if muted else self.muted - {asset}
-        self._write("muted", asset, "" if muted else None)
+        self._write("muted", asset, muted)
 
     def acknowledge(self, incident: str) -> None:
         self.acknowledged |= {incident}
         if self._keeps_acknowledged:
-            self._write("acknowledged", incident, "")
+            self._write("acknowledged", incident, True)
 
     def refresh(self) -> None:
         """Save what could not be saved, or else take in what other programs have changed."""
@@ -83,16 +85,7 @@ class Choices:
         self._version = connection.execute("PRAGMA data_version").fetchone()
         self.muted, self.acknowledged = of_kind("muted"), self.acknowledged | of_kind("acknowledged")
 
-    def _write(self, kind: str, name: str, value: str | None) -> None:
-        if not self._database:
-            return
-        key = (self._owner, kind, name)
-        if value is None:
-            self._database.queue_sql("DELETE FROM choices WHERE (owner, kind, name) = (?, ?, ?)", key)
-        else:
-            self._database.queue_sql(
-                "INSERT INTO choices VALUES (?, ?, ?, ?) "
-                "ON CONFLICT (owner, kind, name) DO UPDATE SET value = excluded.value",
-                (*key, value),
-            )
-        self._database.commit()
+    def _write(self, kind: str, name: str, is_set: bool) -> None:
+        if self._database:
+            self._database.queue_sql(_SET if is_set else _CLEAR, (self._owner, kind, name))
+            self._database.commit()

@@ -20,7 +20,10 @@ _log = logging.getLogger(__name__)
 
 
 class Database:
-    """For one thread. Migration n takes a file from format n to n + 1. Once released, it never changes."""
+    """A connection for one thread, with a queue of writes.
+
+    Migration n takes a file from format n to n + 1. Once released, it never changes.
+    """
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path

@@ -70,7 +70,7 @@ class OldPositions:
 
 
 def read_old_positions(owner: str) -> OldPositions:
-    """Raises `UserError` if the file of choices cannot be opened."""
+    """A market's positions in format 1. Raises `UserError` if the file of choices cannot be opened."""
     old = OldPositions()
     query = f"SELECT name, CAST(value AS BLOB) {_ROWS} ORDER BY rowid"
     with closing(choices_database()) as database:
@@ -109,7 +109,7 @@ def _position(old: _OldPosition) -> Position:
 
 
 def _read_progress(connection: sqlite3.Connection, old: OldPositions) -> None:
-    """Of several watchlists that followed a position, the one that got furthest counts."""
+    """Add a store's states and alerts to `old`. Of several watchlists, the one that got furthest counts."""
     told = connection.execute(_PAIR_ALERTS).fetchall()
     query = "SELECT json_extract(about, '$.interval_ms'), watcher FROM watchlists WHERE watcher IS NOT NULL"
     for interval_ms, watcher in connection.execute(query).fetchall():
@@ -137,7 +137,7 @@ def _read_progress(connection: sqlite3.Connection, old: OldPositions) -> None:
 
 
 def _state(position: Position, watch: _OldWatch, interval_ms: int, alerts: dict[str, Alert]) -> PositionState:
-    """A stop or a break that was never told is left unlatched, so that it is told now."""
+    """Convert a position's progress. A stop or a break that was never told stays unlatched, to alert now."""
     closed_ms = max(watch.last_ms + interval_ms, position.opened_ms + position.interval_ms)
     state = PositionState(position.name, watch.last_ms, closed_ms)
     for rule in watch.resting:

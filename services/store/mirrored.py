@@ -25,7 +25,7 @@ class _Envelope(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Reading(Generic[_Content]):
+class FileContents(Generic[_Content]):
     content: _Content | None
     """None if neither the file nor its copy holds any."""
     damage: str = ""
@@ -35,32 +35,35 @@ class Reading(Generic[_Content]):
 
 
 class MirroredFile(Generic[_Content]):
-    """Hold a lock around each call. All raise OSError, and `read` a `UserError` for a newer format."""
+    """Reads and writes one typed value. Hold a lock around each call.
+
+    All methods raise OSError, and `read` raises `UserError` for a newer format.
+    """
 
     def __init__(self, path: Path, content_type: type[_Content]) -> None:
         self.path, self._copy, self._type = path, path.with_name(f"{path.name}.copy"), content_type
         self._seen: object = "never read"
 
     def has_changed(self) -> bool:
-        """Since it was last read or written here."""
+        """Whether the file differs from when it was last read or written here."""
         return self._signature() != self._seen
 
-    def read(self) -> Reading[_Content]:
-        """A damaged file is kept under another name. The caller writes what it makes of the reading."""
+    def read(self) -> FileContents[_Content]:
+        """Read the file, or its copy if it is damaged. A damaged file is kept under another name."""
         signature, raw = self._signature(), _bytes_of(self.path)
         content, cause = self._decode(raw)
         if content is not None:
             if _bytes_of(self._copy) != raw:
                 self._write_copy(raw or b"")
             self._seen = signature
-            return Reading(content)
+            return FileContents(content)
         spare = _bytes_of(self._copy)
         content, _ = self._decode(spare)
         damage = f"{self.path} was missing." if spare is not None else ""
         if raw is not None:
             damage = f"{self.path} could not be read ({cause}), and is kept as {set_aside(self.path).name}."
         self._seen = self._signature()
-        return Reading(content, damage, b"" if content is not None else raw or spare or b"")
+        return FileContents(content, damage, b"" if content is not None else raw or spare or b"")
 
     def write(self, content: _Content) -> None:
         envelope = _Envelope(FORMAT, secrets.token_hex(8), msgspec.Raw(msgspec.json.encode(content)))

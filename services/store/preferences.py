@@ -18,7 +18,7 @@ _Section = TypeVar("_Section")
 
 
 class Preferences(msgspec.Struct, frozen=True, kw_only=True):
-    """A new field needs a default, so that older files still open."""
+    """All that the file holds. A new field needs a default, so that older files still open."""
 
     format: int = FORMAT
     source: Source | None = None
@@ -37,12 +37,12 @@ class Preferences(msgspec.Struct, frozen=True, kw_only=True):
     """The choices of single panels: see `PreferenceFile.section`."""
 
 
-class _Header(msgspec.Struct):
+class _FormatOnly(msgspec.Struct):
     format: int
 
 
 class PreferenceFile:
-    """Saves on every change. Never raises: show `problem` after any call. For one thread."""
+    """Holds the preferences for one thread, and saves each change. It never raises: show `problem`."""
 
     def __init__(self) -> None:
         self.value = Preferences()
@@ -118,7 +118,7 @@ class PreferenceFile:
     def _decode(self, content: bytes) -> None:
         try:
             text = content.decode("utf-8-sig")
-            if msgspec.json.decode(text, type=_Header).format <= FORMAT:
+            if msgspec.json.decode(text, type=_FormatOnly).format <= FORMAT:
                 self.value, self._on_disk = msgspec.json.decode(text, type=Preferences), content
                 return
         except (ValueError, UserError) as error:

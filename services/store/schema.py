@@ -102,7 +102,7 @@ class Saved:
 
 
 def read_saved(connection: sqlite3.Connection, name: str, history: int, afresh: bool) -> Saved:
-    """A watchlist begins afresh on request, or when a longer history is asked for."""
+    """Load a watchlist. Its bars are left behind if `afresh`, or if a longer history is asked for."""
     saved = Saved()
     for id_, found_name, about, news_from_ms, last_ms in connection.execute(
         "SELECT id, name, about, news_from_ms, last_ms FROM watchlists"

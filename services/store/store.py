@@ -29,7 +29,7 @@ _CACHE_EVERY_BARS = 50  # The engine's state is far larger than a bar, and a res
 
 
 class Store:
-    """Changes gather until `commit`, which saves all or none. For one thread."""
+    """Saves one watchlist, from one thread. Changes gather until a commit, which saves all or none."""
 
     def __init__(self, source: ExchangeSource) -> None:
         self._source = source
@@ -61,7 +61,7 @@ class Store:
         return free
 
     def open(self, afresh: bool = False) -> Saved:
-        """`afresh` leaves the stored coins and bars behind, as soon as new ones arrive."""
+        """Load what is stored. `afresh` leaves the coins and bars behind, as soon as new ones arrive."""
 
         def read(connection: sqlite3.Connection) -> Saved:
             self._take_former_name(connection)
@@ -118,17 +118,18 @@ class Store:
             self._database.queue_sql(f"DELETE FROM alerts WHERE id IN ({oldest})", (news, KEPT_ALERTS))
 
     def rewrite_scores(self) -> None:
-        """The next commit of bars replaces all the scores."""
+        """Make the next commit of bars replace all the scores."""
         self._scoring = None
 
     def rescored(self, found: Sequence[Alert]) -> None:
-        """The next commit replaces the scores, and the alerts that were never news."""
+        """Make the next commit replace the scores, and the alerts that were never news."""
         self.rewrite_scores()
         self._database.queue_sql("DELETE FROM alerts WHERE watchlist = ? AND NOT news", (self._id,))
         self.add_alerts(found, news=False)
 
     def add_pending(self, deliveries: Sequence[Delivery]) -> None:
-        self._database.queue_sql("INSERT INTO owed VALUES (?, ?)", *self._pending_rows(deliveries))
+        rows = ((self._name, _json(delivery)) for delivery in deliveries)
+        self._database.queue_sql("INSERT INTO owed VALUES (?, ?)", *rows)
 
     def settle(self, deliveries: Sequence[Delivery]) -> None:
         def write(connection: sqlite3.Connection) -> None:
@@ -145,12 +146,12 @@ class Store:
             self._database.queue(write)
 
     def commit(self) -> None:
-        """Without new bars."""
+        """Save the gathered changes, without new bars."""
         if not self._bars_unsaved:  # Alerts must not get ahead of the bars that raised them.
             self._database.commit()
 
     def commit_bars(self, engine: Engine, news_from_ms: int | None, cache: bool = False) -> None:
-        """With every bar that the engine has scored since the last success. `cache` saves its state too."""
+        """Save them with every bar scored since the last success. `cache` saves the engine's state too."""
         snapshot = engine.snapshot()
         history, last_ms = snapshot.history, int(snapshot.history.times[-1])
         scoring = Scoring(snapshot.settings, layout_of(history))
@@ -183,7 +184,7 @@ class Store:
             self._cached_ms = last_ms if cache else self._cached_ms
 
     def _take_former_name(self, connection: sqlite3.Connection) -> None:
-        """What format 1 stored under a name that several lists shared goes to the list whose coins it has."""
+        """Rename what format 1 stored under a name that several lists shared, if it has this list's coins."""
         former = former_watchlist_name(self._source)
         if not self._source.symbols or former == self._name:
             return
@@ -194,16 +195,13 @@ class Store:
             connection.execute("UPDATE OR IGNORE watchlists SET name = ? WHERE name = ?", names)
 
     def _retire(self, condition: str, *values: object) -> None:
-        """These watchlists lose all but the alerts that were news."""
+        """Delete all of these watchlists but the alerts that were news."""
         queue = self._database.queue_sql
         queue(f"UPDATE watchlists SET name = NULL, watcher = NULL WHERE {condition}", values)
         retired = "watchlist IN (SELECT id FROM watchlists WHERE name IS NULL)"
         for table in ("candles", "scores", "scorings"):
             queue(f"DELETE FROM {table} WHERE {retired}", ())
         queue(f"DELETE FROM alerts WHERE NOT news AND {retired}", ())
-
-    def _pending_rows(self, deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
-        return [(self._name, _json(delivery)) for delivery in deliveries]
 
     def _insert_candles(self, connection: sqlite3.Connection, prices: Prices) -> None:
         rows = ((self._id, *row) for row in candle_rows(prices))

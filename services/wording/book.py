@@ -170,7 +170,7 @@ def totals_text(view: BookView) -> str:
 
 
 def import_text(added: Sequence[Position], found: int) -> str:
-    """With the first few, so that a misread shows at once."""
+    """Say how many positions were imported, and list the first, so that a misread shows at once."""
     lines = [f"Imported {len(added):,} position{'s' * (len(added) != 1)}."]
     if len(added) < found:
         lines[0] += f" The book already had the other {found - len(added):,}, which stay as they are."
@@ -186,7 +186,7 @@ def leg_text(asset: str, quantity: float) -> str:
 
 
 def quantity_text(quantity: float) -> str:
-    """As it was typed, and never with an exponent."""
+    """A quantity as it was typed, and never with an exponent."""
     return f"{quantity:,.10f}".rstrip("0").rstrip(".")
 
 

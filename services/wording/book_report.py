@@ -83,7 +83,7 @@ def watches_text(view: BookView) -> str:
 
 
 def open_data(view: BookView) -> list[dict[str, Any]]:
-    """In the order in which they were recorded."""
+    """The JSON rows of the open positions, in the order in which they were recorded."""
     return [
         _position_data(each.position, each.valuation.profit, each.costs, each.funding)
         | {

@@ -34,7 +34,7 @@ def reason(judgement: Judgement) -> str:
     return " ".join([words, *notes])
 
 
-def describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str:
+def _describe_break(a: str, b: str, returns: Floats, reference: Reference) -> str:
     """Say what changed in the newest rows of (bars, 2) returns."""
     usual = reference.relation
     slope, noise = relation_change(returns, usual)
@@ -62,7 +62,7 @@ def _about_spread(judgement: Judgement, spread: Spread) -> str:
     place = f"{a} is {abs(z):.1f} standard deviations {'dear' if z > 0 else 'cheap'} against {b}"
     if finding is Finding.BREAK:
         since = window.returns[-spread.test.broken_bars[-1] :]
-        return f"{describe_break(a, b, since, spread.reference)}, over the last {len(since)} bars. {place}."
+        return f"{_describe_break(a, b, since, spread.reference)}, over the last {len(since)} bars. {place}."
     if judgement.obstacle is Obstacle.BROKEN and finding is not Finding.RUNAWAY:
         return f"{place}. Seen the other way round, {b} no longer follows {a} as it did."
     if finding is Finding.OBSTACLE and judgement.obstacle:

@@ -230,7 +230,7 @@ def test_every_crossed_stop_is_delivered_once_and_never_looks_safe(seed, monkeyp
             world.settle(check)
         world.start()
         world.settle(check)
-        wait_for(lambda: not Bookkeeper(SOURCE)._files.progress.dues.pending, WAIT_S, every_s=0.05)
+        wait_for(lambda: not Bookkeeper(SOURCE)._files.progress.queue.pending, WAIT_S, every_s=0.05)
     finally:
         for rig in world.monitors.values():
             rig.close()

@@ -1,5 +1,6 @@
 """What a release has stored must open in every later one. Never regenerate these files: add a folder."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -47,6 +48,17 @@ def test_choices_of_format_1_open(format_1):
         assert (choices.problem, choices.muted, choices.acknowledged) == ("", {"BTC"}, {INCIDENT})
     (position,) = Bookkeeper(SOURCE).view.book.positions
     assert position.legs == (Leg("BTC", 0.5, 42_000), Leg("ETH", -9, 2_300))
+
+
+def test_a_book_of_format_2_opens_with_its_stop_and_its_unsent_notification(home):
+    shutil.copytree(Path(__file__).parent / "format_2", home, dirs_exist_ok=True)
+    keeper = Bookkeeper(SOURCE)
+    (review,), (watch,), (stop,) = keeper.view.reviews, keeper.view.book.watches, keeper.alerts
+    assert review.position.legs == (Leg("ETH", 9, 2_310), Leg("BTC", -0.5, 42_100))
+    assert (review.valuation.profit, watch.level) == (9 * -220 + 0.5 * 100, 50_000)
+    assert keeper.stops == {stop.incident}
+    with keeper.delivery_queue() as queue:
+        assert [each.alert for each in queue.pending] == [stop]
 
 
 def test_a_migration_runs_once_on_what_is_there(tmp_path):
