@@ -24,9 +24,9 @@ def holdings_of(reviews: Iterable[Review]) -> "Holdings":
     }
 
 
-def with_held(watchlist: Prices | None, held: Prices) -> Prices:
+def with_held(watchlist: Prices, held: Prices) -> Prices:
     """The watchlist's prices, with the held assets that it lacks, and any newer bars that they have."""
-    if watchlist is None or not len(watchlist):
+    if not len(watchlist):
         return held
     others = tuple(asset for asset in held.assets if asset not in watchlist.assets)
     held = held[held.times >= watchlist.times[0]]

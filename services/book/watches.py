@@ -99,13 +99,18 @@ class WatchFollower:
             yield from zip(history.times[rows].tolist(), scores[rows].tolist(), strict=True)
 
     def _risks(self, state: WatchState) -> Iterator[tuple[int, float]]:
-        """The book's value at risk at the newest bar alone, as it may have held other things earlier."""
+        """The book's value at risk at the newest bar alone, as it may have held other things earlier.
+
+        The figure depends on the market's moves, so it waits until the watchlist has that bar too.
+        """
         from services.desk.risk import RiskModel
 
-        bars = self._bars
+        bars, history = self._bars, self._history
         if self._exposure is None or bars.through_ms + bars.prices.interval_ms <= state.closed_ms:
             return
-        model = RiskModel(with_held(self._history.prices if self._history else None, bars.prices))
+        if not history or history.times[-1] < bars.through_ms:
+            return
+        model = RiskModel(with_held(history.prices, bars.prices))
         lacking = model.not_counted(self._exposure)
         state.problem = PriceProblem("too_few", lacking) if lacking else None
         counted = {asset: value for asset, value in self._exposure.items() if asset not in lacking}

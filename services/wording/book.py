@@ -238,7 +238,9 @@ def _position_lead(event: book.PositionEvent) -> str:
 def _position_facts(valued: book.Valuation) -> str:
     if not valued.legs:
         return _when_quoted(valued.quoted_ms) or "."
-    legs = ", ".join(f"{leg_text(leg.asset, leg.quantity)} at {price_text(leg.price)}" for leg in valued.legs)
+    legs = ", ".join(
+        f"{leg_text(leg.asset, leg.quantity)} marked at {price_text(leg.price)}" for leg in valued.legs
+    )
     funding = f", with funding of {money(valued.funding, signed=True)}" if valued.funding else ""
     facts = f". Profit {money(valued.profit, signed=True)} before costs{funding}, on {legs}"
     return facts + (_when_quoted(valued.quoted_ms) or ".")

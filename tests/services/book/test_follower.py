@@ -222,7 +222,7 @@ def test_rules_in_money_and_time_alert_with_their_numbers():
     stop, *others = run(position, prices)[0]
     assert reason(stop) == (
         "A crossed its stop: the loss of 22.00 has passed 20.00. "
-        "Profit -22.00 before costs, on long 2 A at 89."
+        "Profit -22.00 before costs, on long 2 A marked at 89."
     )
     numbers = plain_data(stop)["event"]["position"]
     assert (numbers["profit"], *numbers["legs"]) == (

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from services.book.bars import BookBars
-from services.book.recording import new_watch
+from services.book.recording import new_watch, risk_limit
 from services.book.watches import WatchFollower
 from services.core.book import Measure, WatchState
+from services.desk.risk import RiskModel
 from services.wording.alerts import reason
 from tests.pair_markets import market_with_pair, with_closes
 from tests.services.monitor.helpers import market, unbroken
@@ -54,3 +55,15 @@ def test_a_pair_that_becomes_stretched_or_tradeable_alerts():
     history, _ = unbroken(prices[:880])
     assert len(follow(prices[:880], 879, Measure.TRADEABLE, ["BBB", "AAA"], history=history)) == 1
     assert follow(prices[:880], 879, Measure.TRADEABLE, ["W000", "W001"], history=history) == []
+
+
+def test_a_risk_limit_is_held_against_the_figure_of_the_whole_watchlist():
+    prices, values, watch = market(480), {"SOL": 1_000.0, "BTC": -500.0}, risk_limit(1)
+    history, _ = unbroken(prices)
+    state, held = WatchState(watch.name, 0, 0), BookBars(prices.select(list(values)), int(prices.times[-1]))
+    (alert,) = [
+        alert
+        for scored in (None, history[:-1], history)
+        for alert in WatchFollower(held, scored, values).follow(watch, state)
+    ]
+    assert alert.event.value == pytest.approx(RiskModel(prices).assess({"all": values}).value_at_risk)
