@@ -1,13 +1,15 @@
 """pyvinecopulib, imported without its plots.
 
-At import it loads its plotting modules for their docstrings, and with them matplotlib and networkx: half a
-second for plots that lassowatch never asks of it. Blank modules stand in for them.
+At import it loads its plotting modules, and with them matplotlib and networkx: half a second for plots that
+lassowatch never asks of it. Blank modules stand in for them.
 """
 
 import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+_PLOTS = ("core._bicop_plot", "core._margin_plot", "core._vinecop_plot", "utils._pair_plots")
 
 
 class _Blank(ModuleType):
@@ -17,8 +19,7 @@ class _Blank(ModuleType):
         return ""
 
 
-for _plots in ("bicop", "margin", "vinecop"):
-    _name = f"pyvinecopulib.core._{_plots}_plot"
-    sys.modules.setdefault(_name, _Blank(_name))
+for _plots in _PLOTS:
+    sys.modules.setdefault(f"pyvinecopulib.{_plots}", _Blank(_plots))
 
 pv: Any = import_module("pyvinecopulib")

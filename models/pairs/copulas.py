@@ -127,14 +127,8 @@ def kendall_tau(pairs: Floats) -> float:
 
 
 def parameter_from_tau(family: str, tau: float) -> float:
-    """A classic family's parameter. Negative dependence is a rotation, or a change of sign."""
-    from statsmodels.distributions.copula import api
-
-    size = min(abs(tau), 1 - _EDGE)
-    if family == "Gaussian":
-        return float(np.copysign(api.GaussianCopula().corr_from_tau(size), tau))
-    theta = float(getattr(api, f"{family}Copula")().theta_from_tau(size))
-    return float(np.copysign(theta, tau)) if family == "Frank" else theta
+    """A classic family's parameter, within its range. A negative tau is a rotation, or a change of sign."""
+    return float(pv.Bicop(FAMILIES[family][0]).tau_to_parameters(tau).item())
 
 
 def _fit(name: str, rotation: int, uniforms: Floats, sample_tau: float) -> Copula:
@@ -146,7 +140,6 @@ def _fit(name: str, rotation: int, uniforms: Floats, sample_tau: float) -> Copul
     values = model.parameters.ravel()
     low, high = model.parameters_lower_bounds.ravel(), model.parameters_upper_bounds.ravel()
     lower_tail, upper_tail = model.taildep.max(axis=1).tolist()
-    from_tau = float(np.clip(parameter_from_tau(name, sample_tau), *low, *high)) if name in _CLASSIC else None
     return Copula(
         family=name,
         rotation=rotation,
@@ -156,7 +149,7 @@ def _fit(name: str, rotation: int, uniforms: Floats, sample_tau: float) -> Copul
         upper_tail=upper_tail,
         aic=float(model.aic()),
         bic=float(model.bic()),
-        from_tau=from_tau,
+        from_tau=parameter_from_tau(name, sample_tau) if name in _CLASSIC else None,
         at_bound=bool((np.minimum(values - low, high - values) < 1e-4 * (high - low)).any()),
     )
 

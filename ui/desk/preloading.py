@@ -16,7 +16,6 @@ from ui.base.tasks import Job, Task
 _MODULES = (
     "services.wording.spread",
     "ui.desk.pictures",
-    "statsmodels.distributions.copula.api",
     "statsmodels.tsa.statespace.kalman_filter",
     "services.desk.risk",
 )

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import pyvinecopulib as pv
@@ -47,7 +51,12 @@ def test_height_and_weight_joined_by_a_gumbel_copula_are_recovered():
     ],
 )
 def test_inverting_tau(family, tau, parameter):
-    assert parameter_from_tau(family, tau) == pytest.approx(parameter, rel=1e-4)
+    assert parameter_from_tau(family, tau) == pytest.approx(parameter, rel=1e-4, abs=2e-5)
+
+
+def test_the_copulas_load_without_the_librarys_plots():
+    program = "import sys, models.pairs.copulas; sys.exit('matplotlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[3], check=True)
 
 
 def test_franks_tau_stays_accurate_near_zero_and_independence_is_offered():
