@@ -18,7 +18,7 @@ _LOCK_WAIT_S = 1
 
 
 class AllowanceMeter:
-    """The venue counts by address, so a restart or a second program must know what has been spent.
+    """Keeps the weight spent in a file, which a restart or a second program reads: venues count by address.
 
     Where the shared file cannot be used, this program's own count serves.
     """

@@ -19,8 +19,8 @@ from services.sources.exchange.faults import RequestFault
 from services.sources.exchange.funding import FundingReader
 from services.sources.exchange.loops import run_to_end
 from services.sources.exchange.quotes import QuoteReader
+from services.sources.exchange.session import MarketSession
 from services.sources.exchange.timing import Timing
-from services.sources.exchange.visit import Visit
 from services.sources.spec import ExchangeSource
 
 CCXT_VERSION: str = ccxt.__version__
@@ -71,7 +71,7 @@ def check_venue(
                 held &= result.outcome is not CheckOutcome.FAILED
                 if not held and check in (checks.markets, checks.clock):
                     break
-                client.retries.forgive()
+                client.retries.clear_fault()
             return held
 
     return run_to_end(run())
@@ -98,7 +98,7 @@ def _require(holds: object, otherwise: str) -> None:
 class _Checks:
     """Each check returns what it saw, or raises. One coin stands for all: the first named, or else BTC."""
 
-    _visit: Visit
+    _session: MarketSession
     _market: Market
 
     def __init__(self, source: ExchangeSource, client: Client) -> None:
@@ -122,18 +122,18 @@ class _Checks:
 
     async def markets(self) -> str:
         await self._client.start()
-        self._visit = visit = Visit(self._source, self._reader)
-        trading = {market.base: market for market in visit.trading()}
-        _require(trading, f"nothing is trading in {visit.quote}")
-        named = visit.resolve(self._source.symbols)
+        self._session = session = MarketSession(self._source, self._reader)
+        trading = {market.base: market for market in session.trading()}
+        _require(trading, f"nothing is trading in {session.quote}")
+        named = session.resolve(self._source.symbols)
         self._market = trading[next(coin for coin in (*named, "BTC", *trading) if coin in trading)]
         others = sum(not market.is_crypto for market in trading.values())
-        count = f"{len(trading):,} in {visit.quote}, {others:,} of them not crypto"
+        count = f"{len(trading):,} in {session.quote}, {others:,} of them not crypto"
         lot = f"lots of {self._market.lot:g}" if self._market.lot else "no lot size"
         return f"{count}; {self._market.symbol} has {lot}"
 
     async def clock(self) -> str:
-        clock = self._visit.clock
+        clock = self._session.clock
         await clock.read()
         how = "its time endpoint" if clock.has_endpoint else "its replies' dates and candles"
         skew_s = (clock.now_ms - local_ms()) / SECOND_MS
@@ -142,27 +142,28 @@ class _Checks:
     async def tickers(self) -> str:
         if not self._client.api.has.get("fetchTickers"):
             raise _NotApplicable("ccxt reads no list of tickers here, so coins are ranked by their candles")
-        turnover = await self._visit.ticker_turnover()
+        turnover = await self._session.ticker_turnover()
         self._turnover = turnover.get(self._market.symbol)
         _require(self._turnover, f"no turnover came for {self._market.symbol}")
-        top = catalog_of(self._visit, turnover).top(self._visit.quote, 5)
+        top = catalog_of(self._session, turnover).top(self._session.quote, 5)
         return f"turnover for {sum(map(bool, turnover.values())):,} markets; most traded: {', '.join(top)}"
 
     async def candles(self) -> str:
         """The newest closed bars are there, on the UTC grid."""
-        span = self._visit.newest(min(max(DAY_MS // self._interval_ms, 2), 1_440))
-        self._candles = candles = await self._visit.downloader.fetch_ahead(self._market.base, span, False)
+        span = self._session.newest(min(max(DAY_MS // self._interval_ms, 2), 1_440))
+        candles = await self._session.downloader.fetch_ahead(self._market.base, span, share=False)
+        self._candles = candles
         _require(not len(candles.off_grid), f"{len(candles.off_grid)} do not begin on the UTC grid")
         _require(span.last_ms in candles.times, f"the newest closed bar, {iso(span.last_ms)}, is missing")
-        return f"{len(candles.times):,} came of the newest {self._bars(span):,} bars"
+        return f"{len(candles.times):,} came of the newest {span.bars(self._interval_ms):,} bars"
 
     async def paging(self) -> str:
         """A full page from well back comes whole, and a second request across its end agrees with it."""
-        reach = self._visit.newest(min(2 * self._reader.page_bars, _FURTHEST_BARS))
+        reach = self._session.newest(min(2 * self._reader.page_bars, _FURTHEST_BARS))
         page = self._reader.pages(reach)[:2][-1]
-        whole = await self._page(page)
-        asked = f"{self._bars(page):,} bars from {iso(page.first_ms)}"
-        _require(len(whole.times) >= _FULL_SHARE * self._bars(page), f"{len(whole.times):,} came of {asked}")
+        whole, bars = await self._page(page), page.bars(self._interval_ms)
+        asked = f"{bars:,} bars from {iso(page.first_ms)}"
+        _require(len(whole.times) >= _FULL_SHARE * bars, f"{len(whole.times):,} came of {asked}")
         for end_ms in (page.first_ms, page.last_ms):
             _require(end_ms in whole.times, f"{iso(end_ms)} is missing from {asked}")
         again = await self._page(Span(page.last_ms, page.last_ms))
@@ -180,7 +181,7 @@ class _Checks:
 
     async def quotes(self) -> str:
         coin = self._market.base
-        quote = (await QuoteReader(self._visit).read([coin])).get(coin)
+        quote = (await QuoteReader(self._session).read([coin])).get(coin)
         if quote is None:
             raise _Mismatch(f"no current price came for {coin}")
         if self._candles is None or not len(self._candles.closes):
@@ -191,7 +192,7 @@ class _Checks:
 
     async def funding(self) -> str:
         """Payments fall on the hour, leave no hole across pages, and are shares per payment."""
-        reader, now_ms = FundingReader(self._visit), self._visit.clock.now_ms
+        reader, now_ms = FundingReader(self._session), self._session.clock.now_ms
         if not reader.is_offered:
             raise _NotApplicable(
                 "ccxt reads none here" if self._client.venue.perpetuals else "this is a spot market"
@@ -212,8 +213,5 @@ class _Checks:
         )
 
     async def _page(self, span: Span) -> Candles:
-        rows = await self._client.retries.briefly(lambda: self._reader.page(self._market, span))
+        rows = await self._client.retries.few_tries(lambda: self._reader.page(self._market, span))
         return self._reader.checked([rows], span)
-
-    def _bars(self, span: Span) -> int:
-        return (span.last_ms - span.first_ms) // self._interval_ms + 1

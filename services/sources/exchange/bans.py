@@ -41,6 +41,6 @@ def standing_ban(source: ExchangeSource) -> RequestFault | None:
 
 
 def address_file(about: str, source: ExchangeSource) -> Path:
-    """For what an exchange holds against this address, in any of its markets."""
+    """The path of a file about this computer's standing with an exchange, shared by all its markets."""
     server = hashlib.sha256((source.url or "").rstrip("/").encode()).hexdigest()[:8]
     return data_dir() / f"{about}-{ccxt_id(source)}-{server}.json"

@@ -26,6 +26,9 @@ class Span:
     first_ms: int
     last_ms: int
 
+    def bars(self, interval_ms: int) -> int:
+        return (self.last_ms - self.first_ms) // interval_ms + 1
+
 
 @dataclass(frozen=True, eq=False)
 class Candles:
@@ -48,6 +51,7 @@ class Candles:
         return Candles(times, closes, np.concatenate([newer.volumes, self.volumes])[rows], newer.off_grid)
 
 
+NO_ROWS: Floats = np.empty((0, _VOLUME + 1))
 NO_CANDLES = Candles(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0, np.int64))
 
 
@@ -60,6 +64,8 @@ def intervals_of(client: Client) -> dict[int, str]:
 
 
 class CandleReader:
+    """Requests candles of one interval. Rows are ccxt's: time, open, high, low, close and volume."""
+
     def __init__(self, client: Client, interval: str) -> None:
         self.client = client
         self.interval_ms = length_ms(interval)
@@ -75,7 +81,7 @@ class CandleReader:
         self.page_bars = self._most_rows - 2 * venue.margin_bars
 
     def pages(self, span: Span) -> list[Span]:
-        """Fixed windows, newest first. An empty one does not mean that the older ones are."""
+        """Cut `span` into the ranges of single requests, newest first."""
         pages, last_ms = [], span.last_ms
         while last_ms >= span.first_ms:
             pages.append(Span(max(self._page_start(last_ms), span.first_ms), last_ms))
@@ -85,9 +91,8 @@ class CandleReader:
     async def page(self, market: Market, span: Span) -> Floats:
         """One request's rows, unchecked. They may reach outside `span`."""
         venue = self.client.venue
-        bars = (span.last_ms - span.first_ms) // self.interval_ms + 1
         # ccxt cuts a reply at the limit, and repeated rows count towards it.
-        limit = None if venue.files_by_date else min(2 * bars + 2, self._most_rows)
+        limit = None if venue.files_by_date else min(2 * span.bars(self.interval_ms) + 2, self._most_rows)
         margin_ms = venue.margin_bars * self.interval_ms
         params: dict[str, Any] = {}
         if venue.takes_until:
@@ -110,8 +115,11 @@ class CandleReader:
         return _table(await self.client.api.fetch_ohlcv(market.symbol, self._timeframe, limit=_NEWEST_ROWS))
 
     def checked(self, pages: list[Floats], span: Span) -> Candles:
-        """Of two rows for one bar, the one with more volume is the later; their order never matters."""
-        rows = np.concatenate([_table([]), *pages])
+        """Keep the rows inside `span` that have a price and lie on the grid.
+
+        Of two rows for one bar, the one with more volume is the later; their order never matters.
+        """
+        rows = np.concatenate([NO_ROWS, *pages])
         times, closes = rows[:, _TIME], rows[:, _CLOSE]
         inside = (times >= span.first_ms) & (times < span.last_ms + self.interval_ms)
         rows = rows[inside & np.isfinite(closes) & (closes > 0)]
@@ -137,7 +145,7 @@ class CandleReader:
 
 
 def row_times(rows: Floats) -> Ints:
-    """Of the rows that have a time."""
+    """The times of unchecked rows, less any that are missing."""
     times = rows[:, _TIME]
     return times[np.isfinite(times)].astype(np.int64)
 

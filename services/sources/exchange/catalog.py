@@ -9,9 +9,9 @@ from services.sources.exchange.candles import CandleReader, intervals_of
 from services.sources.exchange.client import connect
 from services.sources.exchange.coins import is_ordinary
 from services.sources.exchange.loops import run_until
+from services.sources.exchange.session import MarketSession
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import Venue
-from services.sources.exchange.visit import Visit
 from services.sources.spec import ExchangeSource
 
 
@@ -48,25 +48,25 @@ class Catalog:
 
 
 def list_markets(source: ExchangeSource, stop: Event, timing: Timing | None = None) -> Catalog | None:
-    """Blocks, so call it off the GUI thread. Uses only the source's market and address. None if stopped."""
+    """Read what the source's market offers, or None if stopped. Blocks, so call it off the GUI thread."""
 
     async def load() -> Catalog:
         async with connect(source, timing or Timing()) as client:
             reader = CandleReader(client, _interval_near_an_hour(intervals_of(client)))
             await client.start()
-            visit = Visit(ExchangeSource(source.exchange, market=source.market), reader)
-            await visit.clock.read()
-            return catalog_of(visit, await visit.turnover())
+            session = MarketSession(ExchangeSource(source.exchange, market=source.market), reader)
+            await session.clock.read()
+            return catalog_of(session, await session.turnover())
 
     return run_until(load(), stop)
 
 
-def catalog_of(visit: Visit, turnover: dict[str, float]) -> Catalog:
-    client = visit.client
+def catalog_of(session: MarketSession, turnover: dict[str, float]) -> Catalog:
+    client = session.client
     trading = [market for market in client.markets.values() if market.active]
     trading.sort(key=lambda market: (-turnover.get(market.symbol, 0), market.base))
     counts = Counter(market.quote for market in trading)
-    quotes = sorted(counts, key=lambda quote: (quote != visit.quote, -counts[quote], quote))
+    quotes = sorted(counts, key=lambda quote: (quote != session.quote, -counts[quote], quote))
     return Catalog(
         client.venue,
         client.request_s,

@@ -17,16 +17,16 @@ from services.core.times import SECOND_MS
 from services.sources.exchange.allowance import AllowanceMeter
 from services.sources.exchange.coins import Market, market_from
 from services.sources.exchange.faults import Remedy, RequestFault, fault_in_reply
-from services.sources.exchange.gate import Gate
 from services.sources.exchange.hyperliquid import builder_coin
 from services.sources.exchange.network import (
     checked_base,
     first_address,
-    open_session,
+    open_http_session,
     rebased,
     route_name,
 )
 from services.sources.exchange.retries import Request, Retries
+from services.sources.exchange.throttle import Throttle
 from services.sources.exchange.timing import Timing
 from services.sources.exchange.venues import VENUES, Venue, venue_for
 from services.sources.spec import ExchangeSource, ccxt_id
@@ -37,7 +37,7 @@ _CAUTIOUS_SLOWDOWN = 2
 
 
 class Client:
-    """Belongs to the event loop that made it. Make one with `connect`."""
+    """A ccxt exchange with its pace, retries and markets. It belongs to the loop that calls `connect`."""
 
     def __init__(self, source: ExchangeSource, timing: Timing) -> None:
         check_size(len(source.symbols) or source.top, source.history)
@@ -52,8 +52,10 @@ class Client:
         self.route = route_name(self.venue.name, base, proxy)
         """The venue's name, with any mirror or proxy on the way to it."""
         allowance = self.venue.allowance
-        self.gate = Gate(timing.pace, AllowanceMeter(source, allowance, timing.pace) if allowance else None)
-        self.retries = Retries(source, self.route, self.gate, timing)
+        self.throttle = Throttle(
+            timing.pace, AllowanceMeter(source, allowance, timing.pace) if allowance else None
+        )
+        self.retries = Retries(source, self.route, self.throttle, timing)
         self.request_s: float = self.venue.request_s or _CAUTIOUS_SLOWDOWN * api.rateLimit / SECOND_MS
         self.markets: dict[tuple[str, str], Market] = {}
         """By base and quote."""
@@ -65,13 +67,13 @@ class Client:
 
         api.timeout = timing.timeout_s * SECOND_MS
         self._ccxt_cost, api.calculate_rate_limiter_cost = api.calculate_rate_limiter_cost, self._cost
-        api.throttle = lambda cost: self.gate.take_turn(*cost)
+        api.throttle = lambda cost: self.throttle.take_turn(*cost)
         # ccxt picks endpoints and clamps ranges by the time, which must be the exchange's.
         api.milliseconds = lambda: local_ms() + self.offset_ms
         api.seconds = lambda: api.milliseconds() // SECOND_MS
         self._handle_venue_errors, api.handle_errors = api.handle_errors, self._inspect_reply
         self._fetch_markets, api.fetch_markets = api.fetch_markets, self._fetch_some_markets
-        api.session = open_session(address, proxy, only_there=bool(base))
+        api.session = open_http_session(address, proxy, only_there=bool(base))
         self.expect(source.symbols)
 
     def expect(self, names: Iterable[str]) -> None:
@@ -87,16 +89,16 @@ class Client:
         """Wait out a ban that is still in force, and read the markets."""
         self.retries.recall_ban()
         try:
-            await self.retries.insist(self._read_markets, refusable=self.retries.gives_up)
+            await self.retries.until_answered(self._read_markets, refusable=self.retries.gives_up)
         except RequestFault as fault:
             raise UserError(f"{self.route} {fault}, so its markets cannot be listed.") from fault
 
     async def optional(self, request: Request[_Result]) -> _Result | None:
         """None if this request cannot be had from an exchange that lists its markets."""
-        return await self.retries.optional(request, lambda: self.retries.insist(self._read_markets))
+        return await self.retries.optional(request, lambda: self.retries.until_answered(self._read_markets))
 
     async def refresh_markets(self, older_than_s: float) -> None:
-        """One try: the list at hand serves until a new one arrives."""
+        """Try once to read the markets again, if they are that old. The old list serves meanwhile."""
         async with self._refreshing:
             if time.monotonic() - self._markets_at > older_than_s:
                 self._markets_at = time.monotonic()
@@ -118,13 +120,13 @@ class Client:
         self._markets_at = time.monotonic()
 
     def _cost(self, api: Any, method: str, path: str, params: Any, config: Any) -> tuple[float, float]:
-        """The pause after a request, and its weight. ccxt hands both on to the gate."""
+        """The pause after a request, and its weight. ccxt hands both on to the throttle."""
         poll_cost, allowance = self.venue.poll_cost, self.venue.allowance
         cost = self._ccxt_cost(api, method, path, params, config) or poll_cost
         return self.request_s * cost / poll_cost, allowance.weigh(path, params) if allowance else 0
 
     async def _fetch_some_markets(self, params: dict[str, Any]) -> list[Any]:
-        """ccxt would take an empty list, and forget every market."""
+        """Refuse an empty list, for which ccxt would forget every market."""
         if markets := await self._fetch_markets(params):
             return markets
         raise RequestFault("lists no markets")
@@ -140,7 +142,7 @@ class Client:
         parsed: Any,
         *sent: Any,
     ) -> None:
-        """ccxt calls this on each reply, which is the one place where its status and headers are at hand."""
+        """Note a reply's date, and raise its fault. This hook of ccxt's alone sees status and headers."""
         lower = {name.lower(): value for name, value in headers.items()}
         now_ms = local_ms()
         with suppress(ValueError):
@@ -161,7 +163,7 @@ class Client:
 
 @asynccontextmanager
 async def connect(source: ExchangeSource, timing: Timing) -> AsyncIterator[Client]:
-    """Sends nothing yet: call its `start` next."""
+    """A client that is closed after the block. It sends nothing until its `start` is called."""
     client = Client(source, timing)
     session = client.api.session
     try:

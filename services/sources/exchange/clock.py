@@ -10,7 +10,7 @@ from services.sources.exchange.candles import CandleReader, Span, row_times
 from services.sources.exchange.client import local_ms
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Remedy, RequestFault
-from services.sources.exchange.gate import Priority, priority
+from services.sources.exchange.throttle import Priority, priority
 
 GRACE_MS = 5 * SECOND_MS
 """A candle can still change just after its end."""
@@ -24,9 +24,9 @@ _HEADER_LAG_MS = 5 * SECOND_MS
 class ExchangeClock:
     """Reads the time endpoint. Without one, it takes the replies' Date header, as far as candles agree."""
 
-    def __init__(self, reader: CandleReader, witnesses: list[Market]) -> None:
+    def __init__(self, reader: CandleReader, probes: list[Market]) -> None:
         self._reader, self._client = reader, reader.client
-        self._witnesses = deque(witnesses)
+        self._probes = deque(probes)
         self.has_endpoint: bool | None = None if self._client.api.has.get("fetchTime") else False
         self._newest_by_market: dict[Market, int] = {}
         self._readings = 0
@@ -43,7 +43,7 @@ class ExchangeClock:
         return (self.now_ms - GRACE_MS) // interval_ms * interval_ms - interval_ms
 
     def seconds_until_closed(self, bar_ms: int) -> float:
-        """On this computer's clock, and negative once it is past. A replaying server's clock runs fast."""
+        """On this computer's clock, and negative once it is past. Allows for a replay that runs fast."""
         remaining_ms = bar_ms + self._reader.interval_ms + GRACE_MS - self.now_ms
         # The smaller of two speeds, so that a jump is not taken for one.
         speed = max(min(self._speeds), 1.0)
@@ -55,7 +55,7 @@ class ExchangeClock:
         return time.monotonic() - self._read_at
 
     async def read(self) -> None:
-        """Two callers at once share one reading."""
+        """Update `now_ms`. Two callers at once share one reading."""
         readings = self._readings
         async with self._reading:
             if self._readings == readings:
@@ -76,7 +76,7 @@ class ExchangeClock:
             now_ms = await self._client.optional(self._ask_time)
             self.has_endpoint = now_ms is not None
             return now_ms
-        return await self._client.retries.insist(self._ask_time) if self.has_endpoint else None
+        return await self._client.retries.until_answered(self._ask_time) if self.has_endpoint else None
 
     async def _ask_time(self) -> int:
         now_ms = await self._client.api.fetch_time()
@@ -88,8 +88,8 @@ class ExchangeClock:
         # A day's file is too large to fetch at every reading.
         rests = self._client.venue.files_by_date and self._readings % _DAY_FILE_READINGS
         if not (rests and self._agrees_with_header()):
-            for _ in range(1 if self._readings else len(self._witnesses)):
-                await self._client.retries.insist(self._look_at_candles)
+            for _ in range(1 if self._readings else len(self._probes)):
+                await self._client.retries.until_answered(self._look_at_candles)
         if self._newest_ms is None or self._agrees_with_header():
             return self._header_ms()
         # All that is certain is that the newest candle has begun.
@@ -104,8 +104,8 @@ class ExchangeClock:
         return -_HEADER_LAG_MS <= self._header_ms() - self._newest_ms < _QUIET_BARS * self._reader.interval_ms
 
     async def _look_at_candles(self) -> None:
-        self._witnesses.rotate(-1)
-        market, interval_ms = self._witnesses[-1], self._reader.interval_ms
+        self._probes.rotate(-1)
+        market, interval_ms = self._probes[-1], self._reader.interval_ms
         if not self._client.venue.needs_since:
             self._note(market, await self._reader.newest(market))
             return

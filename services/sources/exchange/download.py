@@ -1,4 +1,4 @@
-"""Fetches a watchlist's candles together. A passing fault leaves no hole; a lasting one costs one coin."""
+"""Fetches many coins' candles at once. A request is retried, and a coin that keeps failing is set aside."""
 
 import asyncio
 import time
@@ -9,11 +9,11 @@ import numpy as np
 
 from models.arrays import Floats
 from services.core.prices import Prices
-from services.sources.exchange.candles import NO_CANDLES, CandleReader, Candles, Span, row_times
+from services.sources.exchange.candles import NO_CANDLES, NO_ROWS, CandleReader, Candles, Span, row_times
 from services.sources.exchange.coins import Market
 from services.sources.exchange.faults import Remedy, RequestFault
-from services.sources.exchange.gate import Priority, priority
 from services.sources.exchange.loops import together
+from services.sources.exchange.throttle import Priority, priority
 
 PARALLEL_REQUESTS = 6
 _FEW_PAGES = 2
@@ -23,8 +23,8 @@ _UNLISTED = "no longer lists it"
 
 
 class Downloader:
-    def __init__(self, reader: CandleReader, quote: str, witnesses: list[Market]) -> None:
-        """The `witnesses` show that the exchange works, where the one coin that is wanted does not."""
+    def __init__(self, reader: CandleReader, quote: str, probes: list[Market]) -> None:
+        """`probes` are asked for when a coin fails, to tell its fault from an outage of the exchange."""
         self._reader, self._client, self._quote = reader, reader.client, quote
         self.is_busy = False
         """Whether a `fetch` is under way."""
@@ -33,7 +33,7 @@ class Downloader:
         self._missed_from: dict[str, int] = {}
         """The first bar that `fetch` could not bring, of each coin that is set aside."""
         self._ahead: dict[str, tuple[Span, asyncio.Task[Candles]]] = {}
-        self._answered_at = {market.base: 0.0 for market in witnesses}
+        self._answered_at = {market.base: 0.0 for market in probes}
         """When each coin's last request succeeded; negative if it failed, and zero before the first."""
 
     @property
@@ -44,7 +44,7 @@ class Downloader:
     async def fetch(
         self, spans: dict[str, Span], progress: Callable[[float], None] = lambda share: None
     ) -> dict[str, Candles]:
-        """Coins that are set aside are left out. One that returns also brings the bars that it missed."""
+        """Each coin's candles in its span, less the coins set aside. One that returns makes up its gap."""
         self._answered_at = dict.fromkeys(spans, 0.0) | self._answered_at
         found: dict[str, Candles] = {}
         total = sum(len(self._reader.pages(span)) for span in spans.values())
@@ -92,6 +92,7 @@ class Downloader:
         return self.set_aside.get(coin) or (None if market.active else "has stopped trading in it")
 
     async def _shared(self, coin: str, span: Span) -> Candles | None:
+        """The reply of a shared `fetch_ahead`, if it covers `span`."""
         asked, task = self._ahead.pop(coin, (span, None))
         if task is None or asked.first_ms > span.first_ms or asked.last_ms != span.last_ms:
             return None
@@ -129,12 +130,12 @@ class Downloader:
         """One short try at a coin that was set aside. Its failure does not pause the others."""
         if coin in self.set_aside:
             newest = partial(self._reader.page, self._listed(coin), Span(span.last_ms, span.last_ms))
-            await self._client.retries.aside(newest, self.straggler_s)
+            await self._client.retries.uncounted(newest, self.straggler_s)
 
     async def _next_page(self, coin: str, pages: list[Span], span: Span, doubt_empty: bool) -> Floats:
         """Fetch the last of `pages`, and amend the rest by what the reply shows."""
         page, venue, interval_ms = pages.pop(), self._client.venue, self._reader.interval_ms
-        ask = partial(self._insist, coin, page, may_end=page.last_ms < span.last_ms)
+        ask = partial(self._page_with_retries, coin, page, may_end=page.last_ms < span.last_ms)
         rows = await ask()
         if doubt_empty and not len(rows):
             # A glitch looks just like a time without trading.
@@ -156,23 +157,23 @@ class Downloader:
         return rows
 
     async def _has_none(self, coin: str, span: Span, before: Span) -> bool:
-        """Spares paging through the years before a listing. Asked twice, in case of a glitch."""
+        """Whether `span` has no candle before that page, as before a listing. Asks twice against a glitch."""
         if not self._client.venue.takes_any_range:
             return False
         older = Span(span.first_ms, before.first_ms - self._reader.interval_ms)
-        ask = partial(self._insist, coin, older, may_end=False)
+        ask = partial(self._page_with_retries, coin, older, may_end=False)
         return not len(await ask()) and not len(await ask())
 
-    async def _insist(self, coin: str, page: Span, may_end: bool) -> Floats:
-        """Raises RequestFault only when this coin keeps failing while the exchange serves others."""
+    async def _page_with_retries(self, coin: str, page: Span, may_end: bool) -> Floats:
+        """Retry a page. Raises RequestFault only when this coin keeps failing while others are served."""
         client = self._client
 
         async def after_fault(fault: RequestFault) -> Floats | None:
             if fault.remedy is Remedy.ASK_OTHERWISE:
                 if may_end and client.venue.request_s is None:
                     # Some exchanges answer a request beyond their history with an error.
-                    client.retries.forgive()
-                    return np.empty((0, 6))
+                    client.retries.clear_fault()
+                    return NO_ROWS
                 await client.refresh_markets(older_than_s=client.timing.coin_patience_s / 4)
             self._listed(coin)
             return None
@@ -199,7 +200,7 @@ class Downloader:
 
 
 def tabulate(found: dict[str, Candles], assets: tuple[str, ...], interval_ms: int) -> Prices:
-    """Aligned by time. Has no row for a time at which no coin has a candle."""
+    """Align the coins' candles by time. There is no row for a time at which no coin has a candle."""
     times = np.empty(0, np.int64)
     for candles in found.values():
         if not np.array_equal(times, candles.times):

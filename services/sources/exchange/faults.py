@@ -61,7 +61,7 @@ def fault_in_reply(
 
 
 def fault_from(error: Exception) -> RequestFault:
-    """For whatever a ccxt call raised. Its parsers raise plain Python errors on replies of another shape."""
+    """Classify whatever a ccxt call raised. Its parsers raise plain Python errors on malformed replies."""
     if isinstance(error, RequestFault):
         return error
     if isinstance(error, ccxt.RequestTimeout | TimeoutError):

@@ -17,10 +17,10 @@ from services.sources.exchange.clock import GRACE_MS
 from services.sources.exchange.coins import Market
 from services.sources.exchange.download import PARALLEL_REQUESTS
 from services.sources.exchange.faults import RequestFault
-from services.sources.exchange.gate import Priority, priority
 from services.sources.exchange.loops import together
 from services.sources.exchange.retries import BackOff
-from services.sources.exchange.visit import MAX_CATCH_UP_BARS, Visit
+from services.sources.exchange.session import MAX_CATCH_UP_BARS, MarketSession
+from services.sources.exchange.throttle import Priority, priority
 from services.sources.feed import MarketTerms
 
 _FULL_PAGE_ROWS = 100
@@ -44,8 +44,8 @@ class _CoinFunding:
 class FundingReader:
     """Serves the book and the watchlist alike. Venues pay on the hour, so it asks once an hour."""
 
-    def __init__(self, visit: Visit, archive: FundingArchive | None = None) -> None:
-        self._visit, self._client, self._archive = visit, visit.client, archive
+    def __init__(self, session: MarketSession, archive: FundingArchive | None = None) -> None:
+        self._session, self._client, self._archive = session, session.client, archive
         self.is_offered = self._client.venue.perpetuals and bool(
             self._client.api.has.get("fetchFundingRateHistory")
         )
@@ -61,7 +61,7 @@ class FundingReader:
 
     def ask(self, name: str, first_ms: int) -> asyncio.Task[None] | None:
         """Start fetching what is due for a coin that is needed from `first_ms`. None if nothing is."""
-        if not self.is_offered or (market := self._visit.downloader.market(name)) is None:
+        if not self.is_offered or (market := self._session.downloader.market(name)) is None:
             return None
         if (coin := self._coins.get(name)) is None:
             timing = self._client.timing
@@ -69,7 +69,7 @@ class FundingReader:
             coin = self._coins[name] = _CoinFunding(
                 again, self._archive.read(name) if self._archive else NO_PAYMENTS
             )
-        hour_ms = (self._visit.clock.now_ms - GRACE_MS) // HOUR_MS * HOUR_MS
+        hour_ms = (self._session.clock.now_ms - GRACE_MS) // HOUR_MS * HOUR_MS
         asked_ms, asked_hour_ms = coin.asked or (first_ms, None)
         if coin.task or (asked_ms <= first_ms and asked_hour_ms == hour_ms and not coin.again.is_due):
             return None
@@ -98,7 +98,7 @@ class FundingReader:
         """Keep a watchlist's funding and lots up to date, in the time that its candles leave."""
         told: tuple[int, dict[str, float]] = 0, {}
         while True:
-            if (now := (self.payment_count(assets), self._visit.lots(assets))) != told:
+            if (now := (self.payment_count(assets), self._session.lots(assets))) != told:
                 told = now
                 emit(MarketTerms(assets, self.table(assets), now[1]))
             with priority(Priority.IDLE):
@@ -116,8 +116,10 @@ class FundingReader:
         return on_the_minute(times[wanted].astype(np.int64), rates[wanted])
 
     async def _update(self, market: Market, coin: _CoinFunding, first_ms: int, hour_ms: int) -> None:
+        """Fetch the payments before and after those known, and plan another try if one failed or is late."""
+        oldest_ms = self._session.newest(max(MAX_CATCH_UP_BARS, self._session.source.history)).first_ms
         # One period more, so that there is a payment to show that the coin has funding.
-        first_ms = max(first_ms, self._visit.newest(MAX_CATCH_UP_BARS).first_ms) - LONGEST_PERIOD_MS
+        first_ms = max(first_ms, oldest_ms) - LONGEST_PERIOD_MS
         times, last_ms = coin.payments[0], hour_ms + MINUTE_MS
         try:
             if not len(times):
@@ -133,6 +135,7 @@ class FundingReader:
             _log.info("No funding for %s: %s %s", market.base, self._client.route, fault)
             self.failures[market.base] = str(fault)
         times = coin.payments[0]
+        # By the last period, a payment was due at this hour.
         is_late = len(times) > 1 and 2 * times[-1] - times[-2] == hour_ms
         if is_late or market.base in self.failures:
             coin.again.schedule()
@@ -149,7 +152,7 @@ class FundingReader:
                 self._archive.add(market.base, found)
 
     async def _by_time(self, market: Market, first_ms: int, last_ms: int) -> list[dict[str, Any]]:
-        """Venues cut a long range at either end, so whatever lies beside a full page is asked for too."""
+        """Ask for a range, and then for what lies beside each full page: venues cut it at either end."""
         rows: list[dict[str, Any]] = []
         ranges = [(first_ms, last_ms)]
         while ranges:
@@ -177,4 +180,4 @@ class FundingReader:
         """Oldest first."""
         api, limit = self._client.api, self._client.venue.funding_rows
         request = partial(api.fetch_funding_rate_history, market.symbol, since, limit, params)
-        return await self._client.retries.briefly(request)
+        return await self._client.retries.few_tries(request)

@@ -11,8 +11,8 @@ from services.core.names import listed
 from services.core.times import SECOND_MS, iso
 from services.sources.exchange.client import Client, local_ms
 from services.sources.exchange.clock import ExchangeClock
-from services.sources.exchange.ledger import Ledger
 from services.sources.exchange.retries import in_words
+from services.sources.exchange.sealed_bars import SealedBars
 from services.sources.feed import FeedState, FeedStatus, Update
 
 LARGE_SKEW_MS = 30 * SECOND_MS
@@ -24,10 +24,10 @@ _log = logging.getLogger(__name__)
 
 class FeedHealth:
     def __init__(
-        self, emit: Callable[[Update], None], client: Client, ledger: Ledger | None, interval_ms: int
+        self, emit: Callable[[Update], None], client: Client, sealed: SealedBars | None, interval_ms: int
     ) -> None:
         self._emit, self._client, self._name = emit, client, client.route
-        self.ledger, self._interval_ms = ledger, interval_ms
+        self.sealed, self._interval_ms = sealed, interval_ms
         self.holds_coins = False
         self.clock: ExchangeClock | None = None
         self.absent: list[str] = []
@@ -49,10 +49,10 @@ class FeedHealth:
         _log.info("%s", caution)
         self._cautions.append(caution)
 
-    def polled(self, sealed: bool, behind: bool) -> None:
+    def polled(self, has_new: bool, behind: bool) -> None:
         """`behind` means that a closed bar has not come."""
         self._loading, self._behind = None, behind
-        if sealed:
+        if has_new:
             self._sealed_at, self._troubled_since = time.monotonic(), None
         self.update()
 
@@ -73,8 +73,8 @@ class FeedHealth:
         self, event: FeedEvent, coins: list[str], severity: Severity, since_ms: int | None = None
     ) -> None:
         _log.info("%s %s", event, coins)
-        if self.ledger is not None:
-            self._emit(notice(self.ledger.last_ms, event, coins, severity, since_ms))
+        if self.sealed is not None:
+            self._emit(notice(self.sealed.last_ms, event, coins, severity, since_ms))
 
     def update(self) -> None:
         status = self._status()
@@ -83,40 +83,40 @@ class FeedHealth:
             self._emit(status)
         if status.state is FeedState.LIVE:
             self._note_health()
-        elif status.state is not FeedState.LOADING and (self.ledger or self.holds_coins):
+        elif status.state is not FeedState.LOADING and (self.sealed or self.holds_coins):
             self._note_trouble(status)
-        elif self.ledger is None:
+        elif self.sealed is None:
             self._troubled_since = None
 
     @property
     def _last_ms(self) -> int:
         """The newest sealed bar. Before the first one, the newest that is known to have closed."""
-        if self.ledger:
-            return self.ledger.last_ms
+        if self.sealed:
+            return self.sealed.last_ms
         return (
             self.clock.closed_ms if self.clock else (local_ms() // self._interval_ms - 1) * self._interval_ms
         )
 
     def _status(self) -> FeedStatus:
-        gate, retries, ledger = self._client.gate, self._client.retries, self.ledger
-        fresh = ledger.fresh if ledger else 0
-        if retries.fault and retries.failing_s + gate.pause_s >= self._client.timing.offline_s:
+        throttle, retries, sealed = self._client.throttle, self._client.retries, self.sealed
+        fresh = sealed.fresh if sealed else 0
+        if retries.fault and retries.failing_s + throttle.pause_s >= self._client.timing.offline_s:
             plan = f"Waiting {in_words(retries.fault.wait_s)}" if retries.fault.wait_s else "Trying again"
             text = f"{self._name} {retries.fault}. {plan}."
-            next_at_ms = _in(gate.pause_s) if gate.pause_s else None
+            next_at_ms = _in(throttle.pause_s) if throttle.pause_s else None
             return FeedStatus(FeedState.OFFLINE, text, None, fresh, next_at_ms)
-        if self._loading or ledger is None or self.clock is None:
+        if self._loading or sealed is None or self.clock is None:
             doing, share = self._loading or ("", 0.0)
             return FeedStatus(FeedState.LOADING, ". ".join([doing, *self._cautions[:1]]), share, fresh)
-        if self.clock.closed_ms < ledger.last_ms - _DEAD_BARS * ledger.interval_ms:
-            text = f"The clock of {self._name} is earlier than the newest stored bar, {iso(ledger.last_ms)}."
+        if self.clock.closed_ms < sealed.last_ms - _DEAD_BARS * sealed.interval_ms:
+            text = f"The clock of {self._name} is earlier than the newest stored bar, {iso(sealed.last_ms)}."
             return FeedStatus(FeedState.STALE, text)
-        stalled = time.monotonic() - self._sealed_at > _DEAD_BARS * ledger.interval_ms / SECOND_MS
+        stalled = time.monotonic() - self._sealed_at > _DEAD_BARS * sealed.interval_ms / SECOND_MS
         if self._behind or stalled:
             return FeedStatus(
-                FeedState.STALE, f"{self._name} has sent no candle since {iso(ledger.last_ms)}."
+                FeedState.STALE, f"{self._name} has sent no candle since {iso(sealed.last_ms)}."
             )
-        due_s = self.clock.seconds_until_closed(ledger.last_ms + ledger.interval_ms)
+        due_s = self.clock.seconds_until_closed(sealed.last_ms + sealed.interval_ms)
         next_at_ms = _in(due_s) if due_s > 0 or self._shown is None else self._shown.next_at_ms
         return FeedStatus(FeedState.LIVE, " ".join(self._remarks()), None, fresh, next_at_ms)
 
@@ -140,8 +140,8 @@ class FeedHealth:
             self._report_outage(FeedDied(status.message), self._last_ms)
 
     def _note_health(self) -> None:
-        assert self.ledger is not None and self.clock is not None
-        if self._client.retries.fault or self.ledger.last_ms < self.clock.closed_ms:
+        assert self.sealed is not None and self.clock is not None
+        if self._client.retries.fault or self.sealed.last_ms < self.clock.closed_ms:
             return
         if self._dead_since_ms is not None:
             self._report_outage(FeedRecovered(self._name), self._dead_since_ms)

@@ -15,11 +15,11 @@ from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.faults import RequestFault
 from services.sources.exchange.funding import FundingReader
-from services.sources.exchange.ledger import MEMORY_BARS, OVERLAP_BARS
 from services.sources.exchange.loops import run_to_end, together
 from services.sources.exchange.retries import BackOff
+from services.sources.exchange.sealed_bars import MEMORY_BARS, OVERLAP_BARS
+from services.sources.exchange.session import MAX_CATCH_UP_BARS, MarketSession, start_session
 from services.sources.exchange.timing import Timing
-from services.sources.exchange.visit import MAX_CATCH_UP_BARS, Visit, begin_visit
 from services.sources.feed import Held, HeldBars, first_needed, with_typed
 from services.sources.spec import ExchangeSource
 
@@ -44,10 +44,10 @@ class _HeldCoin:
 class HeldCoins:
     """Follows each held coin in a task of its own, so that none waits for another or for the watchlist."""
 
-    def __init__(self, visit: Visit, funding: FundingReader, held: Held) -> None:
-        self._visit, self._funding, self._held = visit, funding, held
-        self._client, self._clock, self._timing = visit.client, visit.clock, visit.client.timing
-        self._interval_ms = visit.reader.interval_ms
+    def __init__(self, session: MarketSession, funding: FundingReader, held: Held) -> None:
+        self._session, self._funding, self._held = session, funding, held
+        self._client, self._clock, self._timing = session.client, session.clock, session.client.timing
+        self._interval_ms = session.reader.interval_ms
         self._coins: dict[str, _HeldCoin] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._woken = asyncio.Event()
@@ -55,7 +55,7 @@ class HeldCoins:
         """When the table last changed, if that is not yet sent."""
         self._seen: tuple[frozenset[str], int] = frozenset(), 0
         """The coins that are gone, and the count of payments, when last looked at."""
-        self._through_ms = visit.clock.closed_ms
+        self._through_ms = session.clock.closed_ms
         self.caught_up = asyncio.Event()
         """Set once the coins that were held at the start have been served."""
 
@@ -126,14 +126,14 @@ class HeldCoins:
             self._changed()
         if self._changed_at is None:
             return False
-        waited = time.monotonic() - self._changed_at > self._visit.downloader.straggler_s
+        waited = time.monotonic() - self._changed_at > self._session.downloader.straggler_s
         return waited or not self._tasks
 
     def _start(self, name: str, coin: _HeldCoin, needed: Span) -> None:
         if not _covers(coin.asked, needed):
             coin.again.clear()
         span = self._span(coin, needed)
-        reply = self._visit.downloader.fetch_ahead(name, span, share=coin.asked != needed)
+        reply = self._session.downloader.fetch_ahead(name, span, share=coin.asked != needed)
         coin.busy = True
         self._keep(asyncio.create_task(self._take(name, coin, needed, span, reply)))
 
@@ -152,11 +152,12 @@ class HeldCoins:
             doubtful = ~known & (recent >= answered.first_ms)
             doubtful[-OVERLAP_BARS:] = True
             first_ms = int(recent[doubtful.argmax()])
-        return Span(max(first_ms, self._visit.newest(MAX_CATCH_UP_BARS).first_ms), last_ms)
+        return Span(max(first_ms, self._session.newest(MAX_CATCH_UP_BARS).first_ms), last_ms)
 
     async def _take(
         self, name: str, coin: _HeldCoin, needed: Span, span: Span, reply: asyncio.Task[Candles]
     ) -> None:
+        """Wait for the reply to `span`, store it, and plan another try if it failed or is late."""
         before = coin.candles, coin.asked
         try:
             candles = await reply
@@ -169,13 +170,11 @@ class HeldCoins:
             )
             coin.candles = coin.candles.updated(candles, oldest_ms)
             coin.answered, coin.failing = needed, False
-        coin.asked, self._through_ms = (
-            needed,
-            max(min(self._through_ms, self._clock.closed_ms), needed.last_ms),
-        )
+        coin.asked = needed
+        self._through_ms = max(min(self._through_ms, self._clock.closed_ms), needed.last_ms)
         if before != (coin.candles, coin.asked):
             self._changed()
-        downloader = self._visit.downloader
+        downloader = self._session.downloader
         is_late = not downloader.absence(name) and needed.last_ms not in coin.candles.times[-1:]
         if downloader.market(name) is None:
             await self._client.refresh_markets(self._timing.listing_s)
@@ -192,7 +191,7 @@ class HeldCoins:
         self._changed_at = time.monotonic()
 
     def _gone_now(self) -> frozenset[str]:
-        absence = self._visit.downloader.absence
+        absence = self._session.downloader.absence
         return frozenset(
             name for name, coin in self._coins.items() if coin.asked and (coin.failing or absence(name))
         )
@@ -208,7 +207,7 @@ class HeldCoins:
             {name: coin.candles for name, coin in coins.items()}, tuple(sorted(coins)), self._interval_ms
         )
         prices = replace(
-            prices, funding=self._funding.table(prices.assets), lots=self._visit.lots(prices.assets)
+            prices, funding=self._funding.table(prices.assets), lots=self._session.lots(prices.assets)
         )
         oldest_ms = self._bar_of(min([through_ms, *(coin.needed_ms for coin in coins.values())]))
         prices = prices[len(prices.until(oldest_ms - 1)) :].until(through_ms)
@@ -227,11 +226,11 @@ def load_held_coins(
     async def load() -> tuple[dict[str, str], HeldBars]:
         async with connect(source, timing or Timing()) as client:
             client.expect([*typed, *held])
-            visit = await begin_visit(source, client, progress)
-            coins = {name: visit.resolve((name,))[0] for name in typed}
-            first_ms = with_typed(held, typed, coins, visit.clock.closed_ms, visit.reader.interval_ms)
-            funding = FundingReader(visit, FundingArchive(source, visit.quote))
-            return coins, await HeldCoins(visit, funding, lambda: first_ms).load()
+            session = await start_session(source, client, progress)
+            coins = {name: session.resolve((name,))[0] for name in typed}
+            first_ms = with_typed(held, typed, coins, session.clock.closed_ms, session.reader.interval_ms)
+            funding = FundingReader(session, FundingArchive(source, session.quote))
+            return coins, await HeldCoins(session, funding, lambda: first_ms).load()
 
     return run_to_end(load())
 

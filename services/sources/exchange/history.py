@@ -18,12 +18,12 @@ from services.sources.exchange.client import connect
 from services.sources.exchange.download import tabulate
 from services.sources.exchange.funding import FundingReader
 from services.sources.exchange.loops import run_to_end
+from services.sources.exchange.session import MarketSession, start_session
 from services.sources.exchange.timing import Timing
-from services.sources.exchange.visit import Visit, begin_visit
 from services.sources.spec import ExchangeSource
 
 _SILENT_BARS = 48
-_TELLING_BARS = 100
+_FEWEST_PEG_BARS = 100
 _PEG_BAND = 0.02
 _PEG_SHARE = 1 / 20
 """Of the median coin's pace."""
@@ -46,33 +46,36 @@ def load_exchange(
     async def load() -> Prices:
         async with connect(source, replace(timing, coin_patience_s=timing.give_up_s)) as client:
             client.expect(needed)
-            visit = await begin_visit(source, client, report)
-            prices = await load_history(visit, report, _log.warning, needed)
+            session = await start_session(source, client, report)
+            prices = await load_history(session, report, _log.warning, needed)
             if with_funding and client.venue.perpetuals:
-                prices = await _with_funding(visit, prices, report)
+                prices = await _with_funding(session, prices, report)
             return prices
 
     report = progress or (lambda doing, share: None)
     return run_to_end(load())
 
 
-async def load_history(visit: Visit, progress: Progress, warn: Note, needed: tuple[str, ...] = ()) -> Prices:
-    source, client, interval_ms = visit.source, visit.client, visit.reader.interval_ms
-    named = visit.resolve((*source.symbols, *needed))
-    ranked = [] if source.symbols else await _most_traded(visit, warn)
+async def load_history(
+    session: MarketSession, progress: Progress, warn: Note, needed: tuple[str, ...] = ()
+) -> Prices:
+    """Choose the coins and fetch their bars. A ranked coin that is silent or pegged gives way to the next."""
+    source, client, interval_ms = session.source, session.client, session.reader.interval_ms
+    named = session.resolve((*source.symbols, *needed))
+    ranked = [] if source.symbols else await _most_traded(session, warn)
     coins = list(dict.fromkeys([*ranked[: source.top], *named]))
     reserves = [coin for coin in ranked[source.top :] if coin not in named]
     check_size(len(coins), source.history)
     for caution in client.venue.cautions(client.request_s, len(coins), interval_ms, source.history):
         warn(caution)
-    await visit.clock.read()
-    span = visit.newest(source.history)
+    await session.clock.read()
+    span = session.newest(source.history)
     doing = f"Loading {len(coins):,} coins from {client.venue.name}"
     progress(doing, 0)
     found: dict[str, Candles] = {}
     wanted = coins
     while wanted:
-        found |= await visit.downloader.fetch(
+        found |= await session.downloader.fetch(
             dict.fromkeys(wanted, span), lambda share: progress(doing, share)
         )
         unfit = {*_silent(found, interval_ms), *_pegged(found)} - set(named)
@@ -80,21 +83,21 @@ async def load_history(visit: Visit, progress: Progress, warn: Note, needed: tup
         coins = [coin for coin in coins if coin not in unfit] + wanted
         found = {coin: found[coin] for coin in coins if coin in found}
     prices = tabulate(found, tuple(coins), interval_ms)
-    _review(visit, prices, found, warn)
-    return replace(prices, lots=visit.lots(coins))
+    _warn_of_gaps(session, prices, found, warn)
+    return replace(prices, lots=session.lots(coins))
 
 
-async def _with_funding(visit: Visit, prices: Prices, progress: Progress) -> Prices:
-    reader = FundingReader(visit)
+async def _with_funding(session: MarketSession, prices: Prices, progress: Progress) -> Prices:
+    reader = FundingReader(session)
     funding = await reader.load(prices.assets, int(prices.times[0]), progress)
     if reader.failures:
         _log.warning(
             "The funding of %s could not be loaded, so a flat rate stands in: %s %s.",
             listed(list(reader.failures)) if funding else "these coins",
-            visit.client.venue.name,
+            session.client.venue.name,
             next(iter(reader.failures.values())),
         )
-    return replace(prices, funding=funding)[:]
+    return replace(prices, funding=funding)[:]  # Indexing drops the payments outside the bars.
 
 
 def off_grid_times(found: dict[str, Candles], after_ms: int) -> list[int]:
@@ -110,17 +113,17 @@ def _off_grid_caution(venue: str, found: dict[str, Candles]) -> str | None:
     )
 
 
-async def _most_traded(visit: Visit, warn: Note) -> list[str]:
-    client, catalog = visit.client, catalog_of(visit, await visit.turnover())
-    ranked = list(catalog.top(visit.quote, len(client.markets)))
-    widest = max(catalog.quotes, key=lambda quote: len(catalog.bases[quote]), default=visit.quote)
-    if 0 < len(ranked) < len(offered := catalog.top(widest, visit.source.top)):
+async def _most_traded(session: MarketSession, warn: Note) -> list[str]:
+    client, catalog = session.client, catalog_of(session, await session.turnover())
+    ranked = list(catalog.top(session.quote, len(client.markets)))
+    widest = max(catalog.quotes, key=lambda quote: len(catalog.bases[quote]), default=session.quote)
+    if 0 < len(ranked) < len(offered := catalog.top(widest, session.source.top)):
         warn(
-            f"{client.venue.name} has only {len(ranked):,} coins in {visit.quote}. "
+            f"{client.venue.name} has only {len(ranked):,} coins in {session.quote}. "
             f"With the quote {widest} there would be {len(offered):,}."
         )
     if not ranked:
-        raise UserError(f"{client.venue.name} has no coins that are trading in {visit.quote}.")
+        raise UserError(f"{client.venue.name} has no coins that are trading in {session.quote}.")
     return ranked
 
 
@@ -136,7 +139,7 @@ def _pegged(found: dict[str, Candles]) -> list[str]:
     bands = {
         coin: np.ptp(np.log(np.quantile(candles.closes, [0.05, 0.95])))
         for coin, candles in found.items()
-        if len(candles.closes) >= _TELLING_BARS
+        if len(candles.closes) >= _FEWEST_PEG_BARS
     }
     # A band widens with time, and a new listing has had less of it.
     paces = {coin: band / np.sqrt(len(found[coin].closes)) for coin, band in bands.items()}
@@ -144,10 +147,10 @@ def _pegged(found: dict[str, Candles]) -> list[str]:
     return [coin for coin, band in bands.items() if band < _PEG_BAND and paces[coin] < slow]
 
 
-def _review(visit: Visit, prices: Prices, found: dict[str, Candles], warn: Note) -> None:
+def _warn_of_gaps(session: MarketSession, prices: Prices, found: dict[str, Candles], warn: Note) -> None:
     """Say where the exchange gave less than was asked for."""
-    name, bar = visit.client.venue.name, interval_name(prices.interval_ms)
-    span = visit.newest(visit.source.history)
+    name, bar = session.client.venue.name, interval_name(prices.interval_ms)
+    span = session.newest(session.source.history)
     off_grid = _off_grid_caution(name, found)
     if not len(prices):
         raise UserError(
@@ -164,6 +167,7 @@ def _review(visit: Visit, prices: Prices, found: dict[str, Candles], warn: Note)
         warn(f"The newest candle on {name} is from {iso(prices.times[-1])}.")
     for coin in prices.assets:
         if coin not in found:
-            warn(f"{coin} has no prices: {name} {visit.downloader.set_aside[coin]}.")
+            # The book's own requests may have brought the coin back meanwhile.
+            warn(f"{coin} has no prices: {name} {session.downloader.absence(coin) or 'did not serve it'}.")
         elif not len(found[coin].times):
             warn(f"{coin} has no prices: {name} has no recent candles for it.")

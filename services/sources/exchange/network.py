@@ -63,7 +63,7 @@ def route_name(venue: str, base: str | None, proxy: str | None) -> str:
     return " ".join([venue, *hosts])
 
 
-def open_session(address: str, proxy: str | None, only_there: bool) -> aiohttp.ClientSession:
+def open_http_session(address: str, proxy: str | None, only_there: bool) -> aiohttp.ClientSession:
     """With `only_there`, not even a redirect leads to another server."""
 
     async def stay(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

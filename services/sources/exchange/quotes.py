@@ -12,8 +12,8 @@ from services.core.quotes import Quote
 from services.sources.exchange import hyperliquid
 from services.sources.exchange.client import local_ms
 from services.sources.exchange.faults import Remedy, RequestFault
-from services.sources.exchange.gate import Priority, priority
-from services.sources.exchange.visit import Visit
+from services.sources.exchange.session import MarketSession
+from services.sources.exchange.throttle import Priority, priority
 from services.sources.feed import Held, Quoted
 
 Tickers = Mapping[str, Mapping[str, Any]]
@@ -27,8 +27,8 @@ _log = logging.getLogger(__name__)
 
 
 class QuoteReader:
-    def __init__(self, visit: Visit) -> None:
-        self._visit, self._client = visit, visit.client
+    def __init__(self, session: MarketSession) -> None:
+        self._session, self._client = session, session.client
         api, venue = self._client.api, self._client.venue
         self._in_one_request = bool(api.has.get("fetchTickers"))
         self._ways: deque[Callable[[list[str]], Awaitable[Tickers]]] = deque(
@@ -53,7 +53,7 @@ class QuoteReader:
         failure = ""
         while pause_s < inf:
             # With no money at stake, the watchlist's candles come first.
-            is_free = self._in_one_request and (held() or not self._visit.downloader.is_busy)
+            is_free = self._in_one_request and (held() or not self._session.downloader.is_busy)
             coins = {*held(), *(watched() if is_free else ())}
             try:
                 if quotes := await self.read(coins):
@@ -68,7 +68,7 @@ class QuoteReader:
 
     async def read(self, coins: Collection[str]) -> dict[str, Quote]:
         """Of those coins that are trading and have a usable ticker. Raises RequestFault."""
-        markets = [market for coin in sorted(coins) if (market := self._visit.downloader.market(coin))]
+        markets = [market for coin in sorted(coins) if (market := self._session.downloader.market(coin))]
         bases = {market.symbol: market.base for market in markets if market.active}
         if not bases:
             return {}
@@ -77,7 +77,7 @@ class QuoteReader:
         received_ms = local_ms()
         time_ms = received_ms + self._client.offset_ms
         # A ticker from before the newest close is older than the price that we have.
-        oldest_ms = self._visit.clock.closed_ms + self._visit.reader.interval_ms
+        oldest_ms = self._session.clock.closed_ms + self._session.reader.interval_ms
         return {
             bases[symbol]: Quote(price, time_ms, received_ms)
             for symbol, ticker in tickers.items()
@@ -88,7 +88,7 @@ class QuoteReader:
         untried = len(self._ways)
         while True:
             try:
-                return await self._client.retries.aside(partial(self._ways[0], symbols))
+                return await self._client.retries.uncounted(partial(self._ways[0], symbols))
             except RequestFault as fault:
                 if fault.remedy is not Remedy.ASK_OTHERWISE:
                     raise

@@ -12,7 +12,7 @@ from services.core.errors import UserError
 from services.core.times import SECOND_MS, duration
 from services.sources.exchange.bans import save_ban, standing_ban
 from services.sources.exchange.faults import Remedy, RequestFault, fault_from
-from services.sources.exchange.gate import Gate
+from services.sources.exchange.throttle import Throttle
 from services.sources.exchange.timing import Timing
 from services.sources.spec import ExchangeSource
 
@@ -51,15 +51,15 @@ class BackOff:
 class Retries:
     """Runs the requests to one exchange. A failure pauses them all, for longer with each one in a row."""
 
-    def __init__(self, source: ExchangeSource, name: str, gate: Gate, timing: Timing) -> None:
-        self._source, self._name, self._gate, self._timing = source, name, gate, timing
+    def __init__(self, source: ExchangeSource, name: str, throttle: Throttle, timing: Timing) -> None:
+        self._source, self._name, self._throttle, self._timing = source, name, throttle, timing
         self.gives_up = True
         """Whether trouble that lasts too long ends in a UserError."""
         self.waits_when_told = False
         """Whether a ban or maintenance, which shows that the exchange is there, ends the giving up."""
         self.fault: RequestFault | None = None
         """The latest, until a request succeeds."""
-        self._fault_aside: RequestFault | None = None
+        self._uncounted_fault: RequestFault | None = None
         self._failing_since = 0.0
         self._failures = 0
 
@@ -68,6 +68,7 @@ class Retries:
         return time.monotonic() - self._failing_since if self.fault else 0.0
 
     def recall_ban(self) -> None:
+        """Pause for what is left of a ban that an earlier run was given."""
         if ban := standing_ban(self._source):
             self._failed(ban)
 
@@ -79,10 +80,10 @@ class Retries:
             fault = fault_from(error)
             self._failed(fault)
             raise fault from None
-        self.forgive()
+        self.clear_fault()
         return result
 
-    async def aside(self, request: Request[_Result], timeout_s: float | None = None) -> _Result:
+    async def uncounted(self, request: Request[_Result], timeout_s: float | None = None) -> _Result:
         """One try whose outcome says nothing about the exchange's health. Only a ban or a block counts."""
         try:
             async with asyncio.timeout(timeout_s):
@@ -90,26 +91,26 @@ class Retries:
         except Exception as error:
             fault = fault_from(error)
             if fault.remedy in (Remedy.SLOW_DOWN, Remedy.NONE):
-                self._fault_aside = fault
+                self._uncounted_fault = fault
                 self._failed(fault)
             raise fault from None
-        if self.fault and self.fault is self._fault_aside:
-            self.forgive()
+        if self.fault and self.fault is self._uncounted_fault:
+            self.clear_fault()
         return result
 
-    async def briefly(self, request: Request[_Result]) -> _Result:
-        """A few tries `aside`, for what the prices can do without. Raises the last RequestFault."""
+    async def few_tries(self, request: Request[_Result]) -> _Result:
+        """A few tries `uncounted`, for what the prices can do without. Raises the last RequestFault."""
         failures = 0
         while True:
             try:
-                return await self.aside(request)
+                return await self.uncounted(request)
             except RequestFault as fault:
                 failures += fault.remedy is not Remedy.SLOW_DOWN
                 if failures == _OPTIONAL_TRIES or fault.remedy is Remedy.ASK_OTHERWISE:
                     raise
             await asyncio.sleep(_doubled(self._timing.retry_s, failures, self._timing.longest_retry_s))
 
-    async def insist(self, request: Request[_Result], refusable: bool = False) -> _Result:
+    async def until_answered(self, request: Request[_Result], refusable: bool = False) -> _Result:
         """Try until it works, or it is time to give up. If `refusable`, a refusal raises RequestFault."""
         while True:
             try:
@@ -128,7 +129,7 @@ class Retries:
             except RequestFault as fault:
                 if fault.remedy is Remedy.ASK_OTHERWISE:
                     break
-        self.forgive()
+        self.clear_fault()
         return None
 
     async def for_coin(
@@ -157,10 +158,10 @@ class Retries:
                     raise
             await asyncio.sleep(self._timing.retry_s * strikes)
 
-    def forgive(self) -> None:
-        """The exchange has answered, so the run of failures is over."""
+    def clear_fault(self) -> None:
+        """End the run of failures, as the exchange has answered."""
         # A reply that was already on its way says nothing about a ban that began since.
-        if not (self.fault and self.fault.wait_s and self._gate.pause_s):
+        if not (self.fault and self.fault.wait_s and self._throttle.pause_s):
             self.fault, self._failures = None, 0
 
     def _failed(self, fault: RequestFault) -> None:
@@ -174,12 +175,12 @@ class Retries:
         if self.fault is None:
             self._failing_since = time.monotonic()
         # Requests that were under way together fail together, and count as one failure.
-        if not self._gate.pause_s:
+        if not self._throttle.pause_s:
             self._failures += 1
         pause_s = max(fault.wait_s, self._back_off_s(fault))
-        if self.fault is None or pause_s >= self._gate.pause_s:
+        if self.fault is None or pause_s >= self._throttle.pause_s:
             self.fault = fault
-            self._gate.pause(pause_s)
+            self._throttle.pause(pause_s)
         if self.gives_up:
             self._give_up_in_time(fault)
 

@@ -1,5 +1,6 @@
 """The coins of the book are followed whatever happens to the watchlist, or to each other."""
 
+import asyncio
 from collections import Counter
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pytest
 from services.core.errors import UserError
 from services.core.events.feed import FeedDied, FeedRecovered
 from services.sources.exchange import held as held_module
+from services.sources.exchange.download import Downloader
 from services.sources.exchange.held import load_held_coins
 from services.sources.feed import HeldBars, Sealed
 from tests.local_exchange import QUICK, LocalExchange, faults
@@ -159,3 +161,22 @@ def test_a_command_loads_only_the_coins_that_it_names(exchange):
     assert sorted(candle_requests(exchange)) == ["ADAUSDT", "ETHUSDT"]
     with pytest.raises(UserError, match="Did you mean ETH"):
         load({"ETHH": -1})
+
+
+def test_a_held_coin_that_comes_back_while_the_history_loads_does_not_end_the_feed(exchange, monkeypatch):
+    fetch = Downloader.fetch
+
+    async def outlast_the_fault(downloader, *arguments):
+        found = await fetch(downloader, *arguments)
+        exchange.hooks.clear()
+        while "ETH" in downloader.set_aside:
+            await asyncio.sleep(0.01)
+        return found
+
+    monkeypatch.setattr(Downloader, "fetch", outlast_the_fault)
+    exchange.hooks.append(failing(faults.SERVER_ERROR, coin="ETH"))
+    with watching(exchange) as watch:
+        watch.until_sealed(TIMES[199])
+        exchange.advance()
+        watch.until_sealed(TIMES[200])
+    assert watch.sealed.closes[-1, 1] == PRICES.closes[200, 1]

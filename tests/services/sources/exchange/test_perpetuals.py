@@ -12,7 +12,7 @@ from main import main
 from services.core.errors import UserError
 from services.core.paths import data_dir
 from services.core.times import DAY_MS, HOUR_MS, MINUTE_MS
-from services.sources.exchange import network
+from services.sources.exchange import funding, network
 from services.sources.exchange.allowance import AllowanceMeter
 from services.sources.exchange.assumptions import CheckOutcome, check_venue
 from services.sources.exchange.catalog import list_markets
@@ -334,3 +334,8 @@ def test_the_check_command_prints_a_report_and_fails_when_an_assumption_does(exc
     report, error = capsys.readouterr()
     assert "ccxt 4." in report and "okx perp 1h" in report and "Not all assumptions held" in error
     assert "paging   ok" in report and "funding  FAILED" in report
+
+
+def test_a_history_longer_than_a_catch_up_has_all_of_its_funding(exchange, monkeypatch):
+    monkeypatch.setattr(funding, "MAX_CATCH_UP_BARS", 200)
+    assert_funded(load_exchange(exchange.source("bybit-perp", history=1100), timing=QUICK), PRICES[100:1200])

@@ -17,7 +17,7 @@ _OTHER_ASSET_RATIO = 1.5
 _FEWEST_COMPARED = 3
 
 
-class Ledger:
+class SealedBars:
     def __init__(self, sealed: Prices) -> None:
         self.assets, self.interval_ms = sealed.assets, sealed.interval_ms
         self._recent = Prices(sealed.times, sealed.assets, sealed.closes, sealed.interval_ms)

@@ -1,4 +1,4 @@
-"""One visit to an exchange: its markets, its clock and a downloader."""
+"""A session with one market of an exchange: its quote currency, its clock and a downloader."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,20 +18,21 @@ from services.sources.spec import ExchangeSource
 
 MAX_CATCH_UP_BARS = 20_000
 
-_WITNESSES = 3
+_PROBE_MARKETS = 3
 _VOLUME_BARS = 96
 
 
-class Visit:
+class MarketSession:
+    """Make one after the client has read its markets."""
+
     def __init__(self, source: ExchangeSource, reader: CandleReader) -> None:
-        """Needs the client's markets."""
         self.source, self.reader, self.client = source, reader, reader.client
         self.quote = _choose_quote(source, self.client)
         leaders = sorted(self.trading(), key=lambda market: market.base not in ("BTC", "ETH"))
         listed = [market for market in self.client.markets.values() if market.quote == self.quote]
-        witnesses = (leaders or listed)[:_WITNESSES]
-        self.clock = ExchangeClock(reader, witnesses)
-        self.downloader = Downloader(reader, self.quote, witnesses)
+        probes = (leaders or listed)[:_PROBE_MARKETS]
+        self.clock = ExchangeClock(reader, probes)
+        self.downloader = Downloader(reader, self.quote, probes)
 
     def trading(self) -> list[Market]:
         return [each for each in self.client.markets.values() if each.active and each.quote == self.quote]
@@ -43,7 +44,7 @@ class Visit:
             if means_perpetual(name) and not venue.perpetuals and name not in self.source.symbols:
                 raise UserError(f"{name} is a perpetual, but this market is spot. Use --market perp.")
         if venue.builder_markets:
-            typed = tuple("".join(builder_coin(name) or name) for name in typed)
+            typed = tuple("".join(parts) if (parts := builder_coin(name)) else name for name in typed)
         return resolve(typed, self.quote, self.client.markets.values(), venue.name)
 
     def lots(self, coins: Sequence[str]) -> dict[str, float]:
@@ -68,7 +69,7 @@ class Visit:
         }
 
     async def turnover(self) -> dict[str, float]:
-        """The same, but where the tickers say nothing it is added up from candles."""
+        """As `ticker_turnover`, but added up from candles where the tickers give none."""
         if any((turnover := await self.ticker_turnover()).values()):
             return turnover
         span = self.newest(min(DAY_MS // self.reader.interval_ms, _VOLUME_BARS))
@@ -101,12 +102,11 @@ def _unless_builders(source: ExchangeSource, client: Client) -> tuple[str, ...]:
     return tuple(name for name in source.symbols if not (client.venue.builder_markets and builder_coin(name)))
 
 
-async def begin_visit(source: ExchangeSource, client: Client, progress: Progress | None = None) -> Visit:
+async def start_session(source: ExchangeSource, client: Client, progress: Progress) -> MarketSession:
     """Read the markets and the clock."""
     reader = CandleReader(client, source.interval)
-    if progress:
-        progress(f"Reading the markets of {client.venue.name}", 0)
+    progress(f"Reading the markets of {client.venue.name}", 0)
     await client.start()
-    visit = Visit(source, reader)
-    await visit.clock.read()
-    return visit
+    session = MarketSession(source, reader)
+    await session.clock.read()
+    return session

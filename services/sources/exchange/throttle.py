@@ -33,13 +33,13 @@ def priority(level: Priority) -> Iterator[None]:
         _priority.reset(token)
 
 
-class Gate:
+class Throttle:
     def __init__(self, pace: float, meter: AllowanceMeter | None) -> None:
         self._pace, self._meter = pace, meter
         self._paused_until = 0.0
         self._next_turn = 0.0
         self._turns = asyncio.Lock()
-        self._lobbies = {Priority.ORDINARY: asyncio.Lock(), Priority.IDLE: asyncio.Lock()}
+        self._admissions = {Priority.ORDINARY: asyncio.Lock(), Priority.IDLE: asyncio.Lock()}
         """Each lets one request at a time into the queue for turns."""
 
     @property
@@ -53,7 +53,7 @@ class Gate:
     async def take_turn(self, cost_s: float, weight: float) -> None:
         """The next request follows no sooner than `cost_s` later."""
         level = _priority.get()
-        async with self._lobbies.get(level, nullcontext()):
+        async with self._admissions.get(level, nullcontext()):
             while wait_s := await self._try_turn(cost_s, weight, level):
                 await asyncio.sleep(wait_s)
 
