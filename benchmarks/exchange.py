@@ -31,8 +31,8 @@ STOPS = 3
 _PROGRAM = [sys.executable, str(Path(__file__).parents[1] / "main.py")]
 
 
-def measure(coins: int) -> str:
-    """CPU time is that of the feed's thread alone."""
+def time_load_and_poll(coins: int) -> str:
+    """A table row for loading the history and polling one bar. CPU time is the feed's thread's alone."""
     prices = random_prices(HISTORY_BARS + 1, [f"C{number}X" for number in range(coins)])
     marks: list[tuple[float, float]] = []
     stop = Event()
@@ -65,8 +65,8 @@ def measure(coins: int) -> str:
     )
 
 
-def guard(venue: str) -> str:
-    """`watch` on hourly bars, with a server that refuses whatever passes the documented limit."""
+def time_stops(venue: str) -> str:
+    """A table row for `watch` guarding stops, on a server that refuses what passes the documented limit."""
     coins = [f"C{number}X" for number in range(LISTED_COINS)]
     prices = with_funding(
         random_prices(HISTORY_BARS + 1, coins), lambda *_: 1 if venue == "hyperliquid" else 8
@@ -94,18 +94,9 @@ def guard(venue: str) -> str:
             wait_for(lambda: "Watching" in log.read_text(), timeout_s=300, every_s=0.1)
             started_s = time.monotonic() - began
             for coin in coins[:STOPS]:
-                legs = [
-                    "--leg",
-                    f"{coin}:1",
-                    "--leg",
-                    f"{coins[-1]}:-1",
-                    "--stop-z",
-                    "off",
-                    "--stop-loss",
-                    "1",
-                ]
+                terms = f"--leg {coin}:1 --leg {coins[-1]}:-1 --stop-z off --stop-loss 1".split()
                 subprocess.run(
-                    [*_PROGRAM, "positions", "add", *legs, *market], check=True, capture_output=True
+                    [*_PROGRAM, "positions", "add", *terms, *market], check=True, capture_output=True
                 )
             # Hyperliquid's allowance may be used up, and the new coins must have loaded.
             time.sleep(70 if venue == "hyperliquid" else IDLE_S)
@@ -137,11 +128,11 @@ def main() -> None:
     print(f"| Venue | Start | Throttled | Stop to webhook | Alerts for {STOPS} stops | CPU between closes |")
     print("|---|---|---|---|---|---|")
     for venue in venues:
-        print(guard(venue), flush=True)
+        print(time_stops(venue), flush=True)
     print(f"\n| Coins | Load {HISTORY_BARS:,} bars | CPU | Poll | CPU, with {IDLE_S} s of waiting |")
     print("|---|---|---|---|---|")
     for coins in (30, 300):
-        print(measure(coins), flush=True)
+        print(time_load_and_poll(coins), flush=True)
 
 
 if __name__ == "__main__":

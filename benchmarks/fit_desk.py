@@ -50,7 +50,7 @@ def fit_logistic(names: tuple[str, ...], inputs: Floats, outcomes: pd.Series, qu
 
 
 def trade_records(cases: pd.DataFrame) -> tuple[TradeRecord, ...]:
-    """Cases of one fortnight overlap, so each fortnight counts as one draw in the error."""
+    """The mean result by status and z-score. Cases overlap, so each fortnight is one draw in its error."""
     records = []
     for least, most in pairwise(_Z_BANDS):
         for tradeable in (False, True):
@@ -66,8 +66,11 @@ def trade_records(cases: pd.DataFrame) -> tuple[TradeRecord, ...]:
     return tuple(records)
 
 
-def fit_risk(panels: list[Prices]) -> RiskRule:
-    """A quantile of a loss's log is the log of its quantile, so gains need only lie below the fit."""
+def fit_value_at_risk(panels: list[Prices]) -> RiskRule:
+    """Fit a quantile regression to the log losses of random books.
+
+    A quantile of a loss's log is the log of its quantile, so gains need only lie below the fit.
+    """
     parts = []
     for prices in panels:
         moves = held_moves(clean_prices(prices))
@@ -103,7 +106,7 @@ def main(folder: str) -> None:
         odds=fit_logistic(ODDS_INPUTS, cases[list(ODDS_INPUTS)].to_numpy(), cases.ending, quadratic=True),
         holding=fit_logistic(HOLDING_INPUTS, holding_inputs(dict(pairs)), pairs.holds, quadratic=False),
         records=trade_records(pd.concat(stretched[_HOURLY])),
-        risk=fit_risk(panels),
+        risk=fit_value_at_risk(panels),
     )
     FITTED_FILE.write_bytes(msgspec.json.format(msgspec.json.encode(fit), indent=1) + b"\n")
 

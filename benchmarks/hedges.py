@@ -49,7 +49,7 @@ def cpu_seconds(call: Callable[[], object], repeats: int = 5) -> float:
 
 
 def race(prices: Prices) -> None:
-    """Both sides start from clean returns.
+    """Time the hedges of every asset against `Lasso`, both from clean returns.
 
     `Lasso` runs at our penalty, and at the penalty that leaves each asset three legs, told free of charge.
     """
@@ -74,15 +74,15 @@ def race(prices: Prices) -> None:
     )
 
 
+def main(path: str, first: str | None = None) -> None:
+    prices = read_panel(path)
+    if first is None:
+        race(prices)
+        return
+    for legs in (1, 3, 5):
+        whole_past, short = (variance_left(prices, int(first), legs, bars) for bars in (None, WINDOW_BARS))
+        print(f"{legs} legs leave {whole_past:.3f}, or {short:.3f} when given only {WINDOW_BARS} bars.")
+
+
 if __name__ == "__main__":
-    panel = read_panel(sys.argv[1])
-    if len(sys.argv) == 2:
-        race(panel)
-    else:
-        for leg_count in (1, 3, 5):
-            whole_past, short = (
-                variance_left(panel, int(sys.argv[2]), leg_count, n) for n in (None, WINDOW_BARS)
-            )
-            print(
-                f"{leg_count} legs leave {whole_past:.3f}, or {short:.3f} when given only {WINDOW_BARS} bars."
-            )
+    main(*sys.argv[1:])

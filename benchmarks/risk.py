@@ -20,7 +20,7 @@ _BOOKS = 200
 
 
 def judged_days(prices: Prices, first: int, books: int) -> pd.DataFrame:
-    """One row for each book and 24 bars: both estimates, the loss, and how wild the book was."""
+    """One row for each book and 24 bars: both estimates, the loss, and its relative volatility."""
     model, closes, days = RiskModel(prices), pd.DataFrame(prices.closes).ffill(), []
     for columns, values in random_books(prices, LONG_SHORT, books):
         moves = closes[columns].pct_change() @ values
@@ -30,7 +30,7 @@ def judged_days(prices: Prices, first: int, books: int) -> pd.DataFrame:
             "ours": track.value_at_risk,
             "normal": moves.rolling(WINDOW_BARS).std() * ndtri(1 - TAIL) * RISK_BARS**0.5,
             "loss": -closes[columns].pct_change(RISK_BARS).shift(-RISK_BARS) @ values,
-            "wildness": recent / long_run,
+            "volatility": recent / long_run,
         }
         days.append(pd.DataFrame(figures)[first::RISK_BARS])
     return pd.concat(days, ignore_index=True).dropna()
@@ -43,12 +43,13 @@ def pinball(days: pd.DataFrame, estimate: str) -> float:
 
 def main(path: str, first: str = "0") -> None:
     days = judged_days(read_panel(path), int(first), _BOOKS)
-    calm, wild = days.wildness.quantile([0.2, 0.8])
+    low, high = days.volatility.quantile([0.2, 0.8])
+    calm, wild = days.volatility < low, days.volatility > high
     for name in ("normal", "ours"):
         passed = days.loss > days[name]
         print(
-            f"{name}: passed {passed.mean():.1%} of {len(days):,}, {passed[days.wildness > wild].mean():.1%} "
-            f"when wild and {passed[days.wildness < calm].mean():.1%} when calm; "
+            f"{name}: passed {passed.mean():.1%} of {len(days):,}, {passed[wild].mean():.1%} when wild and "
+            f"{passed[calm].mean():.1%} when calm; "
             f"pinball loss {pinball(days, name) / pinball(days, 'normal'):.3f}."
         )
 

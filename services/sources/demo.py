@@ -45,7 +45,7 @@ _LEVEL_MEMORY = 1 - 2e-5  # Keeps prices readable after weeks of play, yet looks
 
 _SECTOR_OF = np.repeat(np.arange(len(_SECTORS)), [len(sector) for sector in _SECTORS])
 _LEADERS, _FOLLOWERS = np.array([[ASSETS.index(name) for name in pair] for pair in PAIRS]).T
-_VICTIMS = np.random.default_rng(_SEED).permutation(
+_SCRIPTED_ASSETS = np.random.default_rng(_SEED).permutation(
     np.setdiff1d(np.arange(len(ASSETS)), [_LEADERS, _FOLLOWERS])
 )
 
@@ -61,15 +61,17 @@ class Scenario(StrEnum):
 
 
 _SCRIPT = (
-    *(
-        Scenario.RUN_AWAY,
-        Scenario.DECOUPLE,
-        Scenario.CHANGE_SECTOR,
-        Scenario.FREEZE,
-        Scenario.NOISE,
-        Scenario.DECOUPLE,
-    ),
-    *(Scenario.CRASH, Scenario.CHANGE_SECTOR, Scenario.RUN_AWAY, Scenario.NOISE, Scenario.HALT),
+    Scenario.RUN_AWAY,
+    Scenario.DECOUPLE,
+    Scenario.CHANGE_SECTOR,
+    Scenario.FREEZE,
+    Scenario.NOISE,
+    Scenario.DECOUPLE,
+    Scenario.CRASH,
+    Scenario.CHANGE_SECTOR,
+    Scenario.RUN_AWAY,
+    Scenario.NOISE,
+    Scenario.HALT,
 )
 
 
@@ -82,11 +84,11 @@ class ScriptedEvent:
 
 
 def scripted(episode: int) -> ScriptedEvent | None:
-    """The plainest break is the first to play, so that the window has news within seconds."""
+    """An episode's event. The plainest break plays first, so that the window has news within seconds."""
     if episode < _CALM_EPISODES:
         return None
     scenario = _SCRIPT[(episode - PAST_EPISODES) % len(_SCRIPT)]
-    asset = ASSETS[_VICTIMS[episode % len(_VICTIMS)]]
+    asset = ASSETS[_SCRIPTED_ASSETS[episode % len(_SCRIPTED_ASSETS)]]
     return ScriptedEvent(scenario, asset, START_MS + episode * EPISODE_BARS * INTERVAL_MS)
 
 
@@ -107,7 +109,7 @@ def episodes() -> Iterator[Prices]:
         yield Prices(START_MS + bars * INTERVAL_MS, ASSETS, market.closes(scripted(episode)), INTERVAL_MS)
 
 
-class _Fading:
+class _Autoregression:
     """Sums of shocks that fade by `memory` each bar, carried from one episode to the next."""
 
     def __init__(self, size: int, memory: float) -> None:
@@ -126,16 +128,16 @@ class _Simulation:
         self._random = np.random.default_rng(_SEED)
         self._first_closes = 10 ** self._random.uniform(0, 3, len(ASSETS))
         self._betas = self._random.uniform(0.8, 1.3, len(ASSETS))
-        self._volatility = _Fading(1 + len(_SECTORS) + len(ASSETS), _VOLATILITY_MEMORY)
-        self._spreads = _Fading(len(PAIRS), _SPREAD_MEMORY)
-        self._levels = _Fading(len(ASSETS), _LEVEL_MEMORY)
+        self._volatility = _Autoregression(1 + len(_SECTORS) + len(ASSETS), _VOLATILITY_MEMORY)
+        self._spreads = _Autoregression(len(PAIRS), _SPREAD_MEMORY)
+        self._levels = _Autoregression(len(ASSETS), _LEVEL_MEMORY)
 
     def closes(self, event: ScriptedEvent | None) -> Floats:
         market, sectors, own = np.split(self._shocks(), [1, 1 + len(_SECTORS)], axis=1)
         factors = _MARKET_SIZE * market + _SECTOR_SIZE * sectors
         returns = self._betas * factors[:, _SECTOR_OF] + _OWN_SIZE * own
         if event:
-            self._bend_returns(event, returns, factors, own)
+            self._apply_scenario(event, returns, factors, own)
         levels = self._levels.path(returns)
         levels[:, _FOLLOWERS] = levels[:, _LEADERS] + self._spreads.path(_SPREAD_SIZE * own[:, _FOLLOWERS])
         closes = self._first_closes * np.exp(levels)
@@ -153,18 +155,18 @@ class _Simulation:
         )
         return np.exp(self._volatility.path(wander)) * self._random.standard_t(_TAIL_DEGREES, shape)
 
-    def _bend_returns(self, event: ScriptedEvent, returns: Floats, factors: Floats, own: Floats) -> None:
+    def _apply_scenario(self, event: ScriptedEvent, returns: Floats, factors: Floats, own: Floats) -> None:
         column = ASSETS.index(event.asset)
-        bent, own_part = returns[:_BREAK_BARS, column], _OWN_SIZE * own[:_BREAK_BARS, column]
+        changed, own_part = returns[:_BREAK_BARS, column], _OWN_SIZE * own[:_BREAK_BARS, column]
         match event.scenario:
             case Scenario.RUN_AWAY:
                 surge = 0.05 * self._random.choice([-1, 1]) * 0.85 ** np.arange(_BREAK_BARS)
-                bent[:] = surge + 3 * own_part
+                changed[:] = surge + 3 * own_part
             case Scenario.DECOUPLE:
-                bent[:] = self._random.permutation(bent)
+                changed[:] = self._random.permutation(changed)
             case Scenario.CHANGE_SECTOR:
-                bent[:] = self._betas[column] * factors[:_BREAK_BARS, _SECTOR_OF[column] - 1] + own_part
+                changed[:] = self._betas[column] * factors[:_BREAK_BARS, _SECTOR_OF[column] - 1] + own_part
             case Scenario.NOISE:
-                bent += 3 * own_part
+                changed += 3 * own_part
             case Scenario.CRASH:
                 returns[:_CRASH_BARS] -= 0.07 * self._betas

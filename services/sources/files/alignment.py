@@ -16,7 +16,7 @@ _LAG_BARS = 500
 def by_trading_date(assets: list[list[Series]], note: Note) -> list[list[Series]]:
     """Daily and longer bars, each at midnight UTC of its local date."""
     first, hours = assets[0][0], np.unique(assets[0][0].times % DAY_MS)
-    for other in [parts[0] for parts in assets if not np.isin(parts[0].times % DAY_MS, hours).any()][:1]:
+    if other := next((each for each, *_ in assets if not np.isin(each.times % DAY_MS, hours).any()), None):
         note(
             f"Bars are joined by their local dates. {first.asset} and {other.asset} keep different hours, so "
             "their closes differ in time, and their link may look weaker than it is."
@@ -64,14 +64,15 @@ def note_lags(prices: Prices, note: Note) -> None:
 
 
 def _dated(series: Series, note: Note) -> Series:
+    """The series with each bar at midnight UTC of its local date, and one row for each date."""
     # A day from midnight UTC is that date, in whichever zone it is written.
     utc = not (series.times % DAY_MS).any()
     offsets_ms = 0 if utc or series.offsets_ms is None else series.offsets_ms.astype(np.int64)
     days, clock_ms = np.divmod(series.times + offsets_ms, DAY_MS)
     # Written in UTC, an eastern midnight is the evening before: Sundays, or London's summer, give it away.
     later = days + (clock_ms >= 11 * HOUR_MS)
-    on_weekends = np.count_nonzero(~np.is_busday(np.stack([days, later]).view("datetime64[D]")), axis=1)
-    if on_weekends[0] > 2 * on_weekends[1] or set(np.unique(clock_ms)) == {0, 23 * HOUR_MS}:
+    weekends, later_weekends = (np.sum(~np.is_busday(each.view("datetime64[D]"))) for each in (days, later))
+    if weekends > 2 * later_weekends or set(np.unique(clock_ms)) == {0, 23 * HOUR_MS}:
         days = later
     if len(again := np.flatnonzero(np.diff(days) == 0) + 1):
         note(f"{series}: left out {len(again):,} second row(s) of a day, from {iso(series.times[again[0]])}.")

@@ -21,6 +21,7 @@ _BLOCK_BYTES = 1 << 22
 
 
 def delimited_grid(text: str) -> Grid | None:
+    """The table in `text`, split at the first of `SEPARATORS` that gives rows of data. None without any."""
     records = [record[0] for record in islice(_RECORD.finditer(text), MAX_HEAD_ROWS + SAMPLE_ROWS)]
     clean = tidy if re.search(r"[^#-~ \t\r\n]", head := "".join(records)) else str.strip  # For speed alone.
     for separator in SEPARATORS:
@@ -42,7 +43,7 @@ def split_rows(text: str, separator: str, strict: bool = False) -> Iterator[list
 
 
 def unwrapped(text: str) -> str:
-    """A spreadsheet that expected another separator took each line for one cell, and saved it in quotes."""
+    """Take off the quotes that a spreadsheet put around whole lines, when it expected another separator."""
     if not all(len(row) < 2 for row in islice(split_rows(text, ","), MAX_HEAD_ROWS)) or '"' not in text[:999]:
         return text
     return "\n".join("".join(row) for row in split_rows(text, ","))
@@ -67,6 +68,7 @@ def _grid(text: str, separator: str, top: list[list[str]], start: int) -> Grid:
 
 
 def _load_even(body: bytes, separator: str, width: int, columns: Sequence[int]) -> pa.Table:
+    """Read columns as text with Arrow, which is fast but needs `width` cells in every row."""
     names, threads = list(map(str, range(width))), len(body) > _BLOCK_BYTES
     return pyarrow.csv.read_csv(
         pa.py_buffer(body),
@@ -85,6 +87,7 @@ def _load_even(body: bytes, separator: str, width: int, columns: Sequence[int]) 
 def _load_ragged(
     body: str, separator: str, width: int, columns: Sequence[int], first_row: int
 ) -> list[pa.ChunkedArray]:
+    """Read columns as text with the csv module, which takes short rows and stray quotation marks."""
     rows = enumerate(split_rows(body, separator, strict=True), first_row)
     chunks: list[list[pa.Array]] = [[] for _ in columns]
     while batch := list(islice(rows, 1 + 1_000_000 // width)):

@@ -68,7 +68,7 @@ def read_bytes(path: str | PurePath, limit: int) -> bytes:
 
 
 def _matches(text: str) -> list[Path]:
-    """Windows leaves wildcards and ~ to the program."""
+    """The paths that `text` names, with ~ and wildcards expanded: Windows leaves that to the program."""
     path = Path(os.path.expanduser(text))  # noqa: PTH111  Path's own raises for "~name.csv"
     if text and os.path.exists(path):  # noqa: PTH110  Path's own raises where access is denied
         return [path]
@@ -101,7 +101,7 @@ def _readable(paths: Iterator[PurePath], place: PurePath, note: Note) -> list[Pu
 
 
 def _hidden(name: str) -> bool:
-    """A leading dot also begins index symbols, such as .SPX.csv."""
+    """Whether it is a hidden or a lock file. An index symbol such as .SPX.csv is neither."""
     return name.startswith("~$") or (name.startswith(".") and not name[1:3].isupper()) or name == ".DS_Store"
 
 
@@ -123,7 +123,7 @@ def _unpack(entry: FoundFile, data: bytes, note: Note, nesting: int) -> Iterator
 
 
 def _inflate(stream: IO[bytes]) -> bytes:
-    """A large stream is measured first, by seeking, so that one past the limit never fills the memory."""
+    """Read a packed stream. A large one is measured first, so that it never fills the memory."""
     start = stream.read(min(_TRUSTED_BYTES, MAX_FILE_BYTES))
     if not stream.read(1):
         return start

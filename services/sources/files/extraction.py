@@ -42,11 +42,11 @@ class LoadedTable:
         self.mark = source.decimal or find_mark(sample, texts, grid.separator)
 
     def series(self, funding: bool) -> Iterator[Series]:
-        """An asset's name is empty where only the file's tells it."""
+        """Each asset's closes, or its `funding` rates. Its name is empty where only the file's tells it."""
         ms, offsets_ms = read_stamps(self.cells[self.layout.time.index], self.source.day_first)
         ms += read_clock(self.cells[self.layout.clock.index]) if self.layout.clock else 0
         rows = self._timed_rows(ms)
-        names, owners = self._owners(rows, ms[rows])
+        names, owners = self._assets_of_rows(rows, ms[rows])
         ms, offsets_ms = in_zone(Stamps(ms[rows], offsets_ms[rows]), self.source.timezone, owners)
         times = opening_times(ms.astype(np.int64), self.layout.time.role is Role.CLOSE_TIME and not funding)
         # Rows of one asset and time keep their order.
@@ -65,7 +65,7 @@ class LoadedTable:
                     self.note(f"left out {series.asset}, which has no prices.")
 
     def _timed_rows(self, ms: Floats) -> Ints:
-        """Blank rows, remarks and a closing total may lack a time. Prices among the data may not."""
+        """The rows that have a time. Remarks and a closing total may lack one, but other prices may not."""
         rows, untimed = np.flatnonzero(~np.isnan(ms)), np.flatnonzero(np.isnan(ms))
         priced = np.zeros(len(untimed), bool)
         for close in self.layout.closes if len(untimed) else ():
@@ -79,7 +79,7 @@ class LoadedTable:
             self.note(f"left out row {self.grid.first_row + row}, which has no time.")
         return rows
 
-    def _owners(self, rows: Ints, times: Floats) -> tuple[list[str], Ints]:
+    def _assets_of_rows(self, rows: Ints, times: Floats) -> tuple[list[str], Ints]:
         """The assets of a long table, and which of them each row belongs to."""
         for label in self.layout.labels:
             names, owners = _distinct(self.cells[label.index], rows)
@@ -94,7 +94,7 @@ class LoadedTable:
         return [""], np.zeros(len(rows), np.uint8)
 
     def _numbers(self, column: SampledColumn, rows: Ints, scaled: bool = False) -> Floats:
-        """A column of remarks among the assets counts as empty."""
+        """A column's numbers. Other text is refused, unless an asset's whole column is remarks."""
         cells = self.cells[column.index]
         values, strange = to_numbers(cells, self.mark, scaled)
         if not strange.any() or not len(wrong := rows[strange[rows]]):
@@ -107,6 +107,7 @@ class LoadedTable:
         return values.take(rows)
 
     def _prices(self, column: SampledColumn, rows: Ints) -> Floats:
+        """A column's closes, with NaN and a note for those that are not above zero."""
         values, name = self._numbers(column, rows), column.asset or column.name or "the close"
         # A European spreadsheet takes 7200.174316 for seven billion, and saves 7.200.174.316.
         doubtful = self.mark == "," and not (self.source.decimal or self.layout.labels)
@@ -130,7 +131,7 @@ class LoadedTable:
         return rates
 
     def _volumes(self, column: SampledColumn | None, rows: Ints) -> Floats | None:
-        """What cannot be read is unknown: it is no reason to refuse the prices."""
+        """A column's volumes, NaN where unreadable: that is no reason to refuse the prices."""
         if column is None:
             return None
         volumes = to_numbers(self.cells[column.index], self.mark, scaled=True)[0].take(rows)

@@ -26,7 +26,7 @@ _MAX_SHEET_CELLS = 20_000_000
 
 
 def read_grids(data: bytes, encoding: str | None, note: Note) -> list[Grid]:
-    """At least one."""
+    """The tables in a file: at least one, or else it raises `NoTable`."""
     if data.startswith(b"PAR1"):
         return [_parquet_grid(data)]
     if data.startswith(b"ARROW1"):

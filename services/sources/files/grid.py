@@ -21,11 +21,11 @@ Rows = Sequence[Sequence[Any]]
 
 
 class NoTable(UserError):
-    """The file may be there for another purpose."""
+    """A file holds no table of prices, and may be there for another purpose."""
 
 
 class NoPrices(NoTable):
-    """Leaving this file out loses nothing."""
+    """A file is empty or has only a header, so leaving it out loses nothing."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def find_start(rows: list[list[str]]) -> int | None:
 
 
 def is_comment(row: list[str]) -> bool:
-    """A spreadsheet's errors, such as #N/A and ####, begin like one."""
+    """Whether it begins with # and holds no number, unlike a row that begins with #N/A or ####."""
     return bool(row) and row[0].startswith("#") and not any(map(is_number, row))
 
 

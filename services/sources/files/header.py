@@ -35,7 +35,7 @@ class SampledColumn:
 
     @cached_property
     def holds_numbers(self) -> bool:
-        """Also true while a late listing's column is still empty."""
+        """Whether its first cells are numbers, or all empty as before a late listing."""
         return not self.filled or self.mostly(is_number)
 
     @cached_property
@@ -46,6 +46,7 @@ class SampledColumn:
         return SampledColumn(self.index, self.name, self.cells, asset, field)
 
     def mostly(self, test: Callable[[str], bool]) -> bool:
+        """Whether most of its first few filled cells pass the test."""
         some = [cell for cell in self.filled[:8] if test is is_number or any(map(str.isdigit, cell))][:5]
         return 2 * sum(map(test, some)) > len(some)
 
@@ -84,14 +85,15 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _names_and_groups(head: list[list[str]], width: int) -> tuple[list[str], list[str]]:
-    names = max(reversed(head), key=lambda row: _merit(row, width))
+    """The columns' names, and their assets where a second row of the header gives them."""
+    names = max(reversed(head), key=lambda row: _header_rank(row, width))
     for row in head[head.index(names) :]:
         if any("." in cell and is_number(cell) for cell in row):
             raise UserError(f"The row that begins with {row[0]!r} has prices, but no time that can be read.")
     others = [row for row in head if row is not names]
     labelled = [row for row in others if Role.SYMBOL in (role_of(row[0]), role_of(row[:width][-1]))]
     labelled = [row for row in labelled if sum(map(bool, row)) > 2 or row[0].casefold() == "ticker"]
-    roles = [role_of(name) for name in _spread(names)[1:width]]
+    roles = [role_of(name) for name in _filled_rightwards(names)[1:width]]
     filled = list(filter(None, names))
     if labelled and set(roles) & set(CLOSES):
         groups = labelled[0]
@@ -104,18 +106,19 @@ def _names_and_groups(head: list[list[str]], width: int) -> tuple[list[str], lis
     names[:] = [timing.get(index, name) for index, name in enumerate(names)]
     # Of two levels, the upper one may stand in merged cells.
     if head.index(groups) < head.index(names):
-        return names, _spread(groups + [""] * (width - len(groups)))
-    return _spread(names), groups
+        return names, _filled_rightwards(groups + [""] * (width - len(groups)))
+    return _filled_rightwards(names), groups
 
 
-def _merit(row: list[str], width: int) -> tuple[bool, bool, int]:
-    """Names beat titles and units by their roles, and then by how many differ."""
+def _header_rank(row: list[str], width: int) -> tuple[bool, bool, int]:
+    """Rank a row as the header: by naming a close, then a time, and then by how many names differ."""
     roles = {role_of(cell) for cell in row}
     fills = 2 * len(row) > width and sum(map(bool, row)) > 1
     has_close = bool({role_of(cell) for cell in row[1:]} & set(CLOSES)) or Role.CLOSE in roles
     return fills and has_close, fills and bool(roles & set(TIMES)), len(set(row) - {""})
 
 
-def _spread(row: list[str]) -> list[str]:
+def _filled_rightwards(row: list[str]) -> list[str]:
+    """Each empty cell takes the name on its left, as under a merged cell."""
     last = ""
     return [last := cell or last for cell in row]

@@ -31,7 +31,7 @@ class ColumnRoles:
 
 
 def find_layouts(columns: Columns, price_column: str | None, note: Note) -> list[ColumnRoles]:
-    """Several where tables stand side by side, each with its own dates."""
+    """The roles of a table's columns: one set, or several where tables with their own dates stand abreast."""
     starts = [each.index for each in columns if each.holds_dates and not each.holds_numbers]
     alike = len({name_key(columns[start].name).rstrip("0123456789") for start in starts}) == 1
     apart = all(right > left + 1 for left, right in pairwise(starts))
@@ -42,9 +42,9 @@ def find_layouts(columns: Columns, price_column: str | None, note: Note) -> list
 def _layout(columns: Columns, price_column: str | None, note: Note) -> ColumnRoles:
     # In a table of closes alone, TIME and CODE are symbols.
     fields = any(each.role in CLOSES for each in columns)
-    times = _time_columns(columns)
-    clock = _clock_column(columns, times[0], fields)
-    rest = [each for each in columns if each not in (*times, clock)]
+    time, *other_times = _time_columns(columns)
+    clock = _clock_column(columns, time, fields)
+    rest = [each for each in columns if each not in (time, *other_times, clock)]
     labels = [
         each
         for role in (Role.SYMBOL, Role.NAME, None)
@@ -53,16 +53,18 @@ def _layout(columns: Columns, price_column: str | None, note: Note) -> ColumnRol
     ]
     long = any(each.role for each in labels)
     rest = _with_fields([each for each in rest if not (each.role and each in labels)], long)
-    closes = _chosen(rest, price_column) if price_column else _closes(rest, long, times[0].name, note)
+    closes = _chosen(rest, price_column) if price_column else _closes(rest, long, time.name, note)
     if len(closes) > 1 or closes[0].asset not in ("", closes[0].name):
         labels = []
     # Sites that give a market cap count volume in money.
     counted = [] if any(each.role is Role.MARKET_CAP for each in rest) else rest
     volumes = {each.asset: each for each in reversed(counted) if each.role is Role.VOLUME}
-    return ColumnRoles(times[0], clock, closes, volumes, labels[:3])
+    return ColumnRoles(time, clock, closes, volumes, labels[:3])
 
 
 def _time_columns(columns: Columns) -> Columns:
+    """The columns that hold times, the best first."""
+
     def rank(column: SampledColumn) -> tuple[bool, int, int, bool]:
         by_name = {Role.OPEN_TIME: 0, Role.TIME: 1, Role.CLOSE_TIME: 3}.get(column.role or Role.OTHER, 2)
         rounded = column.mostly(lambda cell: bool(re.fullmatch(r"\d[.,]?\d{0,5}(E\+\d+|0{7,})", cell)))
@@ -81,6 +83,7 @@ def _time_columns(columns: Columns) -> Columns:
 
 
 def _clock_column(columns: Columns, dates: SampledColumn, fields: bool) -> SampledColumn | None:
+    """The column with the time of day, where `dates` lacks it."""
     if dates.mostly(is_epoch) or any(":" in cell and "00:00:00" not in cell for cell in dates.filled):
         return None
     for column in columns:
@@ -113,6 +116,7 @@ def _with_fields(columns: Columns, long: bool) -> Columns:
 
 
 def _fields_by_place(numbers: Columns) -> dict[int, str]:
+    """The close and the volume among unnamed columns, by index, from where a candle's high and low stand."""
     values = sample_values(numbers[:5])
     for high, low, close in _CANDLE_ORDERS if len(numbers) >= 4 else ():
         if is_range(values[:, [high, low, *range(4)]]):
@@ -123,6 +127,7 @@ def _fields_by_place(numbers: Columns) -> dict[int, str]:
 
 
 def _chosen(columns: Columns, wanted: str) -> Columns:
+    """The columns that --price-column names, by name or by number."""
     key = name_key(wanted)
     found = [each for each in columns if key and key in (name_key(each.name), name_key(each.field))]
     found = found or [each for each in columns if str(each.index + 1) == wanted]
@@ -146,13 +151,13 @@ def _assets(columns: Columns, numbers: Columns, note: Note) -> Columns:
     """Each column is an asset, and named after it, unless its numbers or its name say otherwise."""
     if has_candles(values := sample_values(numbers)):
         raise _no_plain_close(numbers)
-    leaping = list(compress(numbers, move_like_volumes(values)))
+    volume_like = list(compress(numbers, move_like_volumes(values)))
     assets = []
     for each in columns if numbers[1:] else numbers:
         # In capitals, INDEX and VOL are symbols, unless the column counts its rows.
         counts = each.cells[:3] in (["0", "1", "2"], ["1", "2", "3"])
         symbol = each.name.isupper() and "VOLUME" not in each.name and not counts
-        if each in leaping:
+        if each in volume_like:
             note(f"left out column {each.name or each.index + 1}, which moves like a volume.")
         elif each.name and (symbol or each.role not in (*NO_PRICES, Role.TIME)):
             assets.append(each.named(each.name, ""))
@@ -186,7 +191,7 @@ def _names_fields(numbers: Columns, time_name: str) -> bool:
 
 
 def _close(fields: Columns) -> SampledColumn:
-    """Of one asset. Without a name for it, the close is the only column that could be a price."""
+    """The close among one asset's columns: the best named, or else the only one that could be a price."""
     ranks = {each: (not each.filled, CLOSES.index(each.role)) for each in fields if each.role in CLOSES}
     best = [each for each in ranks if ranks[each] == min(ranks.values())]
     best = best or [each for each in fields if each.role not in NO_PRICES]

@@ -17,13 +17,14 @@ _LONG_ENOUGH = 12
 
 
 def without_repeats(series: Series, note: Note) -> Series:
-    """Where a few times have two prices, the later row is the revision. Many mean something else."""
+    """Keep the later of two rows for one time, as a revision. Refuse a series in which many disagree."""
     repeats = np.flatnonzero(series.times[1:] == series.times[:-1])
     if not len(repeats):
         return series
     # A spreadsheet keeps ten digits or so, which makes no other price.
     clashes = repeats[~np.isclose(series.values[repeats], series.values[repeats + 1], rtol=1e-9, atol=0)]
-    for row in clashes[:1]:
+    if len(clashes):
+        row = clashes[0]
         first, second = series.values[row : row + 2]
         fact = f"{series} has two prices at {iso(series.times[row])}: {first} and {second}"
         if len(clashes) > len(series.times) / 100:
@@ -52,7 +53,7 @@ def join(parts: list[Series], note: Note) -> Series:
 
 
 def merge(assets: list[list[Series]], note: Note) -> Prices:
-    """Each asset has series without repeats."""
+    """Join each asset's series, which have no repeats, into one table on common times."""
     interval_ms = _common_interval([part for parts in assets for part in parts], note)
     if interval_ms >= DAY_MS:
         assets = by_trading_date(assets, note)
@@ -77,20 +78,20 @@ def merge(assets: list[list[Series]], note: Note) -> Prices:
 
 
 def _common_interval(parts: list[Series], note: Note) -> int:
-    """The shortest that any series keeps to. Very short ones count only where there are no others."""
-    telling = [part for part in parts if len(part.times) > _ENOUGH_STEPS] or parts
-    steps = {step: part for part in telling if (step := usual_step(part.times))}
+    """The shortest interval that any series keeps to. Very short series count only if all are."""
+    long_enough = [part for part in parts if len(part.times) > _ENOUGH_STEPS] or parts
+    steps = {step: part for part in long_enough if (step := usual_step(part.times))}
     if not steps:
         if step := usual_step(np.unique([part.times[0] for part in parts])):
             return step  # A file for each bar.
         raise UserError(f"There is only one bar, at {iso(parts[0].times[0])}. Prices over time are needed.")
-    interval_ms, model = min(steps), steps[min(steps)]
+    interval_ms, finest = min(steps), steps[min(steps)]
     for part in parts:
         if bars := other_interval(part.times, interval_ms):
-            others = "its other bars are" if part is model else f"those of {model} are"
+            others = "its other bars are" if part is finest else f"those of {finest} are"
             fact = f"{part} has {bars}, but {others} {interval_name(interval_ms)}."
             # Within one table, a coin that hardly trades can look like this by chance.
-            if part.file != model.file or len(part.times) > _LONG_ENOUGH:
+            if part.file != finest.file or len(part.times) > _LONG_ENOUGH:
                 raise UserError(f"{fact} Use prices of one interval.")
             note(f"{fact} The bars between count as missing.")
     return interval_ms

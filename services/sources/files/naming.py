@@ -25,7 +25,10 @@ _FULL_DATE = r"(?:19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d\d*"
 
 
 def asset_name(path: PurePath, times: Ints) -> str:
-    """Numbers go only where they are this data's own years or interval, so that 7203 and SPX_500 stay."""
+    """The file's name less its dates, its interval and words such as "history", or else its folder's.
+
+    Numbers go only where they are this data's own years or interval, so that 7203 and SPX_500 stay.
+    """
     if asset := _partition(path):
         return asset
     stem = tidy(path.stem if path.suffix.lower() in SUFFIXES else path.name)
@@ -44,7 +47,7 @@ def asset_name(path: PurePath, times: Ints) -> str:
 
 
 def _partition(path: PurePath) -> str:
-    """A partitioned table keeps its symbol column in folder names, such as ticker=AAPL."""
+    """The symbol in a partitioned table's folder name, such as ticker=AAPL. Empty if there is none."""
     for folder in reversed(path.parent.parts):
         column, _, value = folder.partition("=")
         if value and role_of(column) in (Role.SYMBOL, Role.NAME):

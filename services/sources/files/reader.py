@@ -31,7 +31,10 @@ _MAX_NOTES = 20
 
 
 def read_files(source: FileSource, progress: Progress | None = None, note: Note = log.warning) -> Prices:
-    """`progress` may raise to cancel. At the end, `note` gets a sentence for each thing left out."""
+    """Read all of a source's files into one table.
+
+    `progress` may raise to cancel. At the end, `note` gets a sentence for each thing left out.
+    """
     skip_pandas()
     notes: list[str] = []
     entries = list_files(source.paths, notes.append)
@@ -64,7 +67,7 @@ def read_files(source: FileSource, progress: Progress | None = None, note: Note 
 
 
 def _file_series(entry: FoundFile, source: FileSource, note: Note) -> Iterator[tuple[Series, bool]]:
-    """Each with whether it is funding. Errors and notes gain the name of the file."""
+    """A file's series, each with whether it is funding. Errors and notes gain the name of the file."""
     place = entry.path
     try:
         for member, data in open_file(entry, note):

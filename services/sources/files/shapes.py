@@ -26,10 +26,12 @@ def has_candles(values: Floats) -> bool:
 def move_like_volumes(values: Floats) -> Mask:
     """The columns that leap from row to row and yet go nowhere, beside others that move far less."""
     logs = [np.log(column[(column > 0) & np.isfinite(column)]) for column in values.T]
-    leaps = np.array([np.median(np.abs(np.diff(each))) if len(each) >= _FEWEST_ROWS else 0 for each in logs])
-    wild = np.array([leap > 0.12 and each.std() < 2.5 * leap for each, leap in zip(logs, leaps, strict=True)])
-    others = leaps[~wild & (leaps > 0)]
-    return wild & (leaps > 8 * np.median(others) if len(others) else False)
+    steps = np.array([np.median(np.abs(np.diff(each))) if len(each) >= _FEWEST_ROWS else 0 for each in logs])
+    jumpy = np.array(
+        [step > 0.12 and each.std() < 2.5 * step for each, step in zip(logs, steps, strict=True)]
+    )
+    others = steps[~jumpy & (steps > 0)]
+    return jumpy & (steps > 8 * np.median(others) if len(others) else False)
 
 
 def _is_candle(rows: Floats) -> bool:

@@ -37,7 +37,7 @@ def other_interval(times: Ints, interval_ms: int) -> str:
 
 
 def opening_times(times: Ints, at_close: bool) -> Ints:
-    """A bar stamped with its end, such as 23:59:59.999, is named by its opening like any other."""
+    """The bars' opening times, also where they are stamped with their end, such as 23:59:59.999."""
     if not len(times) or not (at_close or (times[:100] % SECOND_MS == SECOND_MS - 1).all()):
         return times
     ends = -(-times // SECOND_MS) * SECOND_MS
@@ -68,7 +68,7 @@ def _rare(values: Ints, share: float) -> Mask:
 
 
 def _steps(times: Ints) -> Ints:
-    """With the hour that summer time adds or takes, and the lengths of months, evened out."""
+    """The steps between times, with the hour that summer time shifts and the lengths of months evened out."""
     steps = np.diff(times)
     long = np.flatnonzero(steps >= DAY_MS - HOUR_MS)
     days = (steps[long] + DAY_MS // 2) // DAY_MS

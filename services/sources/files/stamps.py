@@ -54,7 +54,7 @@ def is_date(cell: str) -> bool:
 
 
 def is_epoch(cell: str) -> bool:
-    """Large prices and volumes pass too."""
+    """Whether it could count seconds or less since 1970. Large prices and volumes pass too."""
     return _size(cell) >= _FIRST_EPOCH_S or bool(re.fullmatch(_GROUPED, cell))
 
 
@@ -150,7 +150,7 @@ def _numbers(cells: pa.Array) -> Floats:
 
 
 def _from_numbers(values: Floats) -> Stamps:
-    """Each value's size tells its unit, since some vendors changed units in mid-file."""
+    """Read serials or epochs. Each value's size tells its unit, since some vendors changed it in mid-file."""
     size = np.abs(values := np.where(np.isfinite(values), values, np.nan))
     if np.nanmedian(values) < _SERIALS[1]:
         ms = np.round((values - _SERIAL_OF_1970) * DAY_MS, -3)
@@ -166,7 +166,7 @@ def _from_numbers(values: Floats) -> Stamps:
 
 
 def _date_order(texts: list[str], day_first: bool | None) -> str:
-    """Of day, month and year: that in which the most texts are dates."""
+    """The order of day, month and year, such as "dmy", in which the most texts are dates."""
     if day_first is not None:
         return "dmy" if day_first else "mdy"
     days = {order: np.array([_day(text, order) for text in texts]) for order in ("dmy", "mdy", "ymd")}
