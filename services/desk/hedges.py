@@ -76,7 +76,7 @@ class HedgeFit:
         known, closes = np.isfinite(self._returns), self._prices.closes
         size = np.sqrt(np.diag(self.covariance.matrix))
         turnover = daily_turnover(self._prices)
-        gappy = known[-FEWEST_BARS:].mean(axis=0) < _LEAST_COVERAGE * known[-FEWEST_BARS:].mean(axis=0).max()
+        gappy = _is_gappy(known[-FEWEST_BARS:])
         return {
             Unfit.NO_PRICES: (known.sum(axis=0) < FEWEST_BARS) | ~known[-MOST_BARS_BEHIND:].any(axis=0),
             Unfit.PEGGED: is_pegged(closes) | (size < _PEGGED_SIZE * _median(size)),
@@ -200,6 +200,12 @@ class HedgeFinder:
             else None
             for row, count in enumerate(bars.tolist())
         ]
+
+
+def _is_gappy(known: Mask) -> Mask:
+    """For each column of (bars, assets): whether it lacks many of the bars in which most assets trade."""
+    counts = known[2 * known.sum(axis=1) >= known.sum(axis=1).max()].sum(axis=0)
+    return np.asarray(counts < _LEAST_COVERAGE * counts.max())
 
 
 def _median(values: Floats) -> float:

@@ -50,6 +50,7 @@ class BookRisk:
     times: Ints
     track: RiskTrack
     gross: float
+    """After netting each asset across the positions."""
     net: float
     market_exposure: float
     """The value in a typical asset that would move with the market as the book does."""

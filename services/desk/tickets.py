@@ -40,6 +40,10 @@ class Odds:
     def clear_gain(self) -> bool:
         return self.similar_result > self.similar_margin
 
+    @property
+    def clear_loss(self) -> bool:
+        return self.similar_result < -self.similar_margin
+
 
 @dataclass(frozen=True)
 class Ticket:

@@ -35,7 +35,7 @@ def risks_compared(hedge: Hedge) -> dict[str, float]:
     risks = {
         "No hedge": risk.unhedged,
         f"{hedge.benchmark} alone": risk.benchmark,
-        f"Best single leg, now {hedge.single or 'none'}": risk.single,
+        f"Best leg of the time (now {hedge.single or 'none'})": risk.single,
         "This hedge": risk.hedged,
     }
     return {title: size for title, size in risks.items() if math.isfinite(size)}

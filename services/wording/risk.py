@@ -9,6 +9,8 @@ from services.wording.numbers import rough_money
 if TYPE_CHECKING:
     from services.desk.risk import BookRisk
 
+_NEGLIGIBLE = 1e-6
+
 
 def risk_headline(risk: "BookRisk") -> str:
     return (
@@ -29,8 +31,12 @@ def risk_record(risk: "BookRisk") -> str:
 
 def exposure_text(risk: "BookRisk") -> str:
     side = "long" if risk.market_exposure > 0 else "short"
+    offset = (sum(position.gross for position in risk.positions) - risk.gross) / 2
+    opening = "It"
+    if offset > _NEGLIGIBLE * risk.gross:
+        opening = f"With {rough_money(offset)} of longs offset by shorts in the same assets, it"
     return (
-        f"It holds {rough_money(risk.gross)} gross and {rough_money(risk.net, True)} net, "
+        f"{opening} holds {rough_money(risk.gross)} gross and {rough_money(risk.net, True)} net, "
         f"and moves with the market like a {side} of {rough_money(abs(risk.market_exposure))}."
     )
 

@@ -18,19 +18,21 @@ def chances_text(odds: Odds) -> str:
 
 def odds_summary(odds: Odds) -> str:
     """The chances and the record in brief."""
+    record = "A clear gain" if odds.clear_gain else "A clear loss" if odds.clear_loss else "No clear gain"
     return (
         f"Target first {odds.p_target:.0%} ({rough_money(odds.at_target, True)}), "
         f"stop first {odds.p_stop:.0%} ({rough_money(odds.at_stop, True)}). "
-        f"{'A' if odds.clear_gain else 'No'} clear gain on record."
+        f"{record} on record."
     )
 
 
 def record_text(odds: Odds) -> str:
-    """Say what similar trades really earned, and whether that is clearly a gain."""
+    """Say what similar trades really earned, and whether that is clearly a gain or a loss."""
+    caution = ": clearly a loss" if odds.clear_loss else "" if odds.clear_gain else ": not clearly above zero"
     return (
         f"At this size, {odds.similar_trades:,} similar trades on hourly coins made "
         f"{rough_money(odds.similar_result, True)} ± {rough_money(odds.similar_margin)} "
-        f"on average after costs{'' if odds.clear_gain else ': not clearly above zero'}."
+        f"on average after costs{caution}."
     )
 
 

@@ -16,6 +16,7 @@ from services.sources.demo import demo_prices
 from services.sources.files.reader import read_files
 from services.sources.spec import FileSource
 from tests.local_exchange import LocalExchange
+from tests.local_exchange.watching import with_funding
 
 
 def main():
@@ -28,7 +29,9 @@ def main():
     parser.add_argument("--closed", type=int, metavar="BARS", help="bars closed at the start (default: half)")
     arguments = parser.parse_args()
     try:
-        prices = read_files(FileSource(tuple(arguments.file))) if arguments.file else demo_prices()
+        prices = (
+            read_files(FileSource(tuple(arguments.file))) if arguments.file else with_funding(demo_prices())
+        )
         prices = replace(prices, assets=tuple(asset.upper() for asset in prices.assets))
         speed = prices.interval_ms / 3000 if arguments.speed is None else arguments.speed
         closed = min(arguments.closed or len(prices) // 2, len(prices))
@@ -43,7 +46,9 @@ def main():
     with exchange, suppress(KeyboardInterrupt):
         print(f"Serving {'the file' if arguments.file else 'simulated prices'}. Watch with:")
         options = f"--interval {interval_name(prices.interval_ms)} --url {exchange.url}"
-        print(f"  lassowatch --exchange binance {options}", flush=True)
+        print(f"  lassowatch --exchange binance {options}")
+        print(f"or as perpetuals, {'with' if prices.funding else 'without'} funding:")
+        print(f"  lassowatch --exchange binance --market perp {options}", flush=True)
         exchange.closing.wait()
 
 

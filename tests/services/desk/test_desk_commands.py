@@ -127,7 +127,7 @@ def test_pair_and_pairs_give_one_status_spread_and_odds(run):
         assert (report["status"], report["tradeable"]) == (row["status"], row["tradeable"])
         names = ("z", "hedge_ratio", "spread_sd", "coint_stat", "p_target", "p_stop")
         assert [report["spread"][name] for name in names] == pytest.approx([row[name] for name in names])
-    assert "not clearly above zero" in " ".join(run("pair", row["a"], row["b"])[1].split())
+    assert "similar trades on hourly coins made" in " ".join(run("pair", row["a"], row["b"])[1].split())
 
 
 @pytest.mark.parametrize(

@@ -100,3 +100,10 @@ def test_a_days_turnover_counts_only_the_hours_in_which_an_asset_trades():
     assert daily_turnover(traded)[:2] == pytest.approx([7_000, 24_000])
     assert daily_turnover(traded[in_session])[:2] == pytest.approx([7_000, 7_000])
     assert daily_turnover(traded[-6:])[1] == pytest.approx(24_000)
+
+
+def test_one_asset_that_trades_on_holidays_does_not_make_the_others_thin():
+    def close_all_but_one(closes):
+        closes[::10, :-1] = np.nan
+
+    assert names(hedge_of(with_closes(sector_market(0), close_all_but_one))) == {"A1", "A2", "A3"}

@@ -8,6 +8,7 @@ from benchmarks.risk import judged_days, pinball
 from services.core.errors import UserError
 from services.desk.clusters import find_clusters
 from services.desk.risk import RiskModel
+from services.wording.risk import exposure_text
 from tests.pair_markets import prices_of, sector_market, walks, with_closes
 
 PAIRS = {f"A{n}/B{n}": {f"A{n}": 1000.0, f"B{n}": -1000.0} for n in range(4)}
@@ -90,3 +91,12 @@ def test_random_books_of_real_coins_pass_their_estimate_one_time_in_twenty(share
     days = judged_days(read_panel(str(shared_data / "panels" / "binance_perp_1h.parquet")), 0, 50)
     assert 0.04 < (days.loss > days.ours).mean() < 0.06
     assert pinball(days, "ours") < 0.96 * pinball(days, "normal")
+
+
+def test_a_gross_that_nets_positions_against_each_other_says_so():
+    model = RiskModel(sector_market(0))
+    offset = model.assess({"one": {"A0": 1000.0, "A1": -1000.0}, "two": {"A1": 400.0}})
+    assert "With 400 of longs offset by shorts in the same assets, it holds 1,600 gross" in exposure_text(
+        offset
+    )
+    assert exposure_text(model.assess(PAIRS)).startswith("It holds 8,000 gross")

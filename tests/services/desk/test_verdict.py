@@ -3,8 +3,10 @@ import pytest
 
 from benchmarks.verdicts import BREAKS, STRETCHES, verdicts
 from services.core.errors import UserError
+from services.desk.tickets import Odds
 from services.desk.verdict import Verdict, judge
 from services.desk.windows import pair_window
+from services.wording.spread import record_text
 from tests.pair_markets import market_with_pair, prices_of, reverting, walks, with_closes
 
 
@@ -73,3 +75,10 @@ def test_a_basket_is_weighted_to_follow_the_other_leg():
     assert judgement.window.baskets[1].weights == pytest.approx((0.75, 0.25), abs=0.02)
     assert judgement.spread.reference.hedge_ratio == pytest.approx(1.2, abs=0.05)
     assert judgement.verdict in (Verdict.IN_LINE, Verdict.STRETCHED)
+
+
+@pytest.mark.parametrize(
+    ("result", "ending"), [(20.0, "costs."), (-5.0, "not clearly above zero."), (-20.0, "clearly a loss.")]
+)
+def test_the_record_of_similar_trades_tells_a_loss_from_a_doubt(result, ending):
+    assert record_text(Odds(0.4, 0.4, 4.0, 100.0, -100.0, 10.0, 500, result, 11.0)).endswith(ending)
