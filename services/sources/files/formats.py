@@ -39,7 +39,9 @@ def read_grids(data: bytes, encoding: str | None, note: Note) -> list[Grid]:
 
 def decode(data: bytes, encoding: str | None) -> str:
     # chardet is shown the distinct words from the first special letter on: digits would drown them.
-    start = max(int(np.argmax(np.frombuffer(data or b" ", np.int8) < 0)) - 32, 0)
+    # Of plain ASCII it is shown none, as it would load its language models for nothing.
+    signed = np.frombuffer(data or b" ", np.int8)
+    start = max(int(np.argmax(signed < 0)) - 32, 0) if signed.min() <= 0 else len(data)
     words = b" ".join(dict.fromkeys(re.findall(rb"[^\x01-\x3f]+", data[start : start + 8_000])))
     encoding = encoding or detect(words, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     try:
