@@ -155,12 +155,12 @@ def _click(window: Window, turn: int) -> tuple[float, float]:
     view, panel = window.session.view, window.inspector.pages["pair"]
     assert view
     linked = np.flatnonzero(view.reference.partial.any(axis=1))
-    glance, began = panel.glance, time.perf_counter()
+    earlier, began = panel.assessment, time.perf_counter()
     click_node(window, linked[turn % len(linked)])
-    wait(window, lambda: panel.glance is not glance)
+    wait(window, lambda: panel.assessment is not earlier)
     QApplication.processEvents()
     drawn = time.perf_counter() - began
-    wait(window, lambda: panel.pictures)
+    wait(window, lambda: panel.tabs.pictures)
     QApplication.processEvents()
     fitted = time.perf_counter() - began
     settle(window)

@@ -169,7 +169,7 @@ def _paint_words(painter: QPainter, card: Card, box: QRect, critical: bool) -> N
     tiny, top = font(10), QRect(box.left(), box.top(), box.width(), _TITLE - 1)
     lines = _heading_lines(card, box.width())
     title_width = write(card.title, top, font(12, strong=True), "text")
-    top = top.translated(0, _TITLE) if lines > 1 else top.adjusted(title_width, 0, 0, 0)
+    top = top.adjusted(3 * critical, _TITLE, 0, _TITLE) if lines > 1 else top.adjusted(title_width, 0, 0, 0)
     write(card.time, top, tiny, "muted", right=True)
     if critical:
         tag_width = QFontMetrics(tiny).horizontalAdvance(card.tag) + 6

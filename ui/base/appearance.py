@@ -128,6 +128,7 @@ def _style_sheet(theme: Theme) -> str:
         {str(role): value for role, value in theme.roles.items()},
         art=ART.as_posix(),
         accent_wash=wash("accent", 0.2),
+        stripe=wash("raised", 0.5),
         solid=LIGHT.roles["accent"],
     )
     for tone in theme.roles:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QStackedWidget, QToolButton, QWidget
 
@@ -19,6 +19,16 @@ from ui.base.widgets import Label, Line, button, column, icon_button, row
 
 Showing = Literal["content", "empty", "loading", "failed"]
 _PROGRESS_STEPS = 1_000
+
+
+def once_per_frame(owner: QObject, refresh: Callable[[], object]) -> Callable[[], None]:
+    """A slot that has `refresh` called soon, once for any number of calls.
+
+    All that is due is refreshed before anything is painted, so the window's parts never show different bars.
+    """
+    timer = QTimer(owner, singleShot=True)
+    timer.timeout.connect(refresh)
+    return lambda: None if timer.isActive() else timer.start(0)
 
 
 class Placeholder(QWidget):
@@ -54,13 +64,18 @@ class Panel(QFrame):
         self.session = session
         self.title = Label(title, "title")
         self.hint = Line(hint, "small", "muted")
-        self.tools = row()
+        self.summary = Line(look="strong")
+        self.summary.hide()
+        self._actions = QWidget()
+        self._actions.hide()
+        self.tools = row(self._actions)
         self.body = QWidget()
         self.notice = Placeholder()
         self.showing: Showing = "content"
         self.header = QFrame()
         self.header.setProperty("look", "panel")
-        self._heading = row(self.title, None, self.tools, self._export_button(), margins=(10, 5, 6, 2))
+        self._heading = row(self.title, None, self.tools, self._export_button(), margins=(10, 4, 6, 2))
+        self._heading.insertWidget(1, self.summary, stretch=100)
         self.header.setLayout(self._heading)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.body)
@@ -71,8 +86,7 @@ class Panel(QFrame):
         self._layout.setStretch(1, 1)
         self.setLayout(self._layout)
         self._drawn: tuple[object, ...] | None = None
-        self._soon = QTimer(self, singleShot=True)
-        self._soon.timeout.connect(self._draw_if_changed)
+        self._draw_soon = once_per_frame(self, self._draw_if_changed)
         session.changed.connect(self._schedule)
         appearance().changed.connect(self.redraw)
 
@@ -88,19 +102,30 @@ class Panel(QFrame):
         self._drawn = None
         self._schedule()
 
+    def add_actions(self, *buttons: QWidget) -> None:
+        """Put buttons that act on the content among the tools. They are hidden while there is none."""
+        self._actions.setLayout(row(*buttons))
+
     def show_content(self) -> None:
         self.showing = "content"
+        self._actions.setVisible(self._actions.layout() is not None)
         self._pages.setCurrentWidget(self.body)
+
+    def summarise(self, text: str) -> None:
+        """Put what the content amounts to in place of the hint, until a notice is shown."""
+        self.summary.setText(text)
+        self.summary.setVisible(bool(text))
+        self.hint.setVisible(not text)
 
     def show_empty(self, headline: str, detail: str = "") -> None:
         self._show_notice("empty", headline, detail)
 
     def show_loading(self, headline: str, share: float | None = None) -> None:
-        """Fits `Task.progressed`."""
+        """Show work in progress. It can be connected to `Task.progressed`."""
         self._show_notice("loading", headline, "", share)
 
     def show_failed(self, detail: str, headline: str = "This could not be worked out") -> None:
-        """Fits the `failed` of `Task.start`."""
+        """Show why there is no content. It can be the `failed` of `Task.start`."""
         self._show_notice("failed", headline, detail)
 
     def offer(self, text: str, action: Callable[[], object]) -> None:
@@ -159,8 +184,8 @@ class Panel(QFrame):
         return export
 
     def _schedule(self) -> None:
-        if self.isVisible() and not self._soon.isActive():
-            self._soon.start(0)
+        if self.isVisible():
+            self._draw_soon()
 
     def _draw_if_changed(self) -> None:
         if not self.isVisible():
@@ -184,6 +209,9 @@ class Panel(QFrame):
 
     def _show_notice(self, showing: Showing, headline: str, detail: str, share: float | None = None) -> None:
         self.showing = showing
+        if self.summary.text():
+            self.summarise("")
+        self._actions.hide()
         notice = self.notice
         notice.headline.say(headline, "danger" if showing == "failed" else "text" if detail else "muted")
         notice.detail.setText(detail)

@@ -1,19 +1,24 @@
 """pyqtgraph in the house style: themed items, plain-text labels and a real time axis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from html import escape
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QGuiApplication, QPen, QWheelEvent
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from models.arrays import Floats, Ints
 from services.core.times import SECOND_MS
 from ui.base.appearance import appearance, colour, font
 from ui.base.theme import Role
 from ui.base.ticks import time_ticks
-from ui.base.widgets import Label
+from ui.base.widgets import Label, column, row
+
+_AXIS_WIDTH = 40
+_LABEL_GAPS = (13, 36)
+"""The least pixels between a value axis's labels, in a low plot and in a tall one."""
 
 
 def seconds(times_ms: Ints) -> Floats:
@@ -22,7 +27,7 @@ def seconds(times_ms: Ints) -> Floats:
 
 
 def pen(role: Role, width: float = 1.0, dashed: bool = False, opacity: float = 1.0) -> QPen:
-    """For plots, whose pens count device pixels. A width of 1 stays a hairline, which is far quicker."""
+    """A pen for plots, which count device pixels. A width of 1 stays a hairline, which is far quicker."""
     if width > 1:
         width *= QGuiApplication.primaryScreen().devicePixelRatio()
     made = QPen(colour(role, opacity), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
@@ -49,8 +54,22 @@ class TimeAxis(pg.AxisItem):
         return [self._texts[value] for value in values]
 
 
+class ValueAxis(pg.AxisItem):
+    """A left axis whose labels never touch. pyqtgraph's own draws at least three, however low the plot."""
+
+    def __init__(self) -> None:
+        super().__init__("left")
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        if not (high > low and size):
+            return []
+        least = (high - low) * np.clip(size / 6, *_LABEL_GAPS) / size
+        steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
+        return [(float(steps[steps >= least][0]), 0)]
+
+
 class Plot(pg.PlotWidget):
-    """Make items once, with the methods below, and give them new data in `draw`. They follow the theme.
+    """A plot that follows the theme. Make its items once, with the methods below, and then give them data.
 
     `name` stands in the panel's export menu. With `time_axis`, x is `seconds(times_ms)`, shown in the
     chosen zone. The mouse neither zooms nor pans, unless you call `setMouseEnabled`.
@@ -58,7 +77,7 @@ class Plot(pg.PlotWidget):
 
     def __init__(self, name: str, time_axis: bool = False) -> None:
         axes = {"bottom": TimeAxis()} if time_axis else {}
-        super().__init__(axisItems=axes, enableMenu=False)
+        super().__init__(axisItems=axes | {"left": ValueAxis()}, enableMenu=False)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -83,7 +102,7 @@ class Plot(pg.PlotWidget):
     def line(
         self, role: Role, width: float = 1.0, dashed: bool = False, fill: bool = False
     ) -> pg.PlotCurveItem:
-        """Broken at NaN. `fill` shades down to zero. Antialiased widths above 1 are slow for long curves."""
+        """Add a curve, broken at NaN. `fill` shades down to zero. Widths above 1 are slow for long curves."""
         item = pg.PlotCurveItem(antialias=True, connect="finite", fillLevel=0 if fill else None)
         self.themed(lambda: item.setPen(pen(role, width, dashed)))
         if fill:
@@ -100,7 +119,7 @@ class Plot(pg.PlotWidget):
         return item
 
     def bars(self, role: Role, opacity: float = 1.0) -> pg.BarGraphItem:
-        """Give it data with ``setOpts(x=..., height=..., width=...)``."""
+        """Add a bar chart. Give it data with ``setOpts(x=..., height=..., width=...)``."""
         item = pg.BarGraphItem(x=[0], height=[0], width=0, pen=pg.mkPen(None))
         self.themed(lambda: item.setOpts(brush=colour(role, opacity)))
         self.addItem(item)
@@ -120,7 +139,8 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).setLabel(escape(text))
 
     def sizeHint(self) -> QSize:
-        return QSize(240, 140)
+        """No more height than it needs, or a page would scroll to give it more."""
+        return QSize(240, self.minimumHeight())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if any(self.getViewBox().mouseEnabled()):
@@ -137,3 +157,23 @@ class Plot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.getAxis(side).setPen(pen("border"))
             self.getAxis(side).setTextPen(pen("muted"))
+
+
+def stacked_plots(upper: tuple[Sequence[Label], Plot], lower: tuple[Sequence[Label], Plot]) -> QWidget:
+    """Two plots on one time axis, each below its legend."""
+    layout = column(spacing=0)
+    for (keys, plot), stretch in ((upper, 5), (lower, 4)):
+        plot.getAxis("left").setWidth(_AXIS_WIDTH)
+        layout.addLayout(row(*keys, None, spacing=12, margins=(_AXIS_WIDTH, 0, 0, 0)))
+        layout.addWidget(plot, stretch)
+    upper[1].hideAxis("bottom")
+    both = QWidget()
+    both.setLayout(layout)
+    return both
+
+
+def show_range(plot: Plot, x: Floats, y: Floats, *levels: float) -> None:
+    """Fit the view to a line and to levels that must be seen with it."""
+    y = np.r_[y, levels]
+    plot.setXRange(x[0], x[-1], padding=0.01)
+    plot.setYRange(np.nanmin(y), np.nanmax(y), padding=0.08)

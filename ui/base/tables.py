@@ -7,9 +7,16 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from ui.base.appearance import colour
 from ui.base.theme import Role
@@ -20,6 +27,7 @@ Rows = Sequence[Any] | np.ndarray[Any, Any]
 _Data = Qt.ItemDataRole
 ROW_HEIGHT = 22
 _ROWS_MEASURED = 25
+_FEWEST_ROWS = 3
 _CELL_PADDING = 11
 _NARROWEST_TEXT, _SCROLLED_TEXT = 85, 150
 
@@ -87,6 +95,16 @@ class _Model(QAbstractTableModel):
         return column.title if role == _Data.DisplayRole else None
 
 
+class _KeepTone(QStyledItemDelegate):
+    """Keeps a cell's colour in the selected row, where Qt would paint all text alike."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, option.palette.highlight())
+            option.state &= ~QStyle.StateFlag.State_Selected
+        super().paint(painter, option, index)
+
+
 class Table(QTableView):
     """`name` stands in the panel's export menu. `identity` keeps a row selected when rows are replaced."""
 
@@ -107,6 +125,11 @@ class Table(QTableView):
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setShowGrid(False)
+        self.setAlternatingRowColors(True)
+        keep_tone = _KeepTone(self)
+        for place, column in enumerate(columns):
+            if column.tone:
+                self.setItemDelegateForColumn(place, keep_tone)
         self.setWordWrap(False)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setTabKeyNavigation(False)
@@ -132,7 +155,7 @@ class Table(QTableView):
         return self.rows[selected[0].row()] if selected else None
 
     def set_rows(self, rows: Rows) -> None:
-        """Shown in the given order until the user sorts.
+        """Show these rows, in the given order until the user sorts.
 
         For a long table, pass a numpy array, such as a record array or row numbers. Each column's `value`,
         and `identity`, must then also take the whole array: ``lambda row: row["half_life"]`` does.
@@ -141,6 +164,18 @@ class Table(QTableView):
         self._sort()
         self._measure_columns()
         self._fit_columns()
+
+    def show_all_rows(self) -> None:
+        """Take exactly the height of the rows, so that the page scrolls and not the table."""
+        self.setFixedHeight(self._height_of(len(self.rows)))
+
+    @property
+    def needed_width(self) -> int:
+        """The least width at which no cell is cut short."""
+        return int(self._needed.sum())
+
+    def sizeHint(self) -> QSize:
+        return QSize(super().sizeHint().width(), self._height_of(_FEWEST_ROWS))
 
     def cells(self) -> Iterator[Sequence[Any]]:
         """Titles, then full-precision values, or the text where a column has a function for it.
@@ -162,6 +197,9 @@ class Table(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_columns()
+
+    def _height_of(self, rows: int) -> int:
+        return self.horizontalHeader().sizeHint().height() + rows * ROW_HEIGHT
 
     def _choose(self, index: QModelIndex) -> None:
         self.chosen.emit(self.rows[index.row()])
@@ -194,7 +232,7 @@ class Table(QTableView):
         return next((place for place, row in enumerate(self.rows) if self._identity(row) == wanted), -1)
 
     def _measure_columns(self) -> None:
-        """Needs only grow, so columns stand still. Qt's own measuring is ten times slower."""
+        """Measure a sample, ten times as fast as Qt. Widths only grow, so that columns stand still."""
         measure = self.fontMetrics().horizontalAdvance
         sample = [
             *self.rows[:_ROWS_MEASURED],
@@ -205,7 +243,7 @@ class Table(QTableView):
             self._needed[place] = max(self._needed[place], max(map(measure, texts)) + _CELL_PADDING)
 
     def _fit_columns(self) -> None:
-        """Long names give way before figures do, and spare room is shared out."""
+        """Share out the width. Where it is short, long names give way before figures do."""
         room = self.viewport().width()
         caps = np.arange(_NARROWEST_TEXT, self._needed.max() + 1)
         fitting = caps[np.minimum(self._needed, caps[:, None]).sum(axis=1) <= room]

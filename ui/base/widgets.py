@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any, Literal
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QLocale, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
     QComboBox,
+    QDoubleSpinBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -28,6 +29,8 @@ from ui.base.theme import Role
 Look = Literal["body", "small", "strong", "title", "headline", "banner", "pill", "flag", "note", "story"]
 """A `pill` is a short badge and a `note` a tinted box, both in their tone. A `story` is a longer note."""
 Part = QWidget | QLayout | None
+NO_LIMIT = 16_777_215
+"""Qt's largest size of a widget."""
 
 
 def tip(text: str) -> str:
@@ -36,7 +39,7 @@ def tip(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """For buttons, tabs and menus, where ``&`` would mark a shortcut."""
+    """Escape ``&``, which would mark a shortcut in a button, a tab or a menu."""
     return text.replace("&", "&&")
 
 
@@ -78,6 +81,38 @@ class Line(Label):
         shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width() + 1)
         with QPainter(self) as painter:
             painter.drawText(area, int(self.alignment() | Qt.TextFlag.TextSingleLine), shown)
+
+
+class Remark(Label):
+    """Wrapped text that takes no room while it is empty."""
+
+    def __init__(self, look: Look = "body", tone: Role = "text") -> None:
+        super().__init__(look=look, tone=tone, wrap=True)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setVisible(bool(text))
+
+
+class Number(QDoubleSpinBox):
+    """A field for a price of 0.00001234 as well as a size of 50,000. It shows no needless zeros."""
+
+    def __init__(self, name: str, value: float = 0.0, low: float = 0.0, high: float = 1e15) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setDecimals(14)
+        self.setRange(low, high)
+        self.setValue(value)
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.setKeyboardTracking(False)
+        self.setFixedWidth(124)
+        self.typed = False
+        self.lineEdit().textEdited.connect(lambda: setattr(self, "typed", True))
+
+    def textFromValue(self, value: float) -> str:
+        shortest = QLocale.FloatingPointPrecisionOption.FloatingPointShortest
+        return self.locale().toString(float(f"{value:.9g}"), "f", shortest)
 
 
 class Segments(QFrame):
@@ -155,13 +190,19 @@ def action_button(action: QAction) -> QToolButton:
 
 
 def row(*parts: Part, spacing: int = 6, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
-    """Left to right. None is a gap that stretches."""
+    """Lay out left to right. None is a gap that stretches."""
     return _fill(QHBoxLayout(), parts, spacing, margins)
 
 
 def column(*parts: Part, spacing: int = 6, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
-    """Top to bottom. None is a gap that stretches."""
+    """Lay out top to bottom. None is a gap that stretches."""
     return _fill(QVBoxLayout(), parts, spacing, margins)
+
+
+def fold(panel: QWidget, content: QWidget, folded: bool) -> None:
+    """Shrink a dock's panel to nothing, which leaves its header, or bring it back."""
+    content.setVisible(not folded)
+    panel.setMaximumHeight(2 if folded else NO_LIMIT)
 
 
 def scrolling(layout: QLayout) -> QScrollArea:

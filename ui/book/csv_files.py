@@ -14,7 +14,7 @@ from services.sources.spec import FileSource
 from ui.base.export import ask_and_save, save_table, tell
 from ui.base.session import Session
 from ui.base.tasks import Job, Task
-from ui.desk.base import saved_plan
+from ui.desk.saved import saved_plan
 
 
 def ask_and_export(parent: QWidget, session: Session) -> None:

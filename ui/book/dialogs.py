@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QDateTime, QTimeZone
-from PySide6.QtWidgets import QCheckBox, QCompleter, QDateTimeEdit, QGridLayout, QLineEdit, QWidget
+from PySide6.QtCore import QDateTime
+from PySide6.QtWidgets import QCompleter, QWidget
 
 from services.book.changes import Add, AddFills, Amend, BookChange, changed
 from services.book.review import Review
@@ -12,35 +12,23 @@ from services.core.errors import UserError
 from services.core.lots import share_in_lots
 from services.core.positions import (
     MAX_LEGS,
-    MAX_NOTE_CHARACTERS,
     Fill,
-    Levels,
     Order,
     Position,
     Rules,
     trade_time,
 )
 from services.core.prices import Prices
-from services.core.times import HOUR_MS
 from services.sources.spec import ExchangeSource
 from services.wording.book import leg_text
-from ui.base.appearance import appearance
-from ui.base.export import tell
 from ui.base.session import Session
 from ui.base.tasks import Job, Task
-from ui.base.widgets import Choice, Label, Part, Segments, button, icon_button, row
-from ui.desk.base import Number, saved_plan
+from ui.base.widgets import Label, Number, Part, Remark, Segments, button, icon_button, row
+from ui.book.fields import OrderRow, RulesForm, bar_field, note_field, order_grid
+from ui.desk.saved import saved_plan
 from ui.dialogs.parts import Dialog, hint
 
-_MOST_Z = 100
-_RULE_HINTS = {
-    "stop_loss": "Stop: the loss reaches",
-    "stop": "Stop: the z-score has run on to",
-    "entry": "Entry: the z-score is this far out",
-    "exit": "Exit: the z-score has come back to",
-    "take_profit": "Target: the profit reaches",
-    "time_limit": "Time limit, in hours",
-}
+_NEW_POSITION_RULES = ("stop_loss", "stop", "exit", "take_profit", "time_limit")
 
 
 class BookDialog(Dialog):
@@ -49,7 +37,7 @@ class BookDialog(Dialog):
     def __init__(self, title: str, session: Session, parent: QWidget) -> None:
         super().__init__(title, parent)
         self.session, self._task = session, Task(self)
-        self.problem = Label(tone="danger", wrap=True)
+        self.problem = Remark(tone="danger")
         self.save_button = button("Save", self._try_saving, primary=True)
         self.save_button.setDefault(True)
 
@@ -117,89 +105,6 @@ class BookDialog(Dialog):
         self.save_button.setEnabled(True)
 
 
-class RulesForm(QGridLayout):
-    """One line for each rule that can apply, with a switch and a level."""
-
-    def __init__(self, rules: Rules, names: Sequence[str]) -> None:
-        super().__init__()
-        hours = rules.time_limit_ms and rules.time_limit_ms / HOUR_MS
-        given = {name: getattr(rules.levels, name) for name in ("entry", "exit", "stop")}
-        given |= {"stop_loss": rules.stop_loss, "take_profit": rules.take_profit, "time_limit": hours}
-        self.fields: dict[str, tuple[QCheckBox, Number]] = {}
-        for line, name in enumerate(each for each in _RULE_HINTS if each in names):
-            usual = getattr(Levels(), name, None)
-            on, level = QCheckBox(_RULE_HINTS[name]), Number(f"{name} level".replace("_", " "))
-            if usual is not None:
-                level.setRange(-_MOST_Z, _MOST_Z)
-            level.setValue((usual or 0) if given[name] is None else given[name])
-            on.setChecked(given[name] is not None)
-            level.setEnabled(given[name] is not None)
-            on.toggled.connect(level.setEnabled)
-            self.addWidget(on, line, 0)
-            self.addWidget(level, line, 1)
-            self.fields[name] = on, level
-
-    def rules(self) -> Rules:
-        chosen = {name: level.value() for name, (on, level) in self.fields.items() if on.isChecked()}
-        hours = chosen.get("time_limit")
-        return Rules(
-            Levels(*map(chosen.get, ("entry", "exit", "stop"))),
-            chosen.get("stop_loss"),
-            chosen.get("take_profit"),
-            None if hours is None else round(hours * HOUR_MS),
-        )
-
-
-class OrderRow:
-    """One line of a dialog's grid. A price of zero stands for the close of the bar."""
-
-    def __init__(self, order: Order, sides: tuple[str, str]) -> None:
-        self.asset = QLineEdit(order.asset, placeholderText="Asset")
-        self.asset.setAccessibleName("Asset")
-        self.side = Choice(dict(zip(sides, (1, -1), strict=True)), "Side")
-        self.quantity, self.price = Number("Quantity"), Number("Price", order.price or 0)
-        self.price.setSpecialValueText("The bar's close")
-        self.set_quantity(order.quantity)
-        self.widgets: list[QWidget] = [self.asset, self.side, self.quantity, self.price]
-
-    def set_quantity(self, quantity: float) -> None:
-        self.side.choose(-1 if quantity < 0 else 1)
-        self.quantity.setValue(abs(quantity))
-
-    def order(self) -> Order:
-        return Order(
-            self.asset.text().strip(), self.side.value() * self.quantity.value(), self.price.value() or None
-        )
-
-    def place(self, grid: QGridLayout) -> None:
-        line = grid.rowCount()
-        for place, widget in enumerate(self.widgets):
-            grid.addWidget(widget, line, place)
-
-
-def _order_grid(*titles: str) -> QGridLayout:
-    grid = QGridLayout()
-    for place, title in enumerate(titles):
-        grid.addWidget(Label(title, "small", "muted"), 0, place)
-    return grid
-
-
-def _bar_field(name: str, time_ms: int) -> tuple[QDateTimeEdit, Part]:
-    zone = QTimeZone.utc() if appearance().utc else QTimeZone.systemTimeZone()
-    field = QDateTimeEdit()
-    field.setAccessibleName(name)
-    field.setTimeZone(zone)
-    field.setDisplayFormat("yyyy-MM-dd HH:mm")
-    field.setDateTime(QDateTime.fromMSecsSinceEpoch(time_ms, zone))
-    return field, row(Label(f"{name} ({'UTC' if appearance().utc else 'local time'})"), None, field)
-
-
-def _note_field(note: str) -> QLineEdit:
-    field = QLineEdit(note, placeholderText="Note", maxLength=MAX_NOTE_CHARACTERS)
-    field.setAccessibleName("Note")
-    return field
-
-
 class PositionDialog(BookDialog):
     """Records a position of one to ten legs, empty or from the `orders` that a pair or a hedge suggests."""
 
@@ -208,7 +113,7 @@ class PositionDialog(BookDialog):
     ) -> None:
         super().__init__("Record a position", session, parent)
         self.legs: list[OrderRow] = []
-        self._grid = _order_grid("Asset", "Side", "Quantity", "Entry price")
+        self._grid = order_grid("Asset", "Side", "Quantity", "Entry price")
         self._completer = QCompleter(list(session.history.assets if session.history else ()), self)
         self.more = button("Add a leg", lambda: self._add_leg(Order("", 0)))
         selection = session.selection
@@ -220,17 +125,17 @@ class PositionDialog(BookDialog):
         if not orders:
             self.legs[1].side.choose(-1)
         self._newest_ms = session.state.newest_ms if session.state else 0
-        self.opened, opened_line = _bar_field(
+        self.opened, opened_line = bar_field(
             "Bar of entry", opened_ms or self._newest_ms or QDateTime.currentMSecsSinceEpoch()
         )
         self._offered = self.opened.dateTime()
         self._follows_newest = opened_ms in (None, self._newest_ms)
         self.opened.dateTimeChanged.connect(self._forget_offered_prices)
-        self.form = RulesForm(Rules(), [name for name in _RULE_HINTS if name != "entry"])
-        self.note = _note_field("")
+        self.form = RulesForm(Rules(), _NEW_POSITION_RULES, lines=3)
+        self.note = note_field("")
         promise = "The hedge ratio and the spread's usual range are frozen at entry. No order is placed."
-        legs = self._grid, row(self.more, None)
-        self.arrange(hint(promise), *legs, opened_line, Label("Alert me", "strong"), self.form, self.note)
+        legs = self._grid, row(self.more, None, opened_line)
+        self.arrange(hint(promise), *legs, Label("Alert me", "strong"), self.form, self.note)
 
     def save(self) -> None:
         orders = [order for order in (leg.order() for leg in self.legs) if order.asset or order.quantity]
@@ -282,7 +187,7 @@ class FillsDialog(BookDialog):
         super().__init__(f"Close or change {review.position.name}", session, parent)
         self._position = position = review.position
         self.share = Segments({"Close it": -1.0, "Close half": -0.5, "Add half": 0.5, "Double it": 1.0})
-        grid, self.legs = _order_grid("Held", "Side", "Quantity", "Price"), list[OrderRow]()
+        grid, self.legs = order_grid("Held", "Side", "Quantity", "Price"), list[OrderRow]()
         for held in review.valuation.legs:
             # A price that is in doubt is not offered.
             price = None if review.problem and held.asset in review.problem.assets else held.price
@@ -292,11 +197,11 @@ class FillsDialog(BookDialog):
             leg.place(grid)
             self.legs.append(leg)
         self._newest_ms = max(review.bar_ms, position.fills[-1].time_ms)
-        self.bar, bar_line = _bar_field("Bar", self._newest_ms)
-        self.note = _note_field(position.note)
+        self.bar, bar_line = bar_field("Bar", self._newest_ms)
+        self.note = note_field(position.note)
         self.share.changed.connect(self._offer_quantities)
         advice = "Give the prices that you traded at. Once no leg is left, the trade goes to the journal."
-        self.arrange(row(self.share, None), grid, bar_line, self.note, hint(advice))
+        self.arrange(row(self.share, None), grid, row(None, bar_line), self.note, hint(advice))
 
     def save(self) -> None:
         time_ms, fills = self.bar.dateTime().toMSecsSinceEpoch(), []
@@ -329,25 +234,10 @@ class RulesDialog(BookDialog):
         names = ["stop", "entry", "exit"] if position.spread else []
         names += [] if position.is_star else ["stop_loss", "take_profit", "time_limit"]
         self.form = RulesForm(position.rules, names if position.closed_ms is None else ())
-        self.note = _note_field(position.note)
+        self.note = note_field(position.note)
         self.arrange(self.form, self.note, width=400)
 
     def save(self) -> None:
         self.submit(
             Amend(self._position.id, self.form.rules() if self.form.fields else None, self.note.text())
         )
-
-
-def star_pair(session: Session, task: Task, parent: QWidget, pair: tuple[str, str], opened_ms: int) -> None:
-    """Watch a pair at the usual levels, without holding it."""
-    assert session.snapshot
-    prices = session.snapshot.history.prices
-
-    def work(_: Job) -> Position:
-        from services.book.recording import star
-
-        return star(prices, *pair, opened_ms)
-
-    task.start(
-        work, lambda made: session.send(Add((made,))), lambda problem: tell(parent, "Not starred", problem)
-    )

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QTabBar, QToolButto
 
 from services.wording.book import totals_text
 from ui.base.icons import icon
-from ui.base.panel import Panel
+from ui.base.panel import Panel, once_per_frame
 from ui.base.session import Page, Session
-from ui.base.widgets import Line, column, icon_button, row, toggle
+from ui.base.widgets import Line, column, fold, icon_button, row, tip, toggle
 from ui.book.csv_files import ask_and_export, ask_and_import
 from ui.book.journal import JournalPage
 from ui.book.positions import PositionsPage
@@ -18,13 +18,11 @@ from ui.desk.risk import RiskPanel
 from ui.desk.scanner import ScannerPanel
 from ui.prices.board import MarketBoard
 
-_UNBOUNDED = 16_777_215
-
 
 class BookDock(QFrame):
-    """Starts folded, and unfolds when one of its pages is wanted or the book turns out to hold something."""
+    """The book's pages. It starts folded, and unfolds when one is wanted or the book holds something."""
 
-    unfolded = Signal()
+    fold_changed = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -44,22 +42,21 @@ class BookDock(QFrame):
         self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
         for page in self.pages.values():
             page.drop_title()
-            self.tabs.addTab(page.title.text())
+            self.tabs.setTabToolTip(self.tabs.addTab(page.title.text()), tip(page.hint.text()))
             self._stack.addWidget(page)
         self.totals = Line(tone="muted")
         self.fold = icon_button("down", "Fold or unfold the book", lambda: self.set_folded(not self.folded))
         self.header = QFrame()
         self.header.setProperty("look", "panel")
-        self.header.setLayout(
-            row(self.tabs, self.totals, self._file_button(), self.fold, spacing=12, margins=(4, 0, 6, 0))
-        )
-        self.header.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        top = row(self.tabs, self.totals, self._file_button(), self.fold, spacing=8, margins=(4, 0, 6, 0))
+        top.setStretch(1, 1)
+        self.header.setLayout(top)
         self.setLayout(column(self.header, self._stack, spacing=0))
         self.folded = self._was_empty = True
         self.set_folded(True)
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
         self.tabs.tabBarClicked.connect(lambda _: self.set_folded(False))
-        session.changed.connect(self._show_totals)
+        session.changed.connect(once_per_frame(self, self._show_totals))
         session.page_wanted.connect(self.show_page)
 
     def show_page(self, page: Page) -> None:
@@ -69,11 +66,10 @@ class BookDock(QFrame):
 
     def set_folded(self, folded: bool) -> None:
         was_folded, self.folded = self.folded, folded
-        self._stack.setVisible(not folded)
-        self.setMaximumHeight(2 if folded else _UNBOUNDED)
+        fold(self, self._stack, folded)
         self.fold.setIcon(icon("up" if folded else "down"))
-        if was_folded and not folded:
-            self.unfolded.emit()
+        if folded != was_folded:
+            self.fold_changed.emit()
 
     def _file_button(self) -> QToolButton:
         files = toggle("CSV")

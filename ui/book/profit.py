@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ui.base.plots import Plot, key, seconds
+from ui.base.plots import Plot, key, seconds, show_range
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.tasks import Task
 from ui.base.widgets import column, row
 from ui.book.page import BookPage, money_column
-from ui.desk.base import show_range
 
 if TYPE_CHECKING:
     from services.book.paths import ProfitPath

@@ -10,10 +10,9 @@ from services.wording.book import problem_text, watch_text
 from services.wording.numbers import amount
 from ui.base.session import Session
 from ui.base.tables import Column, Table
-from ui.base.widgets import Choice, button, column, row
+from ui.base.widgets import Choice, Number, button, column, row
 from ui.book.dialogs import BookDialog
 from ui.book.page import BookPage
-from ui.desk.base import Number
 from ui.dialogs.parts import explained, form
 
 _MEASURES = {
@@ -49,7 +48,7 @@ class WatchDialog(BookDialog):
             "Of": explained(self.names, text="An asset such as SOL, or a pair such as SOL/AVAX."),
             "Level": row(self.side, self.level, None),
         }
-        self.arrange(form(fields), width=420)
+        self.arrange(form(fields), width=470)
         self.measure.changed.connect(self._show_level)
 
     def save(self) -> None:

@@ -1,5 +1,6 @@
 """The backtest panel: would the rules have made money on the loaded history, after costs?"""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,15 +13,16 @@ from services.desk.plan import Plan
 from services.wording.backtest import FIGURES, conclusion, plan_terms, result_word, variant_name
 from services.wording.repairs import repair_notes
 from ui.base.appearance import time_text
-from ui.base.plots import Plot, key, seconds
+from ui.base.plots import Plot, key, seconds, show_range
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.tasks import Job
 from ui.base.theme import Role
-from ui.base.widgets import Line, Segments, button, column, icon_button, row
-from ui.desk.base import DeskBars, DeskPanel, saved_plan, show_range
+from ui.base.widgets import Label, Segments, button, column, icon_button, row, scrolling
+from ui.desk.base import DeskBars, DeskPanel
 from ui.desk.cloud import PER_CENT
 from ui.desk.plan_dialog import PlanDialog
+from ui.desk.saved import saved_plan
 
 if TYPE_CHECKING:
     from services.desk.results import SimulatedTrade, Variant
@@ -52,23 +54,26 @@ _VARIANT_COLUMNS = (
     ),
     *map(_figure_column, FIGURES),
 )
-_TRADE_COLUMNS = (
-    Column("Legs", _sides, hint="+ is long and − is short."),
-    Column("Opened", lambda trade: trade.opened_ms, time_text),
-    Column("Held", lambda trade: trade.closed_ms - trade.opened_ms, duration),
-    Column("Why closed", lambda trade: trade.reason),
-    Column(
-        "Net",
-        lambda t: t.net,
-        "+z.2%",
-        "After costs, on the stake.",
-        lambda t: "good" if t.net > 0 else "danger",
-    ),
-)
+
+
+def _trade_columns(write_time: Callable[[int], str]) -> tuple[Column, ...]:
+    return (
+        Column("Legs", _sides, hint="+ is long and − is short."),
+        Column("Opened", lambda trade: trade.opened_ms, write_time),
+        Column("Held", lambda trade: trade.closed_ms - trade.opened_ms, duration),
+        Column("Why closed", lambda trade: trade.reason),
+        Column(
+            "Net",
+            lambda t: t.net,
+            "+z.2%",
+            "After costs, on the stake.",
+            lambda t: "good" if t.net > 0 else "danger",
+        ),
+    )
 
 
 class BacktestPanel(DeskPanel):
-    """Runs when shown, and when the cursor or a setting changes. New live bars wait for Run again."""
+    """Runs the backtest when shown, and when the cursor or a setting changes. New bars wait for Run again."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(
@@ -79,7 +84,7 @@ class BacktestPanel(DeskPanel):
         self._visited_ms: int | None = None
         self.scope = Segments({"Best pairs": False, "Selected pair": True})
         self.scope.changed.connect(self.redraw)
-        self.conclusion, self._terms = Line(look="strong"), Line(look="small", tone="muted")
+        self._terms = Label(look="small", tone="muted", wrap=True)
         self.table = Table("Backtest results", _VARIANT_COLUMNS, variant_name)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self._equity, self._drawdown = Plot("Equity curve", True), Plot("Drawdown", True)
@@ -89,7 +94,7 @@ class BacktestPanel(DeskPanel):
             self._equity.line("accent"),
             self._drawdown.line("danger", fill=True),
         )
-        self.trades = Table("Trades", _TRADE_COLUMNS)
+        self.trades = Table("Trades", _trade_columns(self._time_text))
         self.trades.chosen.connect(self._visit)
         pages = {
             "Equity": _with_keys(self._equity, key("net, %", "accent"), key("best and worst start", "faint")),
@@ -104,7 +109,7 @@ class BacktestPanel(DeskPanel):
         self.settings = icon_button("settings", "Costs and rules", self._open_settings)
         for control in (self.scope, self.tabs, self.again, self.settings):
             self.tools.addWidget(control)
-        layout = row(column(self.conclusion, self.table, self._terms, spacing=2), stack, spacing=12)
+        layout = row(scrolling(column(self.table, self._terms, None, spacing=4)), stack, spacing=12)
         layout.setStretch(0, 3)
         layout.setStretch(1, 2)
         self.body.setLayout(layout)
@@ -140,6 +145,9 @@ class BacktestPanel(DeskPanel):
             plan, "Walking forward", lambda job: _run(prices, plan, job), lambda it: self._show(it, terms)
         )
 
+    def _time_text(self, time_ms: int) -> str:
+        return time_text(time_ms, self.session.history.interval_ms if self.session.history else 0)
+
     def _plan(self) -> Plan:
         return replace(
             saved_plan(self.session), pair=self.session.selection.pair if self.scope.value() else None
@@ -161,10 +169,11 @@ class BacktestPanel(DeskPanel):
 
     def _show(self, variants: list["Variant"], terms: str) -> None:
         self.variants = variants
-        first, last = map(time_text, variants[0].times[[1, -1]])
-        self.conclusion.setText(conclusion(variants))
+        first, last = map(self._time_text, variants[0].times[[1, -1]])
+        self.summarise(conclusion(variants))
         self._terms.setText(" ".join([f"{first} to {last}. {terms}", *repair_notes(variants[0].repairs)]))
         self.table.set_rows(self.variants)
+        self.table.show_all_rows()
         if self.table.current_row() is None:
             self.table.selectRow(0)
         self._show_selected()

@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QSpinBox
 
 from services.book.changes import Add, changed
 from services.core.alerts import Severity
@@ -19,10 +20,11 @@ from services.wording.numbers import rough_money
 from ui.alerts.incidents import open_breaks
 from ui.base.export import tell
 from ui.base.session import WHOLE_BOOK, Session
-from ui.base.tables import ROW_HEIGHT, Column, Table
+from ui.base.tables import Column, Table
 from ui.base.tasks import Job, Task
-from ui.base.widgets import Label, button, column, row, scrolling
-from ui.desk.base import DeskBars, DeskPanel, Number, saved_notional, saved_plan
+from ui.base.widgets import Label, Number, Remark, button, column, row, scrolling
+from ui.desk.base import DeskBars, DeskPanel
+from ui.desk.saved import saved_notional, saved_plan
 from ui.desk.trade import order_of
 
 if TYPE_CHECKING:
@@ -33,6 +35,9 @@ _SELECTED = ""
 _EXCLUDED_SECTION = "not in hedges"
 _LARGEST_VALUE = 1e15
 _MOST_IN_TROUBLE = 1 / 3
+_TABLE_GAP = 10
+_MARGINS = 30
+"""The panel's own, and a scroll bar."""
 _LEG_COLUMNS = (
     Column("Order", order_text),
     Column("Value", lambda leg: leg.value, "g", figure=partial(rough_money, signed=True)),
@@ -40,7 +45,7 @@ _LEG_COLUMNS = (
 _RISK_COLUMNS = (
     Column("With", lambda it: it[0]),
     Column("Risk left", lambda it: it[1], "g", figure=rough_money),
-    Column("Of no hedge", lambda it: it[2], ".0%"),
+    Column("Share", lambda it: it[2], ".0%", "Of the risk with no hedge."),
 )
 
 
@@ -61,15 +66,17 @@ class HedgePanel(DeskPanel):
         self.answer: _Answer | None = None
         self._recording = Task(self)
         self._build_controls()
-        self.headline, self.costs = Label(look="strong", wrap=True), Label(tone="muted", wrap=True)
-        self.warnings, self.notes = Label(tone="warning", wrap=True), Label("", "small", "muted", True)
+        self.headline, self.costs = Label(look="strong", wrap=True), Remark(tone="muted")
+        self.warnings, self.notes = Remark(tone="warning"), Remark("small", "muted")
         self.legs, self.risks = Table("Hedge legs", _LEG_COLUMNS), Table("Risk left", _RISK_COLUMNS)
         self.open_pair = button("Open as a pair", self._open_pair)
         self.record = button("Record", self._record, primary=True)
         self.record.setToolTip("Put it in the book at these prices. No order is placed.")
-        actions = row(self.headline, self.open_pair, self.record)
-        actions.setStretch(0, 1)
-        parts = actions, self.legs, self.risks, self.warnings, self.costs, self.notes, None
+        self.add_actions(self.open_pair, self.record)
+        self._tables = row(self.legs, self.risks, spacing=_TABLE_GAP)
+        for table in (self.legs, self.risks):
+            self._tables.setAlignment(table, Qt.AlignmentFlag.AlignTop)
+        parts = self.headline, self.warnings, self._tables, self.costs, self.notes, None
         self.body.setLayout(column(scrolling(column(*parts, spacing=4))))
         session.changed.connect(self._list_subjects)
         self._list_subjects()
@@ -111,8 +118,19 @@ class HedgePanel(DeskPanel):
     def hideEvent(self, event: QHideEvent) -> None:
         self.session.light_hedge(())
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange_tables()
+
+    def _arrange_tables(self) -> None:
+        """Put the tables side by side where both fit whole."""
+        widths = [table.needed_width for table in (self.legs, self.risks)]
+        fit, directions = sum(widths) + _TABLE_GAP + _MARGINS <= self.width(), QBoxLayout.Direction
+        self._tables.setDirection(directions.LeftToRight if fit else directions.TopToBottom)
+        for place, width in enumerate(widths):
+            self._tables.setStretch(place, width * fit)
+
     def _build_controls(self) -> None:
-        """They stand above the body, so that they can still be changed where no hedge is found."""
+        """Put the controls above the body, so that they can still be changed where no hedge is found."""
         self.subject = QComboBox()
         self.subject.setAccessibleName("What to hedge")
         self.subject.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -158,7 +176,7 @@ class HedgePanel(DeskPanel):
         return {name: value for name, value in values.items() if value}
 
     def _excluded(self) -> frozenset[str]:
-        """Those that the user named, and those with a loud incident, unless the whole market is wild."""
+        """The assets that may not be legs: those typed, and those with a loud incident, if few."""
         session = self.session
         typed = session.preferences.section(_EXCLUDED_SECTION, "").replace(",", " ").upper().split()
         assets = session.history.assets if session.history else ()
@@ -182,13 +200,14 @@ class HedgePanel(DeskPanel):
         compared = [(title, risk, risk / unhedged if unhedged else None) for title, risk in risks.items()]
         for table, rows in ((self.legs, legs), (self.risks, compared)):
             table.set_rows(rows)
-            table.setFixedHeight((len(rows) + 1) * ROW_HEIGHT + 8)
+            table.show_all_rows()
             table.setVisible(bool(rows))
+        self._arrange_tables()
         self.headline.setText(hedge_headline(hedge))
         self.costs.setText(costs_text(legs) if legs else "")
-        in_trouble = [name for name in self._in_trouble() if name in hedge.held]
+        used = {*hedge.held, *(leg.asset for leg in legs)}
+        in_trouble = [name for name in self._in_trouble() if name in used]
         self.warnings.setText(" ".join([*trouble_warnings(in_trouble), *size_warnings(legs)]))
-        self.warnings.setVisible(bool(self.warnings.text()))
         self.notes.setText(" ".join(answer.notes))
         self.open_pair.setVisible(bool(legs and answer.own_leg))
         self.record.setEnabled(any(leg.quantity for leg in legs))
@@ -229,7 +248,11 @@ class HedgePanel(DeskPanel):
             return position
 
         self.record.setEnabled(False)
-        self._recording.start(work, self._add, lambda problem: tell(self, "Not recorded", problem))
+        self._recording.start(work, self._add, self._refuse)
+
+    def _refuse(self, problem: str) -> None:
+        self.record.setEnabled(True)
+        tell(self, "Not recorded", problem)
 
     def _add(self, position: Position) -> None:
         self.session.send(Add((position,)))

@@ -6,11 +6,10 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from services.desk.defaults import MOST_BARS, RECENT_BARS
-from ui.base.plots import Plot, key, seconds
+from ui.base.plots import Plot, key, seconds, show_range, stacked_plots
 from ui.base.theme import Role
 from ui.base.widgets import Choice, Line, column, row
 from ui.base.words import short
-from ui.desk.base import show_range, stacked_plots
 from ui.desk.cloud import PER_CENT
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class MispricingPage(QWidget):
         above = key("Chance of a lower return", "muted", ""), *self.chance_keys
         below = key("Running sum", "muted", ""), *self.sum_keys, key("chance, 95%", "muted", "┅")
         self._plots = stacked_plots((above, self._upper), (below, self._lower))
-        layout = column(row(self.span, self.note, None), self._plots, None)
+        layout = column(row(self.span, self.note, None), self._plots, None, spacing=2)
         layout.setStretch(1, 1_000)
         self.setLayout(layout)
 

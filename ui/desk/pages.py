@@ -1,31 +1,28 @@
-"""The pair panel's pages. They only draw."""
+"""The pair panel's Families, Margins and Spread pages. They only draw."""
 
-from itertools import zip_longest
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from models.arrays import Ints
 from models.pairs.margins import MARGINS, Margin
 from services.desk.defaults import RECENT_BARS, STRETCHED_Z
 from services.wording.dependence import fit_caveat
-from ui.base.plots import Plot, key, seconds
+from ui.base.plots import Plot, key, seconds, show_range, stacked_plots
 from ui.base.tables import Column, Table
 from ui.base.widgets import Choice, Label, Line, Segments, column, row
 from ui.base.words import short
-from ui.desk.base import Facts, show_range, stacked_plots
-from ui.desk.cloud import PER_CENT, Cloud, CloudView
+from ui.desk.cloud import PER_CENT
 
 if TYPE_CHECKING:
     from models.pairs.copulas import Copula
-    from services.desk.dependence import Dependence
     from services.desk.figures import SpreadPaths
     from services.desk.verdict import Spread
     from ui.desk.pictures import Pictures
 
-_SIDE_WIDTH = 150
+_LOWEST_QQ_PLOT = 100
 _SHORT = {"Student t": "t", "Johnson SU": "SU"}
 _GREEK = {"rho": "ρ", "df": "ν", "theta": "θ", "delta": "δ"}
 
@@ -33,11 +30,6 @@ _GREEK = {"rho": "ρ", "df": "ν", "theta": "θ", "delta": "δ"}
 def _parameters(fit: "Copula") -> str:
     text = " ".join(f"{_GREEK[name]} {round(value, 2):z.3g}" for name, value in fit.parameters.items())
     return f"{text}*" if fit.at_bound else text
-
-
-def _summary(fit: "Dependence") -> str:
-    lines = f"{fit.best.name} copula", fit.best.parameter_text, f"Kendall's tau {fit.tau:.2f}"
-    return "\n".join(filter(None, lines))
 
 
 def _margin_parameters(margin: Margin) -> str:
@@ -60,107 +52,6 @@ _FAMILY_COLUMNS = (
         "By tau", lambda fit: fit.from_tau, ".3g", "The parameter that inverts the sample's Kendall's tau."
     ),
 )
-
-
-class CopulaPage(QWidget):
-    HINT = "Points outside the contours are bars in which the legs parted."
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.scale = Choice({"Normal scores": "normal", "Uniform": "uniform", "Returns": "returns"}, "Scale")
-        self.comparison = Choice(
-            {"Fit": "fit", "Then and now": "windows", "Simulated": "simulated"}, "What to show beside the fit"
-        )
-        self.clouds = CloudView("Copula"), CloudView("Copula comparison")
-        self.family = Label(look="strong", wrap=True)
-        self.caption = Label(look="small", tone="muted", wrap=True)
-        self.recent_family = Label(look="strong", tone="second", wrap=True)
-        self.recent_caption = Label(look="small", tone="muted", wrap=True)
-        self.caveat = Label(look="small", tone="warning", wrap=True)
-        self._side = QWidget()
-        self._figures = row(*self.clouds, self._side)
-        for view in self.clouds:
-            self._figures.setStretchFactor(view, 1)
-        self._side.setLayout(
-            column(
-                self.family,
-                self.caption,
-                self.recent_family,
-                self.recent_caption,
-                None,
-                spacing=3,
-                margins=(0, 6, 0, 0),
-            )
-        )
-        legend = key(f"last {RECENT_BARS}", "second", "●"), key("newest", "text", "◆"), key("fit", "muted")
-        layout = column(row(self.scale, self.comparison, None, *legend), self._figures, self.caveat)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """A tall page stacks its parts, which leaves the scatter the larger square."""
-        tall, directions = self.height() > self.width(), QBoxLayout.Direction
-        self._figures.setDirection(directions.TopToBottom if tall else directions.LeftToRight)
-        self._side.setFixedWidth(_SIDE_WIDTH * (2 if tall else 1))
-        for view in self.clouds:
-            view.setMaximumHeight(self.width())
-
-    def show_unfitted(self, cloud: Cloud, names: tuple[str, str]) -> None:
-        self._show_clouds((cloud,), names)
-        self._describe("Fitting copulas…")
-        self._warn("")
-
-    def show_problem(self, problem: str) -> None:
-        self._describe("No copula fit")
-        self.clouds[0].contours.clear()
-        self.clouds[0].recent_contours.clear()
-        self._side.show()
-        self.clouds[1].hide()
-        self._warn(problem)
-
-    def show_pictures(self, pictures: "Pictures") -> None:
-        fit, copula, (a, b) = pictures.fit, pictures.copula, (pictures.window.a, pictures.window.b)
-        self._show_clouds(pictures.clouds, (a, b))
-        self._warn(fit_caveat(fit))
-        if pictures.parts:
-            then, now = pictures.parts
-            self._describe(
-                f"Then: {len(then.returns):,} bars",
-                _summary(then),
-                f"Now: {len(now.returns)} bars",
-                _summary(now),
-            )
-            return
-        place = fit.copulas.index(copula)
-        rank = f"Number {place + 1}" if place else "Best"
-        lower_a, lower_b = pictures.probabilities[-1]
-        self._describe(
-            f"{copula.name} copula",
-            f"{copula.parameter_text}\n{rank} of {len(fit.copulas)} fits\n\n"
-            f"Kendall's tau {fit.tau:.2f}\nSpearman's rho {fit.spearman:.2f}\n"
-            f"Pearson's r {fit.pearson:.2f}\n\n"
-            f"Given the other leg, the chance of a lower return than the newest:\n"
-            f"{short(a)} {lower_a:.1%}\n{short(b)} {lower_b:.1%}".lstrip(),
-        )
-
-    def _describe(self, *texts: str) -> None:
-        """A heading and its caption, and then those of the newest bars."""
-        for label, text in zip_longest(
-            (self.family, self.caption, self.recent_family, self.recent_caption), texts
-        ):
-            label.setText(text or "")
-            label.setVisible(bool(text))
-
-    def _warn(self, text: str) -> None:
-        self.caveat.setText(text)
-        self.caveat.setVisible(bool(text))
-
-    def _show_clouds(self, clouds: tuple[Cloud, ...], names: tuple[str, str]) -> None:
-        compared = len(clouds) > 1
-        self.clouds[1].setVisible(compared)
-        self._side.setVisible(not compared)
-        for view, cloud in zip(self.clouds, clouds, strict=False):
-            view.show_cloud(cloud, names, self.scale.value(), titled=compared)
 
 
 class FamiliesPage(QWidget):
@@ -217,6 +108,7 @@ class _MarginView(QWidget):
         self.parameters = Label(look="small", wrap=True)
         self._histogram, self._quantiles = Plot(f"Histogram, {name}"), Plot(f"Q-Q plot, {name}")
         self._histogram.hideAxis("left")
+        self._quantiles.setMinimumHeight(_LOWEST_QQ_PLOT)
         self._bars, self._curve = self._histogram.bars("accent", 0.45), self._histogram.line("text")
         self._diagonal, self._points = (
             self._quantiles.line("muted", dashed=True),
@@ -243,12 +135,39 @@ class _MarginView(QWidget):
         self._diagonal.setData(picture.quantiles[[0, -1], 0], picture.quantiles[[0, -1], 0])
 
 
+class _Facts(QWidget):
+    """Labelled figures in a grid."""
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self._columns = columns
+        self._cells: list[tuple[Line, Line]] = []
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setHorizontalSpacing(10)
+        self._grid.setVerticalSpacing(1)
+
+    def show_facts(self, facts: Mapping[str, str]) -> None:
+        """Show each figure under its title. There must be no fewer than last time."""
+        while len(self._cells) < len(facts):
+            line, place = divmod(len(self._cells), self._columns)
+            name, value = Line(look="small", tone="muted"), Line(look="strong")
+            name.setContentsMargins(0, 4 if line else 0, 0, 0)
+            self._grid.addWidget(name, 2 * line, place)
+            self._grid.addWidget(value, 2 * line + 1, place)
+            self._grid.setColumnStretch(place, 1)
+            self._cells.append((name, value))
+        for (name, value), (title, text) in zip(self._cells, facts.items(), strict=True):
+            name.setText(title)
+            value.setText(text)
+
+
 class SpreadPage(QWidget):
     HINT = "A tradeable spread keeps crossing zero, and its hedge ratio stays level."
 
     def __init__(self) -> None:
         super().__init__()
-        self.facts = Facts(columns=5)
+        self.facts = _Facts(columns=5)
         self._z, self._below = (
             Plot("Z-score", time_axis=True),
             Plot("Hedge ratio and correlation", time_axis=True),

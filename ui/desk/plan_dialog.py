@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractSpinBox, QSpinBox, QWidget
 
 from services.core.costs import MOST_COST, Costs
 from services.core.errors import UserError
@@ -10,12 +11,11 @@ from services.core.positions import Levels
 from services.desk.defaults import FEWEST_BARS, FEWEST_TRADING_BARS, MOST_BARS
 from services.desk.plan import MOST_PAIRS, MOST_STARTS, Plan
 from ui.base.session import Session
-from ui.base.widgets import Choice, Label, button, row
-from ui.desk.base import Number, save_plan, saved_plan
+from ui.base.widgets import Choice, Label, Number, Remark, button, row
+from ui.book.fields import MOST_Z
 from ui.desk.cloud import PER_CENT
-from ui.dialogs.parts import Dialog
-
-_MOST_Z = 100
+from ui.desk.saved import save_plan, saved_plan
+from ui.dialogs.parts import Dialog, form
 
 
 class PlanDialog(Dialog):
@@ -30,9 +30,9 @@ class PlanDialog(Dialog):
         self.costs = [
             Number(name, PER_CENT * share, high=PER_CENT * MOST_COST) for name, share in costs.items()
         ]
-        self.entry = Number("Entry level", plan.levels.entry or 0, 0, _MOST_Z)
-        self.exit = Number("Exit level", plan.levels.exit or 0, -_MOST_Z, _MOST_Z)
-        self.stop = Number("Stop level", plan.levels.stop or 0, 0, _MOST_Z)
+        self.entry = Number("Entry level", plan.levels.entry or 0, 0, MOST_Z)
+        self.exit = Number("Exit level", plan.levels.exit or 0, -MOST_Z, MOST_Z)
+        self.stop = Number("Stop level", plan.levels.stop or 0, 0, MOST_Z)
         self.time_limit = QSpinBox(maximum=MOST_BARS, value=plan.time_limit_bars or 0)
         for optional in (self.stop, self.time_limit):
             optional.setSpecialValueText("None")
@@ -55,17 +55,19 @@ class PlanDialog(Dialog):
             "Staggered starts": self.starts,
             "Copula rule's reference": self.reference,
         }
-        form = QFormLayout()
-        for name, control in fields.items():
+        for control in fields.values():
             control.setFixedWidth(190)
-            form.addRow(name, control)
-        self.problem = Label(tone="danger", wrap=True)
+            if isinstance(control, QAbstractSpinBox):
+                control.setAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.problem = Remark(tone="danger")
         self.save_button = button("Save", self._save)
         self.save_button.setDefault(True)
         note = Label(
             "Costs apply to every leg, here and wherever a trade is priced.", tone="muted", wrap=True
         )
-        self.fill(note, form, self.problem, row(None, button("Cancel", self.reject), self.save_button))
+        self.fill(
+            note, form(fields), self.problem, row(None, button("Cancel", self.reject), self.save_button)
+        )
 
     def _save(self) -> None:
         for number in self.findChildren(Number):

@@ -10,9 +10,10 @@ from services.core.book import Measure
 from services.core.names import listed
 from services.wording import risk as words
 from services.wording.numbers import rough_money
+from services.wording.repairs import repair_notes
 from ui.base.session import WHOLE_BOOK, Session
 from ui.base.tables import Column, Table
-from ui.base.widgets import Label, button, column, row, scrolling
+from ui.base.widgets import Label, Remark, button, column, row, scrolling
 from ui.book.watches import WatchDialog
 from ui.desk.base import DeskBars, DeskPanel
 
@@ -31,7 +32,7 @@ _CLUSTER_COLUMNS = (
 
 
 class RiskPanel(DeskPanel):
-    """Shows the book as it is now, wherever the time cursor is."""
+    """The risk of the book as it is now, wherever the time cursor is."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Risk", "What the open positions may lose together.")
@@ -40,8 +41,9 @@ class RiskPanel(DeskPanel):
         self.limit = button("Alert at a limit…", self._add_limit)
         self.tools.addWidget(self.hedge)
         self.tools.addWidget(self.limit)
-        self.headline, self.detail = Label(look="strong", wrap=True), Label(tone="muted", wrap=True)
-        self.warning, self.what_if = Label(tone="danger", wrap=True), Label(wrap=True)
+        self.detail = Label(tone="muted", wrap=True)
+        self.warning, self.what_if = Remark(tone="danger"), Label(wrap=True)
+        self.repairs = Remark("small", "warning")
         self.asset = QComboBox()
         self.asset.setAccessibleName("The asset that moves")
         self.move_by = QSpinBox(minimum=-100, maximum=100, value=-10, suffix="%")
@@ -49,7 +51,7 @@ class RiskPanel(DeskPanel):
         self.asset.activated.connect(self._show_what_if)
         self.move_by.valueChanged.connect(self._show_what_if)
         question = row(Label("What if"), self.asset, Label("moves"), self.move_by, None)
-        text = column(self.headline, self.warning, self.detail, question, self.what_if, None, spacing=4)
+        text = column(self.warning, self.detail, self.repairs, question, self.what_if, None, spacing=4)
         self.positions = Table("Shares of risk", _POSITION_COLUMNS, lambda it: it.name)
         self.clusters = Table("Exposure to clusters", _CLUSTER_COLUMNS, lambda it: it.cluster)
         layout = row(scrolling(text), self.positions, self.clusters, spacing=16)
@@ -79,12 +81,13 @@ class RiskPanel(DeskPanel):
     def show_failed(self, detail: str, headline: str = "The book's risk is unknown") -> None:
         super().show_failed(detail, headline)
 
-    def _show(self, risk: "BookRisk") -> None:
+    def _show(self, assessed: tuple["BookRisk", list[str]]) -> None:
+        risk, repairs = assessed
         self.risk = risk
-        self.headline.setText(words.risk_headline(risk))
+        self.summarise(words.risk_headline(risk))
         self.detail.setText(f"{words.risk_record(risk)} {words.exposure_text(risk)}")
         self.warning.setText(words.not_counted_text(risk))
-        self.warning.setVisible(bool(risk.not_counted))
+        self.repairs.setText(" ".join(repairs))
         self.positions.set_rows(risk.positions)
         self.clusters.set_rows(risk.clusters)
         if (names := sorted(risk.sensitivities)) != [
@@ -109,7 +112,10 @@ class RiskPanel(DeskPanel):
         dialog.open()
 
 
-def _assess(bars: DeskBars, holdings: "Holdings") -> "BookRisk":
+def _assess(bars: DeskBars, holdings: "Holdings") -> tuple["BookRisk", list[str]]:
+    """The risk, and notes on the held assets' prices that were repaired for it."""
+    from services.desk.risk import net_values
     from ui.desk.markets import risk_model
 
-    return risk_model(bars).assess(holdings)
+    model, held = risk_model(bars), net_values(holdings)
+    return model.assess(holdings), repair_notes([each for each in model.repairs if each.asset in held])

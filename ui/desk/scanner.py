@@ -16,8 +16,9 @@ from services.wording.obstacles import OBSTACLE_WORDS
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.theme import Role
-from ui.base.widgets import Choice, Line, column, row, toggle
-from ui.desk.base import LOOK_BACK_SECTION, DeskBars, DeskPanel, saved_look_back, saved_plan
+from ui.base.widgets import Choice, Line, column, toggle
+from ui.desk.base import DeskBars, DeskPanel
+from ui.desk.saved import save_look_back, saved_look_back, saved_plan
 
 if TYPE_CHECKING:
     from services.desk.scanner import PairScan
@@ -48,7 +49,7 @@ _HINTS = {
 
 
 class ScannerPanel(DeskPanel):
-    """A row of the table is its pair's key, ``a * assets + b``, which stays the same from scan to scan."""
+    """The table of pairs. A row is its pair's key, ``a * assets + b``, the same from scan to scan."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Scanner", "The likeliest to hold first. Click one to open it.")
@@ -56,11 +57,11 @@ class ScannerPanel(DeskPanel):
         self._keys = self._row_of_key = np.empty(0, int)
         self._near = np.empty(0, bool)
         self._shown_columns: dict[str, NDArray[Any]] = {}
-        self.summary, self.notes = Line(look="strong"), Line("", "small", "muted")
+        self.notes = Line("", "small", "muted")
         self._build_controls()
         self.table = Table("Pairs", self._columns())
         self.table.chosen.connect(lambda key: session.select_pair(*self._names(key)))
-        self.body.setLayout(column(self.table, row(self.summary, self.notes, None, spacing=12), spacing=2))
+        self.body.setLayout(column(self.table, self.notes, spacing=2))
 
     def inputs(self) -> tuple[object, ...]:
         return self.session.history, self._question(), self.session.book.book
@@ -109,11 +110,7 @@ class ScannerPanel(DeskPanel):
         ):
             signal.connect(self._show_rows)
         self.nearness.changed.connect(self.redraw)
-        self.look_back.valueChanged.connect(self._change_look_back)
-
-    def _change_look_back(self, bars: int) -> None:
-        self.session.preferences.save_section(LOOK_BACK_SECTION, bars)
-        self.session.changed.emit()
+        self.look_back.valueChanged.connect(lambda bars: save_look_back(self.session, bars))
 
     def show_failed(self, detail: str, headline: str = "No pairs to test") -> None:
         super().show_failed(detail, headline)
@@ -163,12 +160,12 @@ class ScannerPanel(DeskPanel):
         self._row_of_key = np.zeros(len(scan.assets) ** 2, int)
         self._row_of_key[self._keys] = np.arange(len(scan))
         self._shown_columns = self._with_positions(scan)
-        self.summary.setText(scan_summary(scan))
+        self.summarise(scan_summary(scan))
         self._show_rows()
         self.show_content()
 
     def _with_positions(self, scan: "PairScan") -> dict[str, NDArray[Any]]:
-        """A held pair has the z-score of its position, as in the book and on the Pair page."""
+        """The scan's columns, with a held pair at its position's z-score, as in the book."""
         columns = scan.columns | {
             name: scan.columns[name].copy() for name in ("obstacle", "z", "p_target", "p_stop")
         }

@@ -2,14 +2,20 @@
 
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from services.core.costs import Costs
 from services.core.positions import Order
+from services.desk.defaults import SIZINGS
 from services.wording.legs import costs_text, orders_text, size_warnings
 from services.wording.numbers import amount
-from ui.base.tables import ROW_HEIGHT, Column, Table
-from ui.base.widgets import Label, column, row
-from ui.desk.base import Number
+from ui.base.session import Session
+from ui.base.tables import Column, Table
+from ui.base.widgets import Label, Number, Remark, column, row
+from ui.desk.assessment import PairAssessment
+from ui.desk.base import BarTask
+from ui.desk.saved import save_notional, saved_notional, saved_plan
 
 if TYPE_CHECKING:
     from services.desk.sizing import SizedLeg
@@ -33,50 +39,82 @@ _COLUMNS = (
 
 
 def order_of(leg: "SizedLeg") -> Order:
-    """With the digits that were shown."""
+    """The order for a leg, with its quantity rounded to the digits that were shown."""
     return Order(leg.asset, float(amount(leg.quantity).replace(",", "")), leg.price)
 
 
 class TradePage(QWidget):
     HINT = "Choose how the legs are sized. No order is placed."
+    ticket_changed = Signal()
 
-    def __init__(self, notional: float) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self.notional = Number("Notional", notional, 1)
+        self._session, self._task = session, BarTask(self)
+        self._assessment: PairAssessment | None = None
+        self._sizing = SIZINGS[0]
+        self.notional = Number("Notional", saved_notional(session), 1)
         self.notional.setFixedWidth(88)
         self.notional.setToolTip("The value of all legs together")
         self.table = Table("Sizings", _COLUMNS, lambda it: it[0])
-        self.table.setFixedHeight(6 * ROW_HEIGHT - 8)
-        self.orders, self.costs = Label(look="strong", wrap=True), Label(tone="muted", wrap=True)
-        self.record, self.warnings = Label(wrap=True), Label(tone="warning", wrap=True)
+        self.orders, self.costs = Label(look="strong", wrap=True), Remark(tone="muted")
+        self.record, self.warnings = Remark(), Remark(tone="warning")
         size = row(Label("For", tone="muted"), self.notional, self.orders)
         size.setStretch(2, 1)
-        self.setLayout(column(size, self.record, self.table, self.costs, self.warnings, None, spacing=4))
+        self.setLayout(column(size, self.warnings, self.record, self.table, self.costs, None, spacing=4))
+        self.notional.valueChanged.connect(self._change_notional)
+        self.table.selectionModel().selectionChanged.connect(self._show_ticket)
 
     @property
     def ticket(self) -> "Ticket | None":
         chosen = self.table.current_row()
         return chosen[1] if chosen else None
 
-    def show_tickets(self, tickets: dict[str, "Ticket"], sizing: str) -> None:
-        self.table.set_rows(list(tickets.items()))
-        if tickets:
-            self.table.selectRow([name for name, _ in self.table.rows].index(sizing))
+    def show_pair(self, assessment: PairAssessment) -> None:
+        self._assessment = assessment
+        terms = self.notional.value(), saved_plan(self._session).costs
+        self._task.ask(
+            self._session, terms, lambda job: _tickets(assessment, *terms), self._show_tickets, self._fail
+        )
 
-    def show_chosen(self, worthwhile: bool) -> None:
-        """Orders for a pair that offers no trade must not read as advice."""
+    def clear(self) -> None:
+        self._task.cancel_all()
+        self._show_tickets({})
+
+    def _change_notional(self, notional: float) -> None:
+        save_notional(self._session, notional)
+        if self._assessment and self._session.history:
+            self.show_pair(self._assessment)
+
+    def _fail(self, problem: str) -> None:
+        self._show_tickets({})
+        self.warnings.setText(problem)
+
+    def _show_tickets(self, tickets: dict[str, "Ticket"]) -> None:
+        self.table.set_rows(list(tickets.items()))
+        self.table.show_all_rows()
+        self.table.setVisible(bool(tickets))
+        if tickets:
+            self.table.selectRow([name for name, _ in self.table.rows].index(self._sizing))
+        else:
+            self._show_ticket()
+
+    def _show_ticket(self) -> None:
         from services.wording.spread import chances_text, record_text
 
-        ticket = self.ticket
-        legs = ticket.legs if ticket else ()
-        self.orders.say(orders_text(legs) or "no trade is sized", "text" if worthwhile else "muted")
-        for label, text in (
-            (
-                self.record,
-                f"{chances_text(ticket.odds)} {record_text(ticket.odds)}" if ticket and ticket.odds else "",
-            ),
-            (self.costs, costs_text(legs) if legs else ""),
-            (self.warnings, " ".join(size_warnings(legs))),
-        ):
-            label.setText(text)
-            label.setVisible(bool(text))
+        self._sizing, ticket = self.table.current_row() or (self._sizing, None)
+        legs, odds = (ticket.legs, ticket.odds) if ticket else ((), None)
+        is_held = self._assessment and self._assessment.frozen
+        nothing = "No trade is sized, as you hold this pair." if is_held else "No trade is sized."
+        # Orders for a pair that offers no trade must not read as advice.
+        worthwhile = self._assessment and self._assessment.judgement.verdict.name == "STRETCHED"
+        self.orders.say(orders_text(legs) or nothing, "text" if worthwhile else "muted")
+        self.record.setText(f"{chances_text(odds)} {record_text(odds)}" if odds else "")
+        self.costs.setText(costs_text(legs) if legs else "")
+        self.warnings.setText(" ".join(size_warnings(legs)))
+        self.ticket_changed.emit()
+
+
+def _tickets(assessment: PairAssessment, notional: float, costs: Costs) -> dict[str, "Ticket"]:
+    from services.desk.tickets import tickets
+
+    return {} if assessment.frozen else tickets(assessment.judgement, notional, costs)

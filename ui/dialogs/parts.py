@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QSpinBox, QWidget
 
 from ui.base.tasks import Task
 from ui.base.theme import Role
-from ui.base.widgets import Label, Part, column, row
+from ui.base.widgets import Label, Part, Remark, column, row
 
 _MARGINS = (18, 14, 18, 14)
 _LABEL_WIDTH = 104
 
 
 class Dialog(QDialog):
-    """Its background work ends with it."""
+    """A dialog whose background work ends when it closes."""
 
     def __init__(self, title: str, parent: QWidget | None) -> None:
         super().__init__(parent)
@@ -26,7 +26,7 @@ class Dialog(QDialog):
             self.setMinimumWidth(width)
 
     def open(self) -> None:
-        """It deletes itself once it is closed."""
+        """Show it without blocking. It deletes itself once it is closed."""
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         super().open()
 
@@ -36,17 +36,15 @@ class Dialog(QDialog):
         super().done(result)
 
 
-class Notice(Label):
+class Notice(Remark):
     """A tinted box that takes no room while it has nothing to say."""
 
     def __init__(self) -> None:
-        super().__init__(look="story", wrap=True)
+        super().__init__(look="story")
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.hide()
 
     def say(self, text: str, tone: Role = "muted") -> None:
         super().say(text, tone)
-        self.setVisible(bool(text))
 
 
 def hint(text: str = "") -> Label:
@@ -60,7 +58,7 @@ def whole_number(low: int, high: int, unit: str, step: int = 1) -> QSpinBox:
 
 
 def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
-    """Each name also names its first control, for screen readers."""
+    """Lay out named rows. Each name also names its first control, for screen readers."""
     layout = QFormLayout(horizontalSpacing=10, verticalSpacing=8)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for name, field in rows.items():

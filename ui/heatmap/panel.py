@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
 from models.arrays import Ints
@@ -12,7 +13,7 @@ from ui.base.panel import Panel
 from ui.base.scales import SCALES
 from ui.base.session import Session
 from ui.base.theme import Role
-from ui.base.widgets import Choice, column, icon_button
+from ui.base.widgets import Choice, column, fold, icon_button
 from ui.base.words import asset_tone
 from ui.heatmap.canvas import HeatmapCanvas, Spot
 from ui.heatmap.painting import Content
@@ -24,24 +25,43 @@ _ORDERS: dict[str, Literal["cluster", "score", "name"]] = {
     "By name": "name",
 }
 _RANKED_BARS = 24
+_FOLDED_HINT = "Folded to make room for the book."
 
 
 class HeatmapPanel(Panel):
+    unfolded = Signal()
+
     def __init__(self, session: Session, arranger: Arranger) -> None:
         super().__init__(session, "Heatmap", "")
         self.canvas = HeatmapCanvas()
         self.measure = Choice(SCALES, "What the colour shows")
         self.order = Choice(_ORDERS, "The order of the rows")
         whole = icon_button("fit", "Show the whole history, or the newest bars", self.canvas.toggle_all)
-        for tool in (self.measure, self.order, whole):
+        self.unfold = icon_button("up", "Unfold the heatmap, and fold the book")
+        self._controls = self.measure, self.order, whole
+        for tool in (*self._controls, self.unfold):
             self.tools.addWidget(tool)
-        self.hint.setText(self.measure.value().hint)
+        self.unfold.hide()
+        self.folded = False
+        self._show_hint()
         self.drop_title(keep=True)
         self.body.setLayout(column(self.canvas))
         self._arranger = arranger
         for changed in (self.measure.changed, self.order.changed, arranger.changed):
             changed.connect(self.redraw)
         self.canvas.clicked.connect(self._select)
+
+    def set_folded(self, folded: bool) -> None:
+        if folded == self.folded:
+            return
+        self.folded = folded
+        fold(self, self._pages, folded)
+        self.unfold.setVisible(folded)
+        for control in self._controls:
+            control.setVisible(not folded)
+        self._show_hint()
+        if not folded:
+            self.unfolded.emit()
 
     def inputs(self) -> tuple[object, ...]:
         session = self.session
@@ -59,7 +79,7 @@ class HeatmapPanel(Panel):
         arrangement = self._arranger.arrangement if self.order.value() == "cluster" else None
         order = arrangement.layout.order if arrangement else self._row_order(session.history)
         region_of = arrangement.layout.region_of if arrangement else None
-        self.hint.setText(measure.hint)
+        self._show_hint()
         self.canvas.show_content(
             Content(
                 history,
@@ -80,6 +100,9 @@ class HeatmapPanel(Panel):
 
     def add_exports(self, menu: QMenu) -> None:
         self.add_picture_exports(menu, self.canvas)
+
+    def _show_hint(self) -> None:
+        self.hint.setText(_FOLDED_HINT if self.folded else self.measure.value().hint)
 
     def _row_order(self, history: History) -> Ints:
         if self.order.value() != "score":

@@ -15,7 +15,7 @@ from ui.base.session import Session
 from ui.base.theme import SEVERITY_ROLES
 from ui.base.widgets import Label, column, scrolling
 from ui.base.words import asset_tone, condition, readout
-from ui.inspector.cause import Anatomy, Link, PathChart
+from ui.inspector.cause import Link, PathChart, ScoreBreakdown
 from ui.inspector.watchlist import watchlist_rows, watchlist_table
 
 _ASSET_HINT = "Where the two lines part, the asset left its neighbours."
@@ -28,11 +28,11 @@ class AssetPanel(Panel):
         super().__init__(session, "Asset", _LIST_HINT)
         self.story = Label(look="story", wrap=True)
         self.chart = PathChart()
-        self.anatomy = Anatomy()
+        self.breakdown = ScoreBreakdown()
         self.watchlist = watchlist_table()
         self.unscored = Label(tone="muted", wrap=True)
         self.unscored.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        cause = column(self.chart, self.anatomy, self.unscored, spacing=8)
+        cause = column(self.chart, self.breakdown, self.unscored, spacing=8)
         cause.setStretch(0, 5)
         cause.setStretch(1, 4)
         self._views = QStackedWidget()
@@ -42,7 +42,7 @@ class AssetPanel(Panel):
         layout.setStretch(1, 1)
         self.body.setLayout(layout)
         self.watchlist.chosen.connect(lambda row: session.select_asset(row.asset))
-        self.anatomy.links.chosen.connect(self._pair_with)
+        self.breakdown.links.chosen.connect(self._pair_with)
 
     def draw(self) -> None:
         history, selection = self.session.history, self.session.selection
@@ -73,10 +73,10 @@ class AssetPanel(Panel):
             self.story.say(". ".join([state, *readout(history, -1, asset)[:2]]) + ".", tone)
         self.chart.show_path(history, name, alert if alert and alert.time_ms >= history.times[0] else None)
         scored = view is not None and bool(np.isfinite(view.score[asset]))
-        self.anatomy.setVisible(scored)
+        self.breakdown.setVisible(scored)
         self.unscored.setVisible(not scored)
         if view and scored:
-            self.anatomy.show_view(history, view, asset)
+            self.breakdown.show_view(history, view, asset)
         self.unscored.setText(
             self.session.view_problem
             or f"{name} has no KL score at this bar. It is scored whenever it has enough good prices."

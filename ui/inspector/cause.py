@@ -56,7 +56,7 @@ class PathChart(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.plot = Plot("Actual and predicted path", time_axis=True)
-        self.plot.setMinimumHeight(130)
+        self.plot.setMinimumHeight(110)
         self.plot.showGrid(y=True, alpha=0.25)
         self.plot.getAxis("left").tickStrings = lambda values, *_: [
             f"{round(value, 6):zg}%" for value in values
@@ -93,7 +93,7 @@ class PathChart(QWidget):
         self.plot.setYRange(known.min(initial=-1e-3), known.max(initial=1e-3), padding=0.06)
 
 
-class Share(QWidget):
+class ShareBar(QWidget):
     """A thin bar, filled to a share."""
 
     def __init__(self) -> None:
@@ -119,19 +119,19 @@ class Figure(QWidget):
         self.setLayout(row(Line(name, "small", tone), None, self.number))
 
 
-class Anatomy(QWidget):
+class ScoreBreakdown(QWidget):
     """The links before and after, beside the KL score's parts and terms."""
 
     def __init__(self) -> None:
         super().__init__()
         self.links = Table("Links", _LINK_COLUMNS, identity=lambda link: link.neighbour)
         self.links.setMinimumHeight(6 * ROW_HEIGHT)
-        self.score = Line(look="strong")
+        self.score = Label(look="strong")
         self.directions = Line(look="small", tone="muted")
         self.link_counts = Line(look="small", tone="muted")
         self.parts = [Figure("Hedge weights moved"), Figure("Own variance moved")]
         self.terms = [Figure(name, "muted") for name in TERM_NAMES]
-        self._shares = [Share(), Share()]
+        self._shares = [ShareBar(), ShareBar()]
         parts = (self.parts[0], self._shares[0], self.parts[1], self._shares[1])
         figures = column(self.score, self.directions, *parts, *self.terms, self.link_counts, None, spacing=4)
         figures.setContentsMargins(0, 4, 0, 0)

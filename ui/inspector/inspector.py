@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QSizePolicy, QTabWidget, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from models.graph.links import neighbours
 from ui.alerts.incidents import open_breaks
-from ui.base.panel import Panel
+from ui.base.panel import Panel, once_per_frame
 from ui.base.session import Page, Session
 from ui.base.widgets import Label, Line, column, icon_button, literal, row, tip, toggle
 from ui.base.words import condition, short
@@ -20,10 +20,11 @@ from ui.prices.chart import ChartPanel
 
 _MOST_CHIPS = 10
 _CHIP_GAP = 4
+_LEAST_HEIGHT_FOR_HINTS = 420
 
 
 class Neighbours(QWidget):
-    """As many of the strongest as fit. A click picks that pair."""
+    """Buttons for as many of the strongest neighbours as fit. A click picks that pair."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -76,9 +77,9 @@ class Inspector(QFrame):
         self.clear = icon_button("close", "Clear the selection (Esc)", lambda: session.select_asset(None))
         self.header = QFrame()
         self.header.setProperty("look", "panel")
-        self.header.setFixedHeight(36)
-        self.header.setLayout(row(self.name, self.state, self.neighbours, self.clear, margins=(10, 7, 6, 5)))
-        self.tabs = QTabWidget()
+        self.header.setFixedHeight(32)
+        self.header.setLayout(row(self.name, self.state, self.neighbours, self.clear, margins=(10, 5, 6, 3)))
+        self.tabs, self._stack, self._tools = QTabBar(expanding=False), QStackedWidget(), QStackedWidget()
         self.pages: dict[Page, Panel] = {
             "asset": AssetPanel(session),
             "chart": ChartPanel(session),
@@ -86,18 +87,30 @@ class Inspector(QFrame):
             "hedge": HedgePanel(session),
         }
         for page in self.pages.values():
-            page.drop_title()
-            self.tabs.addTab(page, page.title.text())
-        self.setLayout(column(self.header, self.tabs, spacing=0))
+            page.title.hide()
+            self.tabs.addTab(page.title.text())
+            self._tools.addWidget(page.header)
+            self._stack.addWidget(page)
+        for stack in (self._stack, self._tools):
+            self.tabs.currentChanged.connect(stack.setCurrentIndex)
+        layout = column(
+            self.header, row(self.tabs, self._tools, margins=(0, 0, 0, 4)), self._stack, spacing=0
+        )
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
         Preloader(session, self)
         self._shown: tuple[object, ...] = ()
-        session.changed.connect(self._show_selection)
+        session.changed.connect(once_per_frame(self, self._show_selection))
         session.page_wanted.connect(self.show_page)
         self._show_selection()
 
     def show_page(self, page: Page) -> None:
         if page in self.pages:
-            self.tabs.setCurrentWidget(self.pages[page])
+            self.tabs.setCurrentIndex(list(self.pages).index(page))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        for page in self.pages.values():
+            page.hint.setVisible(self.height() >= _LEAST_HEIGHT_FOR_HINTS)
 
     def _show_selection(self) -> None:
         session = self._session
@@ -105,7 +118,7 @@ class Inspector(QFrame):
         if (shown := (history, session.selection)) == self._shown:
             return
         self._shown = shown
-        if name is None and not self.state.isHidden() and self.tabs.currentWidget() is self.pages["pair"]:
+        if name is None and not self.state.isHidden() and self._stack.currentWidget() is self.pages["pair"]:
             self.show_page("asset")
         self.name.setText(short(name or "Inspector"))
         self.state.setVisible(name is not None)

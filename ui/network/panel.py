@@ -38,7 +38,7 @@ _COLOUR_HINT = (
 )
 _NAMED_NEIGHBOURS = 3
 _MOST_TROUBLED = 3
-"""In a crash, the lost links of all would be one tangle, so only the gravest shows its own."""
+"""In a crash, the lost links of all would be one tangle, so one asset at most shows its own."""
 
 
 class NetworkPanel(Panel):
@@ -80,7 +80,10 @@ class NetworkPanel(Panel):
         breaks = open_breaks(self.session)
         loud = [name for name, alert in breaks.items() if alert.severity >= Severity.MAJOR]
         selected = self.session.selection.asset
-        troubled = [selected] if selected in breaks else loud if len(loud) <= _MOST_TROUBLED else loud[:1]
+        if selected in breaks:
+            troubled = [selected]
+        else:
+            troubled = loud if len(loud) <= _MOST_TROUBLED else [] if chosen else loud[:1]
         scene = make_scene(
             history.assets,
             (view.reference.partial, view.recent.partial),

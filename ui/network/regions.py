@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 OTHERS = "Others"
 _GAP = 2
 _INDENT = 5
+_BACKING = 0.85
+"""The opacity with which a name covers the links that run under it."""
 _LARGE_CLUSTER = 9
 _LINES_FOR_A_NAME, _LINES_FOR_A_PAIR = 5, 7
 """The least height of a region that carries its name."""
-_LABEL_SPACING = 30
+_LABEL_SPACING = 38
 
 
 class Regions:
-    """All in pixels. `boxes` is (regions, 2, 2). A region beyond the `clusters` holds the other nodes."""
+    """The regions, in pixels. `boxes` is (regions, 2, 2). One beyond the `clusters` holds the other nodes."""
 
     def __init__(self, boxes: Floats, clusters: Sequence["Cluster"], spacing: float, font_px: int) -> None:
         self.crowded = spacing < _LABEL_SPACING
@@ -41,13 +43,13 @@ class Regions:
         self.titles = np.hstack([corners, corners + names])
         """(regions, 4): left, top, right and bottom."""
         title = np.minimum(names * [0, 1], sizes / 2)
-        margins = np.minimum(spacing * np.array([0.45, 0.3]), (sizes - title) * [0.25, 0.28])
-        self.corners = low + title + margins * [1, 0.8]
+        margins = np.minimum(spacing * np.array([0.45, 0.3]), (sizes - title) * [0.25, 0.3])
+        self.corners = low + title + margins * [1, 0.9]
         self.sizes = np.maximum(sizes - title - margins * 2, 1)
         """With `corners`, (regions, 2): where the nodes' centres may lie."""
 
     def _name(self, cluster: "Cluster", size: list[float]) -> str:
-        """As much as fits. A small region leaves its room to its nodes, whose labels say the same."""
+        """The longest name that fits. A small region has none, as its nodes' labels say the same."""
         width, members = int(size[0]) - _INDENT - _GAP, len(cluster.assets)
         lines = _LINES_FOR_A_PAIR if members == 2 else _LINES_FOR_A_NAME
         if not self.crowded and size[1] < lines * self._metrics.height():
@@ -67,18 +69,20 @@ class Regions:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for region, (low, high) in enumerate(self._frames.round().tolist() if self._clusters else ()):
             is_cluster = region < self._clusters
-            painter.setPen(Qt.PenStyle.NoPen if is_cluster else QPen(colour("grid"), 1))
+            painter.setPen(QPen(colour("border", 0.7) if is_cluster else colour("grid"), 1))
             painter.setBrush(colour("raised") if is_cluster else Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(QRectF(QPointF(*low), QPointF(*high)), 6, 6)
 
     def paint_names(self, painter: QPainter, labels: Floats) -> None:
-        """But for those under one of the `labels`, which are boxes like `titles`."""
+        """Write the names that none of the nodes' `labels` covers. Those are boxes like `titles`."""
         covered = (
             (self.titles[:, None, :2] < labels[:, 2:]) & (labels[:, :2] < self.titles[:, None, 2:])
         ).all(axis=2)
         painter.setFont(self._font)
-        painter.setPen(colour("muted"))
+        painter.setPen(colour("text" if self.crowded else "muted"))
         for region in np.flatnonzero(~np.any(covered, axis=1)).tolist():
             name, (left, top, right, bottom) = self.names[region], self.titles[region].tolist()
             flags = Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
-            painter.drawText(QRectF(left, top, right - left, bottom - top), int(flags), name)
+            box = QRectF(left, top, right - left, bottom - top)
+            painter.fillRect(box, colour("raised" if region < self._clusters else "surface", _BACKING))
+            painter.drawText(box, int(flags), name)

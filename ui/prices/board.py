@@ -24,7 +24,7 @@ from ui.base.widgets import column
 from ui.book.page import profit_tone
 
 _SPARK_POINTS, _FEWEST_SPARK_BARS = 60, 24
-_SPARK_COLUMN = 4
+_SPARK_COLUMN = 1
 _PRICED: dict[str, Role] = {"close": "muted", "live": "good", "stale": "warning"}
 
 
@@ -49,17 +49,18 @@ def _tone(row: BoardRow) -> Role:
 
 _COLUMNS = (
     Column("Asset", lambda it: it.asset + " ●" * it.held, hint="A dot marks what you hold."),
+    Column("Recent closes", lambda it: it.change, lambda _: "", "Over a day, or 24 bars if that is longer."),
     Column("Last", lambda it: it.price, "g", "The newest quote, or else close.", _tone, price_text),
     Column(
         "As of",
         lambda it: it.priced,
+        "s",
         hint="A stale quote is over 30 seconds old.",
         tone=lambda it: _PRICED[it.priced],
     ),
     Column(
         "Day", lambda it: it.change, "+z.2%", "The change over 24 hours.", lambda it: profit_tone(it.change)
     ),
-    Column("Recent closes", lambda it: it.change, lambda _: "", "Over a day, or 24 bars if that is longer."),
     Column("Turnover", lambda it: it.turnover, "g", "Over 24 hours, in the quote currency.", figure=compact),
     Column("Funding", lambda it: it.funding, "+z.3%", "What longs paid shorts over 24 hours."),
     Column(
@@ -118,7 +119,7 @@ class _Sparkline(QStyledItemDelegate):
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
         super().paint(painter, option, index)
-        closes, box = self._table.rows[index.row()].spark, option.rect.adjusted(18, 4, -8, -4)
+        closes, box = self._table.rows[index.row()].spark, option.rect.adjusted(4, 4, -8, -4)
         if len(known := np.flatnonzero(np.isfinite(closes))) < 2:
             return
         shares = (closes[known] - closes[known].min()) / (np.ptp(closes[known]) or 1)

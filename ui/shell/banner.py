@@ -78,7 +78,7 @@ class Problems(QFrame):
         self.text = Label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.dismiss = icon_button("close", "Dismiss", self._dismiss)
-        layout = row(self.text, self.dismiss, margins=(18, 3, 6, 3))
+        layout = row(self.text, self.dismiss, margins=(18, 0, 6, 0))
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self._problems: dict[str, str] = {}

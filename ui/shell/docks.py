@@ -3,7 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
+from ui.base.widgets import NO_LIMIT
+
 _LAYOUT_VERSION = 1
+_BOOK_SHARE, _HEATMAP_SHARE = 0.36, 0.4
+_TALLEST_BOOK = 340
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 
@@ -37,22 +41,24 @@ class Docks:
             dock.show()
         self.share_out()
 
-    def make_room_for_book(self) -> None:
-        """Without a central widget, Qt gives a dock room only if it is told whom to take it from."""
-        docks, height = [self.by_name["Alerts"], self.by_name["Book"]], int(40 + 0.25 * self._window.height())
-        self._window.resizeDocks(
-            docks, [max(sum(dock.height() for dock in docks) - height, 1), height], _DOWN
-        )
-
     def share_out(self) -> None:
-        self.make_room_for_book()
-        docks, width, height = self.by_name, self._window.width(), self._window.height()
+        """Give each dock its usual size."""
+        docks, width = self.by_name, self._window.width()
         alerts, inspector = int(150 + 0.09 * width), int(170 + 0.235 * width)
         columns = [docks["Alerts"], docks["Network"], docks["Inspector"]]
         self._window.resizeDocks(columns, [alerts, width - alerts - inspector - 12, inspector], _ACROSS)
-        self._window.resizeDocks(
-            [docks["Network"], docks["Heatmap"]], [height * 3 // 5, height * 2 // 5], _DOWN
-        )
+        self.make_room_for_heatmap()
+        self.make_room_for_book()
+
+    def make_room_for_book(self) -> None:
+        self._divide("Alerts", "Book", _BOOK_SHARE, _TALLEST_BOOK)
+
+    def make_room_for_heatmap(self) -> None:
+        self._divide("Network", "Heatmap", _HEATMAP_SHARE)
+
+    def are_docked(self, *names: str) -> bool:
+        docks = [self.by_name[name] for name in names]
+        return not any(dock.isFloating() or dock.isHidden() for dock in docks)
 
     def bring_up(self, name: str) -> None:
         self.by_name[name].show()
@@ -63,3 +69,12 @@ class Docks:
 
     def restore(self, saved: bytes) -> bool:
         return self._window.restoreState(saved, _LAYOUT_VERSION)
+
+    def _divide(self, upper: str, lower: str, share: float, most: int = NO_LIMIT) -> None:
+        """Give `lower` this share of the height of both. Qt must be told which dock gives up the room."""
+        docks = [self.by_name[upper], self.by_name[lower]]
+        if layout := self._window.layout():
+            layout.activate()
+        both = sum(dock.height() for dock in docks)
+        height = max(min(round(share * both), most, docks[1].maximumHeight()), 1)
+        self._window.resizeDocks(docks, [max(both - height, 1), height], _DOWN)

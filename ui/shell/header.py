@@ -28,7 +28,7 @@ _FEED_TONES: dict[FeedState, Role] = {
     FeedState.OFFLINE: "warning",
     FeedState.FAILED: "danger",
 }
-_WIDEST_SOURCE = 280
+_WIDEST_SOURCE = 340
 
 
 class Find(QLineEdit):
@@ -142,7 +142,7 @@ class Header(QWidget):
             self.feed.say(state.status.state.upper(), _FEED_TONES[state.status.state])
 
     def _show_quote_age(self) -> None:
-        """Only once all quotes are stale, as stops then wait for the close."""
+        """Warn once all quotes are stale, as stops then wait for the close."""
         quotes = self._session.quotes
         stopped = bool(quotes.stale) and len(quotes.stale) == len(quotes.newest)
         self.quotes.setVisible(stopped)

@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from services.book.review import BookView, Condition
+from services.book.review import Condition
 from services.core.alerts import Alert, Severity
 from services.core.events.book import TargetReached, WatchMet
 from services.core.events.market import MarketFall
@@ -75,13 +75,13 @@ def headline(session: Session) -> Headline:
 
 
 def _stop(state: MonitorState) -> Headline | None:
-    """A crossed stop comes before all else, even a dead feed, until the user acts."""
+    """Name the crossed stops. They come before all else, even a dead feed, until the user acts."""
     if not (stops := [each for each in state.calling if each.is_stop and each.latest.held]):
         return None
     names = list(dict.fromkeys(subject(each.latest) for each in stops))
-    title = f"{listed(names, 3)} crossed {'its stop' if len(names) == 1 else 'their stops'}"
+    crossed = f"{listed(names, 3)} crossed {'its stop' if len(names) == 1 else 'their stops'}"
     if feed := _feed_trouble(state):
-        title += f". {feed.title}"
+        crossed += f". {feed.title}"
     alert = stops[0].latest
     review = next(
         each
@@ -91,19 +91,20 @@ def _stop(state: MonitorState) -> Headline | None:
     said, when = words(alert), time_text(alert.time_ms, review.position.interval_ms, year=False)
     now = f"Its profit is now {money(review.valuation.profit, signed=True)}."
     detail = f"{when}: {said.subject}{said.lead.rstrip('.')}. {now}"
-    return Headline("danger", title, detail, _ON_INCIDENT, True, alert)
+    return Headline("danger", crossed, detail, _ON_INCIDENT, True, alert)
 
 
 def _book_trouble(state: MonitorState) -> Headline | None:
     mine = [each for each in state.calling if each.latest.held and each.subject >= Subject.FEED]
     # Good news does not stand in front of a stop that has only been acknowledged.
-    if _book_caution(state.book):
+    if _book_caution(state):
         mine = [each for each in mine if not isinstance(each.latest.event, TargetReached)]
     return _trouble(mine, state) if mine else None
 
 
-def _book_caution(view: BookView) -> Headline | None:
-    """What has been acknowledged no longer rings, but must not look safe."""
+def _book_caution(state: MonitorState) -> Headline | None:
+    """Name the positions in the worst condition, which must not look safe once they are acknowledged."""
+    view = state.quoted_book or state.book
     held = [review for review in view.reviews if not review.position.is_star]
     worst = max(held, key=lambda review: review.condition, default=None)
     if worst is None or not (
@@ -118,9 +119,9 @@ def _feed_trouble(state: MonitorState) -> Headline | None:
     status = state.status
     if status.state not in _FEED_TROUBLE:
         return None
-    words, tone = _FEED_TROUBLE[status.state]
+    trouble, tone = _FEED_TROUBLE[status.state]
     offers = (Offer.RETRY, Offer.SOURCE) if status.state == FeedState.FAILED else ()
-    return Headline(tone, words, status.message, offers, loud=True)
+    return Headline(tone, trouble, status.message, offers, loud=True)
 
 
 def _preparing(session: Session, state: MonitorState) -> Headline | None:
@@ -136,7 +137,7 @@ def _preparing(session: Session, state: MonitorState) -> Headline | None:
         )
     if snapshot.warm_up_left:
         detail = f"Scores and alerts begin in {snapshot.warm_up_left:,} more bars."
-        return _book_caution(state.book) or Headline("accent", "Warming up", detail)
+        return _book_caution(state) or Headline("accent", "Warming up", detail)
     return None
 
 
@@ -148,7 +149,7 @@ def _market(session: Session, state: MonitorState) -> Headline:
         each for each in state.calling if each.severity > Severity.INFO and not is_minor_change(each)
     ]:
         return _trouble(calling, state)
-    if caution := _book_caution(state.book):
+    if caution := _book_caution(state):
         return caution
     if state.status.state == FeedState.ENDED:
         return Headline(

@@ -57,7 +57,7 @@ class TimeBar(QWidget):
                 self.moment,
                 self.now,
                 spacing=8,
-                margins=(6, 5, 6, 5),
+                margins=(6, 4, 6, 3),
             )
         )
         self._moving: bool | None = None

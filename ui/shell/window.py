@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QMargins, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QDialog, QMainWindow, QToolBar, QWidget
 
 from services.core.logs import explain
@@ -17,6 +17,7 @@ from ui.alerts.panel import AlertsPanel
 from ui.base.appearance import appearance
 from ui.base.icons import logo
 from ui.base.overrides import guard_overrides
+from ui.base.panel import once_per_frame
 from ui.base.session import Session
 from ui.base.tasks import Task, finish_tasks
 from ui.base.widgets import column
@@ -40,10 +41,11 @@ from ui.tray import Tray
 _CLOCK_MS = 500
 _FRAME = QMargins(8, 40, 8, 8)
 _FIRST_SIZE = (1_680, 1_000)
+_LOW_WINDOW = 800
 
 
 class Window(QMainWindow):
-    """Watches nothing until `watching.watch` is called."""
+    """The main window. It watches nothing until `watching.watch` is called."""
 
     closed = Signal()
 
@@ -72,6 +74,9 @@ class Window(QMainWindow):
 
     def show_error(self, error: BaseException) -> None:
         self.problems.report("error", f"{explain(error)} Monitoring goes on.")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fold_heatmap()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_paths(event):
@@ -143,13 +148,20 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         self._clock = QTimer(self, interval=_CLOCK_MS)
+        self._refresh_soon = once_per_frame(self, self._refresh)
         for changed in (self._clock.timeout, self.session.changed, appearance().changed):
-            changed.connect(self._refresh)
+            changed.connect(self._schedule)
         self._clock.start()
         self.session.page_wanted.connect(
             lambda page: self.docks.bring_up("Book" if page in self.book.pages else "Inspector")
         )
-        self.book.unfolded.connect(self.docks.make_room_for_book, Qt.ConnectionType.QueuedConnection)
+        self.book.fold_changed.connect(self._fold_heatmap)
+        for name in ("Book", "Heatmap"):
+            self.docks.by_name[name].topLevelChanged.connect(self._fold_heatmap)
+            self.docks.by_name[name].toggleViewAction().toggled.connect(self._fold_heatmap)
+        self.heatmap.unfold.clicked.connect(lambda: self.book.set_folded(True))
+        self.book.fold_changed.connect(self.docks.make_room_for_book, Qt.ConnectionType.QueuedConnection)
+        self.heatmap.unfolded.connect(self.docks.make_room_for_heatmap, Qt.ConnectionType.QueuedConnection)
         self.banner.accepted.connect(self._take_offer)
         self.tray.open_requested.connect(self._come_forward)
         self.tray.quit_requested.connect(self.close)
@@ -162,6 +174,9 @@ class Window(QMainWindow):
         if not self.docks.restore(layout):
             self.docks.share_out()
 
+    def _schedule(self) -> None:
+        self._refresh_soon()
+
     def _refresh(self) -> None:
         state, said = self.session.state, headline(self.session)
         self.banner.show_headline(said)
@@ -173,6 +188,11 @@ class Window(QMainWindow):
         if name != self.windowTitle():
             self.setWindowTitle(name)
             self.tray.set_status(name)
+
+    def _fold_heatmap(self) -> None:
+        """In a low window the heatmap and the book take turns, which leaves the network its room."""
+        both = not self.book.folded and self.docks.are_docked("Book", "Heatmap")
+        self.heatmap.set_folded(both and self.height() < _LOW_WINDOW)
 
     def _report_problems(self) -> None:
         state, report = self.session.state, self.problems.report

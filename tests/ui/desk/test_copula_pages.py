@@ -15,20 +15,22 @@ def pair(show, session, wait):
     session.show_prices(with_closes(market_with_pair(0), lambda closes: closes[-20:-18, 0].fill(np.nan)))
     session.select_pair("AAA", "BBB")
     panel = show(PairPanel)
-    panel.settle = lambda: wait(lambda: panel.pictures and not any(t.busy for t in panel.findChildren(Task)))
+    panel.settle = lambda: wait(
+        lambda: panel.tabs.pictures and not any(t.busy for t in panel.findChildren(Task))
+    )
     panel.settle()
     return panel
 
 
 def open_page(qtbot, pair, name):
-    qtbot.mouseClick(next(tab for tab in pair.tabs.buttons if tab.text() == name), LEFT)
+    qtbot.mouseClick(next(tab for tab in pair.tabs.choice.buttons if tab.text() == name), LEFT)
     pair.settle()
 
 
 @pytest.mark.parametrize("size", [(490, 500), (900, 450), (600, 1100)])
 def test_both_axes_have_one_scale(pair, qtbot, size):
     pair.resize(*size)
-    page = pair.copula_page
+    page = pair.tabs.copula
     for scale, comparison in (("returns", "fit"), ("uniform", "simulated"), ("normal", "windows")):
         page.scale.choose(scale)
         page.comparison.choose(comparison)
@@ -40,7 +42,7 @@ def test_both_axes_have_one_scale(pair, qtbot, size):
 
 
 def test_then_and_now_share_one_full_sized_plot(pair):
-    page, returns = pair.copula_page, pair.pictures.fit.returns
+    page, returns = pair.tabs.copula, pair.tabs.pictures.fit.returns
     view = page.clouds[0]
     size = view.plot.size()
     page.comparison.choose("windows")
@@ -57,17 +59,17 @@ def test_then_and_now_share_one_full_sized_plot(pair):
 
 def test_the_margins_show_their_parameters(pair, qtbot):
     open_page(qtbot, pair, "Margins")
-    pair.margins_page.margin.choose("normal")
+    pair.tabs.margins.margin.choose("normal")
     pair.settle()
-    returns = 100 * pair.pictures.fit.returns[:, 1]
-    shown = pair.margins_page.legs[1].parameters.text().split()
+    returns = 100 * pair.tabs.pictures.fit.returns[:, 1]
+    shown = pair.tabs.margins.legs[1].parameters.text().split()
     assert shown == ["loc", f"{returns.mean():.3g}%,", "scale", f"{returns.std():.3g}%"]
 
 
 def test_the_probabilities_and_their_sum_stand_at_their_own_bars(pair, qtbot):
-    fit, window, page = pair.pictures.fit, pair.pictures.window, pair.mispricing_page
+    fit, window, page = pair.tabs.pictures.fit, pair.tabs.pictures.window, pair.tabs.mispricing
     gaussian = next(each for each in fit.copulas if each.name == "Gaussian")
-    pair.families_page.table.chosen.emit(gaussian)
+    pair.tabs.families.table.chosen.emit(gaussian)
     open_page(qtbot, pair, "Mispricing")
     rho, (a, b) = gaussian.parameters["rho"], stats.norm.ppf(fit.uniforms).T
     expected = stats.norm.cdf((a - rho * b) / np.sqrt(1 - rho**2))

@@ -18,11 +18,11 @@ from services.wording.obstacles import OBSTACLE_WORDS
 from tests.pair_markets import market_with_pair, mixed_market, with_closes
 from ui.base.tasks import Task
 from ui.book.dialogs import PositionDialog
-from ui.desk import pair as pair_module
+from ui.desk import pair_tabs
 from ui.desk.backtest import BacktestPanel
-from ui.desk.base import saved_plan
 from ui.desk.pair import PairPanel
 from ui.desk.plan_dialog import PlanDialog
+from ui.desk.saved import saved_plan
 from ui.desk.scanner import ScannerPanel
 
 LEFT = Qt.MouseButton.LeftButton
@@ -45,24 +45,24 @@ def idle(panel):
 def pair(show, session, wait):
     session.select_pair("AAA", "BBB")
     panel = show(PairPanel)
-    wait(lambda: panel.pictures)
+    wait(lambda: panel.tabs.pictures)
     return panel
 
 
 def test_the_scatter_comes_before_the_fit_and_a_late_fit_is_dropped(show, session, wait, monkeypatch):
-    begun, release, fit = threading.Event(), threading.Event(), pair_module._pictures
+    begun, release, fit = threading.Event(), threading.Event(), pair_tabs._pictures
 
     def slow_fit(*arguments):
         begun.set()
         release.wait(120)
         return fit(*arguments)
 
-    monkeypatch.setattr(pair_module, "_pictures", slow_fit)
+    monkeypatch.setattr(pair_tabs, "_pictures", slow_fit)
     session.select_pair("AAA", "BBB")
     panel, drawn = show(PairPanel), []
-    monkeypatch.setattr(panel.copula_page, "show_pictures", lambda it: drawn.append(it.window.b))
+    monkeypatch.setattr(panel.tabs.copula, "show_pictures", lambda it: drawn.append(it.window.b))
     wait(begun.is_set)
-    assert len(panel.copula_page.clouds[0].older.data) == 720 - 48
+    assert len(panel.tabs.copula.clouds[0].older.data) == 720 - 48
     assert panel.verdict.text() == "In line"
     session.select_pair("AAA", "W000")
     wait(lambda: panel.names.text() == "AAA / W000")
@@ -72,7 +72,7 @@ def test_the_scatter_comes_before_the_fit_and_a_late_fit_is_dropped(show, sessio
 
 
 def test_every_view_draws_without_scrolling(pair, qtbot, wait):
-    page = pair.copula_page
+    page = pair.tabs.copula
     for scale in ("uniform", "returns", "normal"):
         for comparison, clouds in (("windows", 1), ("simulated", 2), ("fit", 1)):
             page.scale.choose(scale)
@@ -81,24 +81,24 @@ def test_every_view_draws_without_scrolling(pair, qtbot, wait):
             shown = [view for view in page.clouds if view.isVisible()]
             assert len(shown) == clouds
             assert all(np.isfinite(view.contours.xData).sum() > 50 for view in shown)
-    for tab in pair.tabs.buttons:
+    for tab in pair.tabs.choice.buttons:
         qtbot.mouseClick(tab, LEFT)
         wait(lambda: idle(pair))
         assert not pair.findChild(QScrollArea).horizontalScrollBar().maximum()
-    assert len(pair.spread_page.z_line.xData) == 720 - 48
+    assert len(pair.tabs.spread.z_line.xData) == 720 - 48
 
 
 def test_the_user_chooses_family_margin_and_notional(pair, qtbot, wait):
-    pair.tabs.choose(pair.families_page)
+    pair.tabs.choice.choose(pair.tabs.families)
     wait(lambda: idle(pair))
-    chosen = pair.families_page.table.rows[3].name
-    click_row(qtbot, pair.families_page.table, 3)
-    wait(lambda: pair.copula_page.family.text() == f"{chosen} copula")
-    pair.tabs.choose(pair.margins_page)
-    pair.margins_page.margin.choose("empirical")
-    wait(lambda: pair.margins_page.legs[1].title.text() == "BBB: empirical")
-    page = pair.trade_page
-    pair.tabs.choose(page)
+    chosen = pair.tabs.families.table.rows[3].name
+    click_row(qtbot, pair.tabs.families.table, 3)
+    wait(lambda: pair.tabs.copula.family.text() == f"{chosen} copula")
+    pair.tabs.choice.choose(pair.tabs.margins)
+    pair.tabs.margins.margin.choose("empirical")
+    wait(lambda: pair.tabs.margins.legs[1].title.text() == "BBB: empirical")
+    page = pair.tabs.trade
+    pair.tabs.choice.choose(page)
     type_into(qtbot, page.notional, "500\r")
     wait(lambda: idle(pair))
     click_row(qtbot, page.table, 3)
@@ -110,7 +110,7 @@ def test_the_panels_follow_the_cursor(pair, show, session, wait):
     scanner, backtest = show(ScannerPanel), show(BacktestPanel)
     past = market_with_pair(0)[:900]
     session.travel(int(past.times[-1]))
-    wait(lambda: pair.pictures and pair.pictures.window.times[-1] == past.times[-1])
+    wait(lambda: pair.tabs.pictures and pair.tabs.pictures.window.times[-1] == past.times[-1])
     assert pair.reason.text() == verdicts.reason(judge(pair_window(past, "AAA", "BBB")))
     wait(lambda: scanner.scan and scanner.scan.time_ms == past.times[-1])
     wait(lambda: backtest.variants and backtest.variants[0].times[-1] == past.times[-1])
@@ -123,11 +123,11 @@ def test_a_leg_with_too_little_data_is_said_so_on_every_page(show, session, wait
     session.select_pair("AAA", "BBB")
     panel = show(PairPanel)
     wait(lambda: panel.verdict.text() == "Too little data")
-    for tab in panel.tabs.buttons:
+    for tab in panel.tabs.choice.buttons:
         tab.click()
         wait(lambda: idle(panel))
     assert not panel.record.isEnabled()
-    assert (panel.pictures is None) == (known_bars < 30)
+    assert (panel.tabs.pictures is None) == (known_bars < 30)
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_a_pair_is_recorded_at_the_sizes_that_the_user_settles_on(pair, session,
     (position,) = session.book.book.positions
     assert (abs(position.legs[0].quantity), position.spread.opened_z) == (
         25,
-        pytest.approx(pair.glance.judgement.spread.z),
+        pytest.approx(pair.assessment.judgement.spread.z),
     )
 
 
@@ -203,7 +203,7 @@ def test_the_window_agrees_with_the_scanner_on_every_pair(show, session, qtbot, 
     session.show_state(None)
     session.show_prices(prices)
     scanner, pair, expected = show(ScannerPanel), show(PairPanel), scan_pairs(prices, Costs())
-    pair.tabs.choose(pair.trade_page)
+    pair.tabs.choice.choose(pair.tabs.trade)
     wait(lambda: scanner.scan)
     listed = list(scanner.table.cells())[1:]
     assert [cells[1] for cells in listed] == [OBSTACLE_WORDS[each] for each in expected.columns["obstacle"]]
@@ -211,15 +211,18 @@ def test_the_window_agrees_with_the_scanner_on_every_pair(show, session, qtbot, 
         session.select_pair(*names.split("/"))
         wait(lambda names=names: pair.names.text() == names.replace("/", " / "))
         assert (pair.verdict.text() in ("In line", "Stretched, relation intact")) == (status == "tradeable")
-        if spread := pair.glance.judgement.spread:
-            assert (OBSTACLE_WORDS[pair.glance.judgement.obstacle], spread.z) == (status, pytest.approx(z))
+        if spread := pair.assessment.judgement.spread:
+            assert (OBSTACLE_WORDS[pair.assessment.judgement.obstacle], spread.z) == (
+                status,
+                pytest.approx(z),
+            )
 
 
 def test_the_look_back_is_shared_and_the_filters_narrow_the_list(pair, show, qtbot, wait):
     scanner = show(ScannerPanel)
     wait(lambda: scanner.scan)
     type_into(qtbot, scanner.look_back, "300\r")
-    wait(lambda: len(pair.glance.window) == 300 and scanner.scan.columns["bars"][0] == 300)
+    wait(lambda: len(pair.assessment.window) == 300 and scanner.scan.columns["bars"][0] == 300)
     scanner.correlation.setValue(0.5)
     assert len(scanner.table.rows) == 1
     scanner.correlation.setValue(0)
@@ -250,5 +253,5 @@ def test_the_trade_uses_the_markets_funding_and_lots(pair, session, wait):
     paid = prices.times[7::8] + prices.interval_ms, np.full(len(prices.times[7::8]), 0.001)
     terms = MarketTerms(prices.assets, Funding.of({"AAA": paid, "BBB": paid}, prices.assets), {"AAA": 7.0})
     session.show_state(replace(session.state, terms=terms))
-    wait(lambda: "recent funding" in pair.trade_page.costs.text())
-    assert pair.trade_page.ticket.quantities[0] % 7 == 0
+    wait(lambda: "recent funding" in pair.tabs.trade.costs.text())
+    assert pair.tabs.trade.ticket.quantities[0] % 7 == 0

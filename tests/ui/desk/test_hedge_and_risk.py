@@ -34,7 +34,7 @@ def test_a_hedge_lights_up_opens_as_a_pair_and_is_recorded_by_one_click(quiet, q
     quiet.wait(lambda: legs[0] not in [leg.asset for leg in page.answer.hedge.orders])
     basket = "+".join(leg.asset for leg in page.answer.hedge.orders)
     qtbot.mouseClick(page.open_pair, LEFT)
-    quiet.wait(lambda: pair.pictures and pair.pictures.window.b == basket)
+    quiet.wait(lambda: pair.tabs.pictures and pair.tabs.pictures.window.b == basket)
     quiet.session.page_wanted.emit("hedge")
     quiet.settle()
     qtbot.mouseClick(page.record, LEFT)
@@ -60,10 +60,10 @@ def test_a_held_pair_has_one_z_score_in_the_book_the_scanner_and_the_pair_page(q
     quiet.session.select_pair("ETH", "SOL")
     quiet.session.page_wanted.emit("scanner")
     pair, scanner = quiet.window.inspector.pages["pair"], quiet.window.book.pages["scanner"]
-    quiet.wait(lambda: pair.glance and scanner.scan)
+    quiet.wait(lambda: pair.assessment and scanner.scan)
     quiet.settle()
     z = quiet.session.book.reviews[0].valuation.z
-    assert pair.glance.judgement.spread.z == pytest.approx(z)
+    assert pair.assessment.judgement.spread.z == pytest.approx(z)
     assert pair.verdict.text().startswith("Held: ")
     assert f"{z:+.1f}" in pair.reason.text()
     row = next(cells for cells in scanner.table.cells() if cells[0] == "ETH/SOL")

@@ -125,11 +125,11 @@ def test_from_an_alert_to_its_cause_to_the_pair(broken):
     assert times[-1] * 1_000 == alert.time_ms and actual[-1] > page.chart.predicted.getData()[1][-1] + 2
     assert count_pixels(page.chart.plot.grab().toImage(), colour("second")) > 50
     score = broken.session.view.score[broken.session.history.assets.index("SOL")]
-    assert sum(float(part.number.text()) for part in page.anatomy.parts) == pytest.approx(score, abs=2e-3)
+    assert sum(float(part.number.text()) for part in page.breakdown.parts) == pytest.approx(score, abs=2e-3)
 
-    links = page.anatomy.links
+    links = page.breakdown.links
     click(broken, links.viewport(), links.visualRect(links.model().index(2, 0)).center())
-    broken.wait(lambda: pair.pictures)
+    broken.wait(lambda: pair.tabs.pictures)
     assert pair.isVisible() and pair.names.text() == f"SOL / {links.rows[2].neighbour}"
     click(broken, inspector.neighbours.chips[0])
     assert pair.names.text() == f"SOL / {inspector.neighbours.chips[0].text()}"
@@ -138,7 +138,7 @@ def test_from_an_alert_to_its_cause_to_the_pair(broken):
 def test_one_click_on_a_node_shows_a_copula_and_a_second_picks_the_partner(quiet):
     pair = quiet.window.inspector.pages["pair"]
     click_node(quiet, "BTC")
-    quiet.wait(lambda: pair.pictures)
+    quiet.wait(lambda: pair.tabs.pictures)
     history = quiet.session.history
     strongest = np.abs(quiet.session.view.reference.partial[history.assets.index("BTC")]).argmax()
     assert pair.isVisible() and pair.names.text() == f"BTC / {history.assets[strongest]}"

@@ -5,7 +5,7 @@ OPEN_A_COPULA_AND_QUIT = """
 import sys
 import ui.shell.process as process
 from main import main
-from ui.desk.pages import CopulaPage
+from ui.desk.copula_page import CopulaPage
 
 def open_and_close(*arguments, open_window=process.open_window, show=CopulaPage.show_pictures):
     window = open_window(*arguments)

@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from random import Random
 
+import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QDialog,
+    QFileDialog,
     QLineEdit,
     QTabBar,
 )
@@ -22,16 +24,17 @@ from shiboken6 import isValid
 from services.sources.feed import FeedState, FeedStatus, Sealed
 from services.sources.spec import DemoSource, FileSource
 from tests.services.monitor.helpers import SETTINGS, only
+from tests.ui.conftest import BY_HAND
 from tests.ui.driving import LEFT, turn_wheel
 from ui.base.panel import Panel
 from ui.base.plots import Plot
 from ui.book.dialogs import BookDialog
-from ui.desk.plan_dialog import PlanDialog
-from ui.shell.headline import Offer
+from ui.dialogs import exchange_page
+from ui.dialogs.parts import Dialog
 
 ACTIONS = 2_000
-# These leave the program, or could reach an exchange other than the test's own.
-LEFT_OUT = ("quit", "logs", "source", "live", "files", "notifications", "demo", "system", "light", "dark")
+# The first two leave the program. The user does the rest too, but seldom, as they are slow.
+LEFT_OUT = ("quit", "logs", "demo", "system", "light", "dark")
 KEYS = [
     Qt.Key[f"Key_{name}"] for name in ("Left", "Right", "Up", "Down", "Plus", "Minus", "PageUp", "Return")
 ]
@@ -39,12 +42,18 @@ REFUSED_CHANGE = r"There is no position|.* is closed\. Record a new position"
 TYPED = ["", "0", "1", "3", "50", "-2", "0.001", "1e9", "1,5", "<b>", "=1+1"]
 
 
+@pytest.fixture(autouse=True)
+def own_exchange_only(app, monkeypatch):
+    """Whichever exchange and address the user picks, the test's server is asked for the markets."""
+    ask = exchange_page._list_markets
+    monkeypatch.setattr(exchange_page, "_list_markets", lambda _, job: ask(app.server.source(), job))
+
+
 class User:
     def __init__(self, app, seed):
         self.app, self.window, self.qtbot, self.random = app, app.window, app.qtbot, Random(seed)
-        header, actions = app.window.header, app.window.menus.actions
+        actions = app.window.menus.actions
         self.menu = [action for name, action in actions.items() if name not in LEFT_OUT]
-        self.avoided = [header.source, header.go_live, app.window.banner.buttons[Offer.SOURCE]]
         self.canvases = [app.window.network.canvas, app.window.heatmap.canvas, app.window.time_bar.slider]
         self.prices, self.bars = app.prices, 0
         self.within, self.met = app.window, set()
@@ -66,20 +75,24 @@ class User:
             for panel in self.window.findChildren(Panel)
             if panel.isVisible() and panel.showing in ("content", "failed")
         }
+        if (tabs := self.window.inspector.pages["pair"].tabs).isVisible():
+            self.met.add(type(tabs.choice.value()))
         if self.random.random() < 0.03 or not self.app.session.history:
             self.let_work_finish()
 
     def answer(self, dialog):
         self.met.add(type(dialog))
-        if isinstance(dialog, BookDialog | PlanDialog):
+        if isinstance(dialog, Dialog):
             outside, self.within = self.within, dialog
-            for step in self.random.choices([self.type_number, self.choose, self.click_button], k=3):
+            steps = [self.type_number, self.choose, self.click_button]
+            steps += [] if isinstance(dialog, BookDialog) else [self.click_tab, self.click_row, self.type]
+            for step in self.random.choices(steps, k=len(steps)):
                 step()
             self.within = outside
             if dialog.isVisible():
                 self.qtbot.keyClick(dialog, Qt.Key.Key_Return)
                 self.let_work_finish()
-        else:
+        elif not isinstance(dialog, QFileDialog):
             self.random.choice([dialog.accept, dialog.reject])()
         if isValid(dialog):
             dialog.reject()
@@ -114,8 +127,7 @@ class User:
 
     def click_button(self):
         for button in self.visible(QAbstractButton):
-            opens_menu = hasattr(button, "menu") and button.menu()
-            if not (opens_menu or button in self.avoided or button.text().startswith("Notifications")):
+            if not (hasattr(button, "menu") and button.menu()):
                 self.qtbot.mouseClick(button, LEFT)
 
     def click_row(self):
@@ -211,7 +223,7 @@ class Trader(User):
         self.weights = {
             self.turn_page: 12, self.click_button: 30, self.click_row: 12, self.click_canvas: 10,
             self.choose: 5, self.type_number: 5, self.drag: 3, self.zoom: 3, self.press_key: 3, self.type: 2,
-            self.feed: 3, self.open_position: 2, self.trade: 4,
+            self.feed: 3, self.open_position: 2, self.trade: 4, self.open_dialog: 2,
         }  # fmt: skip
 
     def turn_page(self):
@@ -220,6 +232,11 @@ class Trader(User):
         )
         self.window.menus.actions[name].trigger()
         self.let_work_finish()
+
+    def open_dialog(self):
+        self.window.menus.actions[
+            self.random.choice(["source", "settings", "notifications", "date"])
+        ].trigger()
 
     def open_position(self):
         self.app.session.select_asset(self.random.choice(self.prices.assets), "hedge")
@@ -240,13 +257,16 @@ def leaves(kind):
     return below or ([kind] if kind.__module__.startswith("ui.") else [])
 
 
-def test_random_trading_meets_every_page_and_every_dialog_of_the_book(app, caplog):
+def test_random_trading_meets_every_page_and_every_dialog(app, caplog):
     """The monitor may refuse a change, such as to a position that was just closed, but must not fail."""
-    trader, wanted = Trader(app, seed=0), {*leaves(Panel), *leaves(BookDialog), PlanDialog}
+    trader, wanted = Trader(app, seed=0), {*leaves(Panel), *leaves(Dialog)}
+    wanted |= {type(page) for page in app.window.inspector.pages["pair"].tabs.pages.values()}
     trader.replay(8, 470)
     app.wait(lambda: app.session.history)
     for action in range(10 * ACTIONS):
         trader.act()
+        if not app.session.state or app.session.state.source != BY_HAND:
+            trader.replay(8, 470)
         if action >= ACTIONS / 4 and wanted <= trader.met:
             break
     assert not wanted - trader.met
