@@ -68,6 +68,8 @@ class Driver:
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=180_000)
+        # What the condition saw in the session is drawn at the next turn of the event loop.
+        QCoreApplication.processEvents()
 
     def settle(self):
         def idle():

@@ -26,7 +26,7 @@ _DOUBLINGS = 4
 _AXIS_HEIGHT = 16
 
 
-class Timeline(QWidget):
+class AlertStrip(QWidget):
     """One stroke for each alert: the taller, the graver."""
 
     def __init__(self, history: History) -> None:
@@ -86,7 +86,7 @@ class BudgetControl(QWidget):
         self.number.setAccessibleName("Alerts per day")
         self.number.setFixedWidth(112)
         self.is_usual = QCheckBox("Usual: one per 24 bars")
-        self.timeline = Timeline(history) if history else None
+        self.timeline = AlertStrip(history) if history else None
         self.preview = Label(wrap=True)
         about = hint(
             "For all assets together. It moves the lines for breaks and for loud alerts, and never "

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtCore import QCoreApplication, QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog
 
@@ -262,6 +262,7 @@ def show_alerts(app, alerts):
         alerts, IncidentMarks({alert.incident for alert in alerts}), app.prices.interval_ms
     )
     app.session.show_state(replace(app.session.state, alerts=alerts, incidents=incidents))
+    QCoreApplication.processEvents()
 
 
 def test_a_card_grows_to_hold_its_reason(quiet):
