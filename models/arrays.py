@@ -9,6 +9,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+_BLOCK_CELLS = 100_000
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 
 
@@ -17,6 +18,12 @@ def read_only(array: _Array) -> _Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Cut a table's rows into runs, so that work on a long history needs little spare memory."""
+    step = max(_BLOCK_CELLS // max(columns, 1), 1)
+    return [slice(first, min(first + step, rows)) for first in range(0, rows, step)]
 
 
 def take_columns(array: NDArray[Any], columns: Ints, blank: float) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.alarm.detector import REFIT_BARS
-from models.arrays import Floats, Mask
+from models.arrays import Floats, Mask, row_blocks
 from models.divergence import follow_usual_scores
 from services.core.alerts import Alert
 from services.core.limits import check_size
@@ -195,10 +195,10 @@ class Engine:
 
     def _follow_usual_scores(self) -> None:
         """From the first bar again, since earlier scores have come in."""
-        rows, self._log_scores[:] = slice(0, self._buffer.length), 0
-        self._buffer.write(
-            rows, usual_score=follow_usual_scores(self._log_scores, self._buffer.rows.score[rows].copy())
-        )
+        buffer, self._log_scores[:] = self._buffer, 0
+        for rows in row_blocks(buffer.length, len(self._assets)):
+            usual = follow_usual_scores(self._log_scores, buffer.rows.score[rows].copy())
+            buffer.write(rows, usual_score=usual)
 
     def _arrays(self) -> list[Floats]:
         stages = self._cleaner.state, self._estimators.memory, self._alerter.memory

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Mask
+from models.arrays import Floats, Ints, Mask, row_blocks
 from models.quality import PriceFault, check_bars, new_price_state
 from services.core.alerts import Alert, Severity, notice
 from services.core.events.market import BadClose, Listed, MarketEvent, Outage, PricePause, ScaleChanged, Split
@@ -147,34 +147,40 @@ class CleanPrices(NamedTuple):
 
 def clean_prices(prices: Prices) -> CleanPrices:
     """The engine's cleaning, for all else that learns from prices. A bad close is known one bar later."""
-    rows = np.flatnonzero(rows_with_a_price(prices.closes))
-    times, closes = prices.times[rows], prices.closes[rows]
-    bars, notices = PriceCleaner(prices.assets, prices.interval_ms).check(times, closes)
-    bad, adjusted = bad_closes(bars.standing), in_newest_shares(closes, bars.adjustment)
+    rows, shape = np.flatnonzero(rows_with_a_price(prices.closes)), prices.closes.shape
+    cleaner, notices = PriceCleaner(prices.assets, prices.interval_ms), []
+    returns, adjustment = np.full(shape, np.nan), np.zeros(shape, np.float32)
+    standing = np.zeros(shape, np.int8)
+    for block in (rows[each] for each in row_blocks(len(rows), shape[1])):
+        bars, found = cleaner.check(prices.times[block], prices.closes[block])
+        returns[block], standing[block], adjustment[block] = bars.returns, bars.standing, bars.adjustment
+        notices += found
+    bad = np.zeros(shape, np.bool_)
+    bad[rows] = bad_closes(standing[rows])
+    returns[bad], restarts = np.nan, standing == Standing.NEW_SERIES.value
+    # The last row says what the newest shares are, even if it has no price.
+    adjustment[-1:] = cleaner.state.adjustment
+    # Without a repair, which is usual, the closes need no copy.
+    closes = in_newest_shares(prices.closes, adjustment) if adjustment.any() or bad.any() else prices.closes
     repairs = [
-        Repair(each.time_ms, each.assets[0], each.event) for each in notices if isinstance(each.event, Split)
+        Repair(each.time_ms, each.assets[0], each.event)
+        for each in notices
+        if isinstance(each.event, Split)
+        and not bad[np.searchsorted(prices.times, each.time_ms), prices.column(each.assets[0])]
     ]
-    repairs = [
-        each for each in repairs if not bad[np.searchsorted(times, each.time_ms), prices.column(each.asset)]
-    ]
-    for row, column in np.argwhere(bad | bars.restarts).tolist():
-        earlier = adjusted[:row, column][adjusted[:row, column] > 0][-1]
-        event: BadClose | ScaleChanged = ScaleChanged(float(adjusted[row, column] / earlier))
+    for row, column in np.argwhere(bad | restarts).tolist():
+        earlier = closes[:row, column][closes[:row, column] > 0][-1]
+        event: BadClose | ScaleChanged = ScaleChanged(float(closes[row, column] / earlier))
         if bad[row, column]:
-            event = BadClose(float(closes[row, column] / closes[row + 1, column]))
-            adjusted[row, column] = np.sqrt(earlier * adjusted[row + 1, column])
-        repairs.append(Repair(int(times[row]), prices.assets[column], event))
-
-    def all_rows(table: np.ndarray, fill: float) -> np.ndarray:
-        whole = np.full(prices.closes.shape, fill, table.dtype)
-        whole[rows] = table
-        return whole
-
+            after = rows[np.searchsorted(rows, row) + 1]
+            event = BadClose(float(prices.closes[row, column] / prices.closes[after, column]))
+            closes[row, column] = np.sqrt(earlier * closes[after, column])
+        repairs.append(Repair(int(prices.times[row]), prices.assets[column], event))
     return CleanPrices(
-        prices=replace(prices, closes=all_rows(adjusted, np.nan)),
-        returns=all_rows(np.where(bad, np.nan, bars.returns), np.nan),
-        starts=all_rows(bars.restarts & ~bad, False),
-        bad=all_rows(bad, False),
+        prices=replace(prices, closes=closes),
+        returns=returns,
+        starts=restarts & ~bad,
+        bad=bad,
         repairs=tuple(sorted(repairs, key=lambda repair: repair.time_ms)),
     )
 

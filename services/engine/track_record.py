@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.outlook.outcomes import TROUBLE, next_risk
+from models.arrays import row_blocks
+from models.outlook.outcomes import HORIZON_BARS, TROUBLE, next_risk
 from services.core.alerts import Alert, Kind, Severity
 from services.engine.history import History, bad_closes
 
@@ -29,15 +30,19 @@ def is_loud(alert: Alert) -> bool:
 
 def track_record(history: History, alerts: Iterable[Alert]) -> TrackRecord:
     """How often trouble followed the loud `alerts` that fall within `history`, and any bar."""
-    outcomes = next_risk(np.where(bad_closes(history.standing), np.nan, history.own_move), history.usual_move)
-    outcomes[np.isnan(history.risk)] = np.nan
     rows = {time_ms: row for row, time_ms in enumerate(history.times.tolist())}
     columns = {asset: column for column, asset in enumerate(history.assets)}
-    places = {
-        (rows[alert.time_ms], columns[alert.asset])
-        for alert in alerts
-        if alert.time_ms in rows and alert.asset in columns and is_loud(alert)
-    }
-    alerted = np.array([outcomes[place] for place in places])
-    counts = (np.isfinite(alerted), alerted >= TROUBLE, np.isfinite(outcomes), outcomes >= TROUBLE)
-    return TrackRecord(*(int(each.sum()) for each in counts))
+    loud, record = np.zeros(history.risk.shape, np.bool_), TrackRecord()
+    for alert in filter(is_loud, alerts):
+        if alert.time_ms in rows and alert.asset in columns:
+            loud[rows[alert.time_ms], columns[alert.asset]] = True
+    bad = bad_closes(history.standing)
+    for block in row_blocks(*loud.shape):
+        # Only the block's own rows have all of their next bars in this.
+        seen = slice(block.start, block.stop + HORIZON_BARS)
+        outcomes = next_risk(np.where(bad[seen], np.nan, history.own_move[seen]), history.usual_move[seen])
+        outcomes[np.isnan(history.risk[seen])] = np.nan
+        alerted = outcomes[loud[seen]]
+        counts = (np.isfinite(alerted), alerted >= TROUBLE, np.isfinite(outcomes), outcomes >= TROUBLE)
+        record = record.plus(TrackRecord(*(int(each.sum()) for each in counts)))
+    return record

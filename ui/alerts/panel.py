@@ -154,8 +154,10 @@ class AlertsPanel(Panel):
     def _count_record(self) -> None:
         """The track record as it stood at the bar on show."""
         history, state = self.session.history, self.session.state
-        if history and state and (history, state.alerts) != self._counted:
-            self._counted, say = (history, state.alerts), self.record.setText
+        if not (history and state and state.news_from_ms):
+            return
+        if (counted := (history.times[-1], state.alerts)) != self._counted:
+            self._counted, say = counted, self.record.setText
             self._counting.follow(lambda _: track_record_words(track_record(history, state.alerts)), say, say)
 
     def _follow_cursor(self) -> None:

@@ -32,14 +32,14 @@ def asset_tone(alert: Alert) -> Role:
 
 def condition(history: History, bar: int, asset: int, alert: Alert | None = None) -> tuple[str, Role]:
     """The asset's state in a few words. `alert` is the latest of its open incident."""
-    alarm = history.alarm[bar, asset]
+    alarm, standing = history.alarm.item(bar, asset), history.standing.item(bar, asset)
     if alert:
         return "Hedges at risk" if alert.severity >= Severity.MAJOR else "Minor break", asset_tone(alert)
-    if history.standing[bar, asset] == Standing.MISSING and history.closes[bar, asset] > 0:
+    if standing == Standing.MISSING and history.closes[bar, asset] > 0:
         return "First price after a gap", "muted"
-    if history.standing[bar, asset] != Standing.SCORED or math.isnan(alarm):
-        return STANDING_WORDS.get(Standing(history.standing[bar, asset]), "Warming up"), "muted"
-    if history.risk[bar, asset] >= TROUBLE:
+    if standing != Standing.SCORED or math.isnan(alarm):
+        return STANDING_WORDS.get(Standing(standing), "Warming up"), "muted"
+    if history.risk.item(bar, asset) >= TROUBLE:
         return "Risk raised", "warning"
     if alarm >= 1:
         return "Past the alert line", "warning"
