@@ -72,19 +72,19 @@ def kalman_hedge_ratio(closes: Floats, reference: Reference) -> Floats:
     Starts from the reference. The level wanders as fast as the spread does, so the ratio learns only from
     moves of b that a answers.
     """
-    from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
-
     log_a, log_b = np.log(closes / closes[0]).T
     step_variance = np.diff(reference.spread(closes)).var()
     ratio_variance = step_variance / np.diff(log_b).var()
-    model = KalmanFilter(k_endog=1, k_states=2)
-    model.bind(np.ascontiguousarray(log_a))
-    model["design"] = np.stack([log_b, np.ones_like(log_b)])[None]
-    model["transition"] = model["selection"] = np.eye(2)
-    model["obs_cov"] = [[step_variance / 10]]
-    # At this pace the ratio remembers about the last hundred bars.
-    model["state_cov"] = np.diag([ratio_variance / 100**2, step_variance])
-    model.initialize_known(
-        np.array([reference.hedge_ratio, 0.0]), np.diag([ratio_variance / 100, step_variance])
-    )
-    return np.asarray(model.filter().filtered_state[0])
+    # The tests compare with statsmodels' filter, which would bring pandas into memory with it.
+    ratio, level, ratios = reference.hedge_ratio, 0.0, []
+    var_ratio, covariance, var_level = ratio_variance / 100, 0.0, step_variance
+    for a, b in zip(log_a.tolist(), log_b.tolist(), strict=True):
+        with_ratio, with_level = var_ratio * b + covariance, covariance * b + var_level
+        var_error, error = with_ratio * b + with_level + step_variance / 10, a - ratio * b - level
+        ratio, level = ratio + with_ratio / var_error * error, level + with_level / var_error * error
+        ratios.append(ratio)
+        # At this pace the ratio remembers about the last hundred bars.
+        var_ratio += ratio_variance / 100**2 - with_ratio**2 / var_error
+        var_level += step_variance - with_level**2 / var_error
+        covariance -= with_ratio * with_level / var_error
+    return np.array(ratios)

@@ -16,8 +16,7 @@ from ui.base.tasks import Job, Task
 _MODULES = (
     "services.wording.spread",
     "ui.desk.pictures",
-    "statsmodels.tsa.statespace.kalman_filter",
-    "services.desk.risk",
+    "scipy.stats",
 )
 
 
