@@ -26,6 +26,7 @@ from typing import Any, NoReturn
 from services.commands.arguments import add_settings, add_source, settings_from, source_from
 from services.core.errors import UserError
 from services.core.logs import explain, start_logging
+from services.core.memory import release_freed_memory
 
 COMMANDS = (
     "watch",
@@ -85,6 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small, so more threads only get in each other's way. Read when numpy loads.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    release_freed_memory()
     # A name that the console cannot show must not end a command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -120,6 +120,8 @@ class History:
 
 
 _TABLES = tuple(field.name for field in fields(History)[2:])
+_OFTEN_BLANK = {"volumes": np.float32("nan"), "adjustment": np.float32(0)}
+"""Tables that take no memory until they hold another value than this."""
 
 
 def blank_history(assets: tuple[str, ...], interval_ms: int, bars: int) -> History:
@@ -176,6 +178,10 @@ class HistoryBuffer:
     def write(self, rows: slice, **tables: Any) -> None:
         """Fill these rows of the named tables."""
         for name, values in tables.items():
+            if not getattr(self._writable, name).flags.writeable:
+                if np.allclose(values, _OFTEN_BLANK[name], 0, 0, equal_nan=True):
+                    continue
+                self._allocate(name)
             getattr(self._writable, name)[rows] = values
 
     def replace(self, history: History, room: int = 0) -> None:
@@ -186,8 +192,9 @@ class HistoryBuffer:
             name: np.empty((bars, *table.shape[1:]), table.dtype)
             for name, table in self.rows.tables().items()
         }
-        self._writable, self.length = replace(self.rows, **empty), 0
-        self.rows = replace(self.rows, **{name: read_only(table) for name, table in empty.items()})
+        empty |= {name: np.broadcast_to(blank, empty[name].shape) for name, blank in _OFTEN_BLANK.items()}
+        self._hold(empty)
+        self.length = 0
         self._extend(history[-self.keep_bars :])
 
     def frozen(self) -> History:
@@ -199,3 +206,13 @@ class HistoryBuffer:
         self.write(rows, **history.tables())
         self.length = rows.stop
         return rows
+
+    def _allocate(self, name: str) -> None:
+        blank = getattr(self.rows, name)
+        table = np.empty(blank.shape, blank.dtype)
+        table[: self.length] = blank[: self.length]
+        self._hold({name: table})
+
+    def _hold(self, tables: dict[str, Any]) -> None:
+        self._writable = replace(self._writable, **tables)
+        self.rows = replace(self.rows, **{name: read_only(table) for name, table in tables.items()})
