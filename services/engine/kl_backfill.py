@@ -9,7 +9,7 @@ from models.alarm.detector import REFIT_BARS
 from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.kl_scores import KlScorer, KlScores
-from services.engine.threads import useful_threads
+from services.engine.threads import give_way, useful_threads
 from services.engine.windows import References, last_refit
 
 
@@ -18,7 +18,7 @@ class KlBackfill:
 
     def __init__(self, references: References, history: History) -> None:
         self._references, self._history = references, history
-        self._pool = ThreadPoolExecutor(useful_threads(len(history.assets)), "KL scores")
+        self._pool = ThreadPoolExecutor(useful_threads(len(history.assets)), "KL scores", give_way)
         refits = {last_refit(history, row) for row in np.flatnonzero(history.deferred).tolist()}
         blocks = (
             slice(max(refit, 0), min(refit + REFIT_BARS, len(history))) for refit in sorted(refits)[::-1]

@@ -37,7 +37,7 @@ def track_record(history: History, alerts: Iterable[Alert]) -> TrackRecord:
         if alert.time_ms in rows and alert.asset in columns:
             loud[rows[alert.time_ms], columns[alert.asset]] = True
     bad = bad_closes(history.standing)
-    for block in row_blocks(*loud.shape):
+    for block in row_blocks(len(history), len(history.assets)):
         # Only the block's own rows have all of their next bars in this.
         seen = slice(block.start, block.stop + HORIZON_BARS)
         outcomes = next_risk(np.where(bad[seen], np.nan, history.own_move[seen]), history.usual_move[seen])
