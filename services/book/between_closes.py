@@ -133,8 +133,8 @@ class _QuoteCheck(RuleCheck):
         super().__init__(position, live, acknowledged)
         self._confirmation = confirmation
 
-    def _reach(self, rule: str, level: float, past: float, incident: str | None) -> bool:
-        return self._confirmation.agrees(rule, past) and super()._reach(rule, level, past, incident)
+    def _is_confirmed(self, rule: str, past: float) -> bool:
+        return self._confirmation.agrees(rule, past)
 
     def _release(self, rule: str, past: float, margin: float) -> Latch | None:
         return None

@@ -14,6 +14,7 @@ from services.core.book import HedgeTest, Latch, PositionState
 from services.core.events.book import (
     BookEvent,
     HedgeBroken,
+    LossGrew,
     StopCrossed,
     TargetReached,
     TroubleOver,
@@ -26,6 +27,8 @@ _Z_MARGIN = 1.0
 """How far the spread must move away from a level before that can alert again."""
 _MONEY_MARGIN = 0.25
 """The same for an amount, as a share of it."""
+_SMALLEST_LOSS = 0.005
+"""As a share of the stake. The doubling of a smaller loss is noise."""
 _STOPS = ("stop", "stop_loss")
 
 _Target = Literal["entry", "exit", "take_profit", "time_limit"]
@@ -64,11 +67,13 @@ class RuleCheck:
         """
         position, state, rules = self._position, self._state, self._position.rules
         # Against a close from before the trade, a fill would show a profit or a loss that was never made.
-        in_money = (rules.stop_loss or rules.take_profit) and self._is_after_trade()
-        profit = profit_of(position.legs_at(self._fills_until_ms()), state) if in_money else None
+        is_priced = self._is_after_trade() and not position.is_star
+        profit = profit_of(position.legs_at(self._fills_until_ms()), state) if is_priced else None
         if not (newly_set or self._is_after_trade()):
             return
         self._check_stops(profit)
+        if profit is not None:
+            self._check_growing_loss(-profit)
         if state.z is not None:
             self._check_entry_and_exit(state.z, newly_set)
         if (target := rules.take_profit) and profit is not None:
@@ -131,11 +136,25 @@ class RuleCheck:
         }
         if crossed:
             state.stop_incident = incident
+            state.latches.pop("loss", None)
             event = StopCrossed(self._valuation(), crossed.get("stop"), crossed.get("stop_loss"))
             self._raise(event, Severity.CRITICAL, incident)
         for rule, (_, past, margin) in stops.items():
             if latch := self._release(rule, past, margin):
                 self._end_stop(latch)
+
+    def _check_growing_loss(self, loss: float) -> None:
+        """While a stop is latched, alert each time that the loss doubles. The latch holds the last loss."""
+        state = self._state
+        if self._open_stop() is None:
+            state.latches.pop("loss", None)
+            return
+        last = state.latches.setdefault("loss", Latch(None, loss, state.bars, reached=False))
+        past = loss - 2 * max(last.level, _SMALLEST_LOSS * self._position.stake)
+        if self._is_confirmed("loss", past) and past >= 0:
+            incident = self._incident("loss", state.bar_ms)
+            state.latches["loss"] = Latch(incident, loss, state.bars, reached=False)
+            self._raise(LossGrew(self._valuation(), -last.level), Severity.CRITICAL, incident)
 
     def _end_acknowledged_stops(self) -> None:
         """Unlatch an acknowledged stop once the price is back inside, so that the next crossing alerts."""
@@ -187,7 +206,11 @@ class RuleCheck:
         self._release(rule, past, margin)
 
     def _reach(self, rule: str, level: float, past: float, incident: str | None) -> bool:
-        return is_newly_reached(self._state, rule, level, past, incident)
+        return self._is_confirmed(rule, past) and is_newly_reached(self._state, rule, level, past, incident)
+
+    def _is_confirmed(self, rule: str, past: float) -> bool:
+        """A close needs no second reading."""
+        return True
 
     def _release(self, rule: str, past: float, margin: float) -> Latch | None:
         return release(self._state, rule, past, margin)

@@ -19,6 +19,7 @@ WIDEST_HEDGE = 2.0
 class Condition(IntEnum):
     """What can be said of a position, mildest first. The gravest that applies is its status."""
 
+    CLOSED = -1
     STARRED = 0
     HEDGED = 1
     OUTRIGHT = 2
@@ -177,6 +178,12 @@ def result(closed: Position) -> tuple[float, float]:
     """A closed position's profit with funding and before costs, and its costs."""
     profit = sum(leg.realised for leg in closed.legs) + closed.funding.received
     return profit, closed.costs_until(closed.fills[-1].time_ms, closed.funding)
+
+
+def closed_review(closed: Position) -> Review:
+    """A trade of the journal as it stood at its last fill, so that it can be shown as an open one is."""
+    valued = Valuation(closed.id, closed.name, (), result(closed)[0], None, closed.funding.received)
+    return Review(closed, valued, Condition.CLOSED, closed.fills[-1].time_ms, funding=closed.funding)
 
 
 def valuation(position: Position, state: PositionState, until_ms: int | None = None) -> Valuation:

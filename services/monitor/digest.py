@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from services.book.paths import profit_path
-from services.book.review import BookView
+from services.book.review import BookView, Condition
 from services.core.alerts import Alert, Severity
-from services.core.events.book import HedgeBroken, StopCrossed, TargetReached, Unwatched
+from services.core.events.book import HedgeBroken, LossGrew, StopCrossed, TargetReached, Unwatched
 from services.core.events.digest import Digest, Move
 from services.core.incidents import Subject
 from services.engine.changes import log_changes
@@ -15,7 +15,13 @@ from services.engine.history import History
 from services.monitor.state import MonitorState
 from services.wording.alerts import subject
 
-_NEWS = {StopCrossed: "stop", Unwatched: "unwatched", HedgeBroken: "hedge", TargetReached: "target"}
+_NEWS = {
+    StopCrossed: "stop",
+    LossGrew: "loss",
+    Unwatched: "unwatched",
+    HedgeBroken: "hedge",
+    TargetReached: "target",
+}
 _MOST_NAMED = 5
 
 
@@ -46,6 +52,11 @@ def digest(state: MonitorState, since_ms: int) -> Alert | None:
         tuple((what, tuple(news[what])) for what in _NEWS.values() if what in news),
         len(loud),
         tuple(dict.fromkeys(subject(each.latest) for each in loud))[:_MOST_NAMED],
+        tuple(
+            each.position.name
+            for each in state.book.reviews
+            if each.values and each.condition is Condition.PAST_STOP
+        ),
     )
     return Alert(state.newest_ms, event, since_ms=since_ms)
 

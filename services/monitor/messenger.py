@@ -6,12 +6,14 @@ from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from services.core.alerts import Alert
+from services.book.review import BookView
+from services.core.alerts import Alert, Kind
 from services.core.deliveries import Delivery, DeliveryQueue
 from services.core.incidents import Incident
 from services.notify.channels import Channel
 from services.notify.notifier import Notifier
 from services.notify.outbox import Settled
+from services.wording.book import standing_text
 
 STOP_REMINDER_HOURS = 24
 """A stop that stays crossed is repeated this often, even on a channel that asks for no reminders."""
@@ -35,11 +37,16 @@ class Messenger:
         self._notifier, self._owner, self._origin, self._settled = notifier, owner, origin, settled
         self._in_flight: set[Delivery] = set()
 
-    def send(self, calling: Sequence[Incident], summary: Callable[[], Alert | None] | None = None) -> None:
+    def send(
+        self,
+        calling: Sequence[Incident],
+        summary: Callable[[], Alert | None] | None = None,
+        book: BookView | None = None,
+    ) -> None:
         """Send all that is due as one message, so that a day's catching up rings once, and any reminders.
 
         `calling` are the incidents to remind of. `summary` gives the daily one, or None while it cannot be
-        made yet.
+        made yet. With a `book`, news of the market or of a held asset begins with the positions' profits.
         """
         notifier, owner = self._notifier, self._owner
         notifier.reload()
@@ -55,7 +62,8 @@ class Messenger:
             due = [each for each in queue.pending if each.channel in mine and each not in self._in_flight]
             reminders = [each for channel in mine.values() for each in _reminders(queue, channel, calling)]
         self._in_flight.update(due)
-        notifier.send(due, self._origin, self._settled)
+        preface = standing_text(book) if book and any(_moves_book(each.alert) for each in due) else ""
+        notifier.send(due, self._origin, self._settled, preface)
         notifier.send(reminders, self._origin, None)
 
     def settle(self, deliveries: Sequence[Delivery]) -> None:
@@ -70,6 +78,10 @@ class Messenger:
         if self._owner.claim(channel):
             queue.pending = [each for each in queue.pending if each.channel != channel]
             self._owner.release(channel)
+
+
+def _moves_book(alert: Alert) -> bool:
+    return alert.kind is Kind.MARKET or (alert.held and alert.kind in (Kind.BREAK, Kind.RISK))
 
 
 def _add_summary(queue: DeliveryQueue, channel: Channel, summary: Callable[[], Alert | None] | None) -> None:

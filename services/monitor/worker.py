@@ -244,7 +244,9 @@ class Worker:
             # Not in the middle of catching up, which would ring once for each step.
             if self._market_messenger and (market.engines.wants_bars or not market.trusted):
                 news = [each for each in calling if market.record.was_news(each.latest)]
-                self._market_messenger.send([each for each in news if each.id not in self._book.followed])
+                self._market_messenger.send(
+                    [each for each in news if each.id not in self._book.followed], book=self._book.view
+                )
         news_from_ms = 0 if isinstance(self._source, ExchangeSource) else market.news_from_ms
         told = [
             each

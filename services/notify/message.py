@@ -1,5 +1,6 @@
 """The words of a notification."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,14 +29,15 @@ class Message:
 TEST_MESSAGE = Message("lassowatch: test", "Alerts will arrive here.", Severity.INFO)
 
 
-def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Message:
+def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False, preface: str = "") -> Message:
     """One message for any number of alerts, those on what is held first, and then the gravest."""
     ranked = sorted(alerts, key=lambda alert: (not alert.held, -alert.severity, -alert.time_ms))
-    lines: list[str] = []
-    for alert in ranked:
-        line = _line(alert)
-        if sum(map(len, lines)) + len(line) > _BODY_CHARACTERS:
-            lines.append(_rest(ranked[len(lines) :]))
+    lines = [_shorten(preface, _LINE_CHARACTERS)] if preface else []
+    longest = max((_BODY_CHARACTERS - sum(map(len, lines))) // len(ranked), _LINE_CHARACTERS)
+    for place, alert in enumerate(ranked):
+        line = _line(alert, longest)
+        if lines and sum(map(len, lines)) + len(line) > _BODY_CHARACTERS:
+            lines.append(_rest(ranked[place:]))
             break
         lines.append(line)
     first = ranked[0]
@@ -44,11 +46,11 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False) -> Mes
     return Message(title, "\n".join(lines), max(alert.severity for alert in alerts), tuple(alerts))
 
 
-def _line(alert: Alert) -> str:
+def _line(alert: Alert, longest: int) -> str:
     if isinstance(alert.event, Digest):
         return "\n".join(_shorten(line, _BODY_CHARACTERS // 3 - 1) for line in digest_lines(alert.event))
     when = f"{to_datetime(alert.time_ms):%d %b %H:%M} UTC"
-    return _shorten(f"{alert.severity.name.title()}, {when}: {sentence(alert)}", _LINE_CHARACTERS)
+    return _shorten(f"{alert.severity.name.title()}, {when}: {sentence(alert)}", longest)
 
 
 def _topic(alert: Alert) -> str:
@@ -63,5 +65,6 @@ def _rest(alerts: Sequence[Alert]) -> str:
 
 
 def _shorten(text: str, most: int) -> str:
+    """Cut between words, since half a number would read as another."""
     text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return text if len(text) <= most else re.sub(r" \S{,20}$", "", text[:most])[: most - 1] + "…"

@@ -55,21 +55,21 @@ class Notifier:
         known = self._knows_channels and not self._file_problem
         return channels - {each.id for each in self.reachable()} if known else set()
 
-    def send(self, deliveries: Sequence[Delivery], origin: str, settled: Settled | None) -> None:
+    def send(
+        self, deliveries: Sequence[Delivery], origin: str, settled: Settled | None, preface: str = ""
+    ) -> None:
         """Queue them, as one message for each channel. Give all of a bar's deliveries in one call.
 
         `origin` names the source in the title, such as "Binance 5m". `settled` gets each delivery once it
-        has arrived or been given up, from any thread. Without it, they are reminders.
+        has arrived or been given up, from any thread. Without it, they are reminders. `preface` is a line
+        to stand before the alerts.
         """
         with self._lock:
             channels = {channel.id for channel in self.reachable()}
             for channel in channels:
+                alerts = [each.alert for each in deliveries if each.channel == channel]
                 self._outboxes[channel].put(
-                    [
-                        QueuedAlert(each.alert, origin, settled)
-                        for each in deliveries
-                        if each.channel == channel
-                    ]
+                    [QueuedAlert(alert, origin, settled, preface) for alert in alerts]
                 )
         if settled and (removed := [each for each in deliveries if each.channel not in channels]):
             settled(removed)

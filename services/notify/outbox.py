@@ -63,6 +63,8 @@ class QueuedAlert:
     origin: str
     settled: Settled | None
     """None for a reminder."""
+    preface: str = field(default="", compare=False)
+    """A line to stand before the alerts of its message."""
     queued_s: float = field(default_factory=time.monotonic, compare=False)
 
 
@@ -147,9 +149,9 @@ class Outbox:
             ]
 
     def _attempt(self, batch: list[QueuedAlert]) -> DeliveryError | None:
-        first = batch[0]
+        first, preface = batch[0], next((each.preface for each in reversed(batch) if each.preface), "")
         try:
-            message = compose([each.alert for each in batch], first.origin, reminder=first.settled is None)
+            message = compose([each.alert for each in batch], first.origin, first.settled is None, preface)
             self._deliver(self.channel, message)
         except DeliveryError as error:
             return error

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from models.portfolio.risk_rule import RISK_BARS
+from services.book.figures import last_bar_change, leg_results, profit_at_z
 from services.book.review import WIDEST_HEDGE, BookView, Condition, Review
 from services.core.alerts import Alert
 from services.core.book import Measure, PriceProblem, Watch
@@ -11,7 +12,7 @@ from services.core.events import book
 from services.core.names import listed
 from services.core.positions import Position
 from services.core.times import duration, interval_name, to_datetime
-from services.wording.numbers import amount
+from services.wording.numbers import amount, rough_money
 from services.wording.words import Words
 
 _MOST_NAMES = 30
@@ -22,6 +23,7 @@ _OVER = {
     "unwatched": "has prices, and is watched again",
 }
 _STATUS = {
+    Condition.CLOSED: "Closed",
     Condition.STARRED: "Starred",
     Condition.HEDGED: "Hedged",
     Condition.OUTRIGHT: "Outright, with no hedge",
@@ -130,7 +132,8 @@ def rules_text(position: Position) -> str:
 
 def funding_text(review: Review) -> str:
     """Such as ``funding -3.20``. Says where the flat rate stands in."""
-    parts = [f"funding {money(review.valuation.funding, signed=True)}"] if review.funding.legs else []
+    funding = to_cents(review.valuation.funding, review.position.stake)
+    parts = [f"funding {money(funding, signed=True)}"] if review.funding.legs else []
     rate = 100 * review.position.costs.daily_carry
     if review.has_flat_carry and rate:
         parts.append(
@@ -158,14 +161,53 @@ def legs_text(position: Position) -> str:
     return ", ".join(held) or position.name
 
 
+def leg_profits_text(review: Review) -> str:
+    """Such as ``profit by leg: ETH +120.00, BTC -80.00``. Empty for fewer than two legs."""
+    stake, legs = review.position.stake, leg_results(review)
+    profits = ", ".join(f"{leg.asset} {money(to_cents(leg.profit, stake), signed=True)}" for leg in legs)
+    return f"profit by leg: {profits}" if len(legs) > 1 else ""
+
+
+def exits_text(closed: Review) -> str:
+    """Such as ``long 2 ETH from 2,000 to 2,190``."""
+    return ", ".join(
+        f"{leg_text(leg.asset, leg.quantity)} from {price_text(leg.entry_price)} to {price_text(leg.price)}"
+        for leg in leg_results(closed)
+    )
+
+
+def z_stop_text(review: Review, level: float | None) -> str:
+    """What a stop at this z-score stands for in money. Empty where that cannot be said."""
+    if level is None or (profit := profit_at_z(review, level)) is None:
+        return ""
+    return f"z {level:g} is a {'loss' if profit < 0 else 'profit'} of about {rough_money(abs(profit))}"
+
+
+def standing_text(view: BookView) -> str:
+    """Each position's profit at the newest close, the worst first. Empty if nothing is held."""
+    held = sorted((each for each in view.reviews if each.values), key=lambda each: each.valuation.profit)
+    if not (held and view.prices):
+        return ""
+    parts = []
+    for each in held:
+        change = last_bar_change(each, view.prices)
+        in_bar = "" if change is None else f" ({money(change, signed=True)} in that bar)"
+        parts.append(f"{each.position.name} {money(each.valuation.profit, signed=True)}{in_bar}")
+    when = f"{to_datetime(max(each.bar_ms for each in held)):%d %b %H:%M} UTC"
+    return f"Your profit, {when}: {', '.join(parts)}."
+
+
 def totals_text(view: BookView) -> str:
-    if not any(position.fills for position in view.book.positions):
+    if not (trades := [position for position in view.book.positions if position.fills]):
         return ""
     totals = view.totals
+    open_, realised, costs, net = (
+        to_cents(each, trades[-1].stake)
+        for each in (totals.open_profit, totals.realised, totals.costs, totals.net_profit)
+    )
     return (
-        f"Open {money(totals.open_profit, True)} · Realised {money(totals.realised, True)} · "
-        f"Costs {money(totals.costs)} · Net {money(totals.net_profit, True)} · "
-        f"Long {money(totals.long)} · Short {money(totals.short)}"
+        f"Open {money(open_, True)} · Realised {money(realised, True)} · Costs {money(costs)} · "
+        f"Net {money(net, True)} · Long {money(totals.long)} · Short {money(totals.short)}"
     )
 
 
@@ -197,8 +239,13 @@ def price_text(price: float) -> str:
 
 def money(value: float, signed: bool = False) -> str:
     """To the cent. Small amounts, as in a book that is quoted in BTC, keep four digits."""
-    text = amount(abs(value)) if 1e-8 <= abs(value) < 0.1 else f"{abs(value):,.2f}"
+    text = amount(abs(value)).rstrip("0") if 1e-8 <= abs(value) < 0.1 else f"{abs(value):,.2f}"
     return ("-" if value <= -1e-8 else "+" * signed) + text
+
+
+def to_cents(value: float, stake: float) -> float:
+    """Drop the fractions of a cent that `money` would show, unless the stake is small enough to need them."""
+    return round(value, 2) if stake >= 100 and abs(value) < 0.1 else value
 
 
 def _position_lead(event: book.PositionEvent) -> str:
@@ -216,6 +263,9 @@ def _position_lead(event: book.PositionEvent) -> str:
                 else []
             )
             return f"crossed its stop: {', and '.join(parts)}"
+        case book.LossGrew():
+            before, now = (money(each, signed=True) for each in (event.earlier_profit, valued.profit))
+            return f"keeps losing: its profit has fallen from {before} to {now}"
         case book.HedgeBroken():
             a, b = event.sides
             return (
@@ -241,7 +291,8 @@ def _position_facts(valued: book.Valuation) -> str:
     legs = ", ".join(
         f"{leg_text(leg.asset, leg.quantity)} marked at {price_text(leg.price)}" for leg in valued.legs
     )
-    funding = f", with funding of {money(valued.funding, signed=True)}" if valued.funding else ""
+    received = to_cents(valued.funding, sum(abs(leg.value) for leg in valued.legs))
+    funding = f", with funding of {money(received, signed=True)}" if received else ""
     facts = f". Profit {money(valued.profit, signed=True)} before costs{funding}, on {legs}"
     return facts + (_when_quoted(valued.quoted_ms) or ".")
 

@@ -1,14 +1,18 @@
 """The book as text and as plain data, for the terminal."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import asdict
 
-from services.book.review import BookView, Review, result
-from services.core.positions import FundingAccount, Position
+from services.book.figures import leg_results
+from services.book.review import BookView, Review, closed_review, result
+from services.core.positions import Position
 from services.core.times import HOUR_MS, iso, to_datetime
 from services.wording.book import (
+    exits_text,
     funding_text,
+    leg_profits_text,
     legs_text,
     money,
     problem_text,
@@ -16,6 +20,7 @@ from services.wording.book import (
     status,
     totals_text,
     watch_text,
+    z_stop_text,
 )
 from services.wording.numbers import figure, table
 
@@ -36,13 +41,10 @@ def open_text(view: BookView) -> str:
     titles, *lines = table([("Id", "Position", "Status", "Profit", "Z"), *rows], text_columns=3).splitlines()
     parts = [titles]
     for line, each in zip(lines, _gravest_first(view), strict=True):
-        details = (
-            legs_text(each.position),
-            rules_text(each.position),
-            funding_text(each),
-            " ".join(each.position.note.split()),
-        )
-        parts += [line, f"{'':11}{'; '.join(filter(None, details))}"]
+        position = each.position
+        terms = legs_text(position), rules_text(position), z_stop_text(each, position.rules.levels.stop)
+        results = leg_profits_text(each), funding_text(each), " ".join(position.note.split())
+        parts += [line, *_details(terms, results)]
     exposure = ", ".join(f"{asset} {money(value, signed=True)}" for asset, value in view.exposure.items())
     parts += ["", totals_text(view), f"Net exposure: {exposure}"] if exposure else [""]
     return "\n".join(
@@ -64,7 +66,11 @@ def journal_text(view: BookView) -> str:
         )
         rows.append((*about, money(profit, signed=True), money(costs), money(profit - costs, signed=True)))
     net = sum(profit - costs for profit, costs in map(result, view.journal))
-    return f"{table(rows, text_columns=4)}\n\nResult of all, after costs: {money(net, signed=True)}."
+    titles, *lines = table(rows, text_columns=4).splitlines()
+    parts = [titles]
+    for line, each in zip(lines, map(closed_review, view.journal), strict=True):
+        parts += [line, *_details([exits_text(each)], [leg_profits_text(each), funding_text(each)])]
+    return "\n".join([*parts, "", f"Result of all, after costs: {money(net, signed=True)}."])
 
 
 def result_text(closed: Position) -> str:
@@ -85,7 +91,7 @@ def watches_text(view: BookView) -> str:
 def open_data(view: BookView) -> list[dict[str, Any]]:
     """The JSON rows of the open positions, in the order in which they were recorded."""
     return [
-        _position_data(each.position, each.valuation.profit, each.costs, each.funding)
+        _position_data(each)
         | {
             "legs": [{**asdict(leg), "value": leg.value} for leg in each.valuation.legs],
             "time": iso(each.bar_ms),
@@ -97,24 +103,21 @@ def open_data(view: BookView) -> list[dict[str, Any]]:
 
 
 def journal_data(view: BookView) -> list[dict[str, Any]]:
-    return [
-        _position_data(position, *result(position), position.funding) | {"status": "Closed"}
-        for position in view.journal
-    ]
+    return [_position_data(closed_review(position)) | {"status": "Closed"} for position in view.journal]
 
 
-def _position_data(
-    position: Position, profit: float, costs: float, funding: FundingAccount
-) -> dict[str, Any]:
+def _position_data(review: Review) -> dict[str, Any]:
+    position, profit, costs, funding = review.position, review.valuation.profit, review.costs, review.funding
     rules = position.rules
     return {
         "id": position.id,
         "name": position.name,
         "legs": [],
         "profit": profit,
+        "leg_profits": {leg.asset: leg.profit for leg in leg_results(review)},
         "funding": funding.received,
         "funded": sorted(funding.legs),
-        "realised": sum(leg.realised for leg in position.legs) + funding.received,
+        "realised": review.realised,
         "costs": costs,
         "net": profit - costs,
         "opened": iso(position.opened_ms),
@@ -134,6 +137,12 @@ def _position_data(
             for fill in position.fills
         ],
     }
+
+
+def _details(*lines: Iterable[str]) -> list[str]:
+    """Indented lines below a position's row, less those that are empty."""
+    joined = ("; ".join(filter(None, parts)) for parts in lines)
+    return [f"{'':11}{line}" for line in joined if line]
 
 
 def _gravest_first(view: BookView) -> list[Review]:

@@ -7,6 +7,7 @@ from services.wording.numbers import percent
 
 _NEWS = {
     "stop": "Stop crossed",
+    "loss": "Kept losing",
     "unwatched": "Not watched for a time",
     "hedge": "Hedge broke",
     "target": "Level reached",
@@ -27,13 +28,17 @@ def _market(event: Digest) -> str:
 def _book(event: Digest) -> str:
     if not (event.open_positions or event.book_news or event.profit_change is not None):
         return ""
-    change = "" if event.profit_change is None else f"{money(event.profit_change, signed=True)} after costs, "
+    change = ""
+    if event.profit_change is not None:
+        verb = "lost" if event.profit_change < 0 else "gained"
+        change = f"{verb} {money(abs(event.profit_change))} in this time after costs, "
     news = "".join(f" {_NEWS[what]}: {listed(names)}." for what, names in event.book_news)
-    return f"Your book: {change}{event.open_positions:,} open.{news or ' No alerts.'}"
+    stopped = f" Now past the stop: {listed(event.past_stop)}." if event.past_stop else ""
+    return f"Your book: {change}{event.open_positions:,} open.{stopped}{news or ' No new alerts.'}"
 
 
 def _alerts(event: Digest) -> str:
     if not event.loud_alerts:
-        return "Alerts: none was major."
+        return "Alerts on the watchlist: none was major."
     gravest = listed(event.gravest, len(event.gravest))
-    return f"Alerts: {event.loud_alerts:,} major or critical, above all {gravest}."
+    return f"Alerts on the watchlist: {event.loud_alerts:,} major or critical, above all {gravest}."

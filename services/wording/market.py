@@ -109,7 +109,7 @@ def _clause(symptom: market.Symptom, others: str, bars: int) -> str:
     match symptom.change:
         case "level":
             verb = "ran {} ahead of" if after > before else "fell {} behind"
-            gap = percent_size(abs(math.expm1(after - before)))
+            gap = percent_size(abs(math.exp(after) - math.exp(before)))
             return f"{verb.format(gap)} {others} in {span} ({percent(after)} against {percent(before)})"
         case "slope":
             verb = _slope_verb(before, after).format(others)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from services.core.alerts import Severity
-from services.core.events.book import HedgeBroken, StopCrossed, TargetReached, Unwatched, WatchMet
+from services.core.events.book import HedgeBroken, LossGrew, StopCrossed, TargetReached, Unwatched, WatchMet
 from services.core.incidents import Incident, Subject
 from services.monitor.state import MonitorState
 from services.wording.alerts import reason, subject, words
@@ -27,6 +27,7 @@ _LATER_OPACITY = 0.7
 _WORD_GAP = 7
 _POSITION_TAGS: dict[type, str] = {
     StopCrossed: "stop",
+    LossGrew: "loss",
     HedgeBroken: "hedge",
     Unwatched: "unwatched",
     WatchMet: "rule",

@@ -48,6 +48,12 @@ class StopCrossed(_AboutPosition, frozen=True):
     loss_limit: float | None = None
 
 
+class LossGrew(_AboutPosition, frozen=True):
+    """Past its stop, the position's loss has doubled."""
+
+    earlier_profit: float
+
+
 class HedgeBroken(_AboutPosition, frozen=True):
     sides: tuple[str, str]
     usual_slope: float
@@ -105,5 +111,5 @@ class BookUnreadable(Event, frozen=True):
     cause: str
 
 
-PositionEvent = StopCrossed | HedgeBroken | Unwatched | TroubleOver | TargetReached
+PositionEvent = StopCrossed | LossGrew | HedgeBroken | Unwatched | TroubleOver | TargetReached
 BookEvent = PositionEvent | WatchMet | WatchIdle | BookRestored | BookUnreadable

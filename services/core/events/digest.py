@@ -28,3 +28,5 @@ class Digest(Event, frozen=True):
     loud_alerts: int
     gravest: tuple[str, ...]
     """What the loud alerts were about, the gravest first."""
+    past_stop: tuple[str, ...] = ()
+    """The positions that are past their stop now, however long ago they crossed it."""

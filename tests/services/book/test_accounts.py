@@ -68,10 +68,15 @@ def test_profit_exposure_and_the_journal_through_partial_closes(desk):
     carry = 0.0001 * (12_050 + 14_130 + 7_065)
     assert first["costs"] == pytest.approx(fees + carry)
     assert second["profit"] == pytest.approx(10 * 20 - 0.5 * 100)
+    assert first["leg_profits"] == pytest.approx(
+        {"ETH": 2 * 300 + 2 * 180, "BTC": 0.05 * 1_500 - 0.05 * 1_500}
+    )
+    assert "profit by leg: SOL +200.00, ETH -50.00" in desk.run("list")
     assert "Net exposure: ETH +3,300.00, BTC -3,100.00, SOL +1,100.00" in desk.run("list")
 
     desk.run("close ETH/BTC --leg ETH:2@2190 --leg BTC:0.05", "--note", "Out early")
     (closed,) = desk.rows("--closed")
+    assert "long 4 ETH from 2,020 to 2,255, short 0.1 BTC from 60,500 to 60,500" in desk.run("list --closed")
     profit = realised + 2 * 170 - 0.05 * 1_500
     assert closed["net"] == pytest.approx(profit - fees - carry - 0.001 * (4_380 + 3_100))
     assert (closed["note"], closed["closed"], len(desk.rows())) == ("Out early", iso(PRICES.times[3]), 1)
@@ -257,3 +262,8 @@ def test_a_rule_on_a_perpetual_goes_to_the_perpetuals_book(capsys):
     capsys.readouterr()
     assert main.main(["rules", "list", "--market", "perp", *source]) == 0
     assert "price below 1" in capsys.readouterr().out
+
+
+def test_the_totals_of_a_book_in_dollars_are_in_cents(desk):
+    desk.run("add --leg SOL:10@110.008412 --fee 0 --slippage 0")
+    assert "Open -0.08 · Realised +0.00" in desk.run("list")

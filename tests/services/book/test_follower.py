@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.book.bars import BookBars
+from services.book.figures import profit_at_z
 from services.book.follower import first_state, follow
 from services.book.paths import position_path
 from services.book.recording import open_position, star
@@ -311,7 +312,9 @@ def test_shorter_bars_find_the_same_break_and_longer_ones_only_the_stop():
     )
     assert set(events(position, halves)[:2]) == set(events(position, prices)[:2])
     doubles = replace(prices[1::2], times=prices.times[::2], interval_ms=2 * HOUR_MS)
-    assert {what for what, _ in events(position, doubles)} <= {"stop_crossed", "stop over"} != set()
+    assert (
+        {what for what, _ in events(position, doubles)} <= {"stop_crossed", "loss_grew", "stop over"} != set()
+    )
     assert run(position, doubles[:410])[1] == "Hedge tested on 1h bars only"
 
 
@@ -339,3 +342,13 @@ def test_a_backdated_position_freezes_what_was_known_then():
 def test_mistakes_are_refused(mistake):
     with pytest.raises(UserError):
         mistake()
+
+
+@pytest.mark.parametrize(("values", "side"), [(SHORT_A, 1), (LONG_A, -1)])
+def test_the_money_that_a_z_score_stands_for_is_the_profit_when_the_first_side_gets_there(values, side):
+    position, prices = steered(np.array([0.0, 0.0]), STOP.levels, values)
+    state, bars = first_state(position), bars_of(prices)
+    follow(position, state, bars)
+    expected = profit_at_z(review(position, state, bars), 4)
+    _, there = steered(np.array([0.0, 4.0 * side]), STOP.levels, values)
+    assert expected == pytest.approx(position_path(position, there).profit[-1]) and expected < 0

@@ -10,6 +10,7 @@ from services.book.changes import Add
 from services.book.recording import new_watch, open_position
 from services.book.review import Condition
 from services.core.book import Measure
+from services.core.events.book import LossGrew
 from services.core.events.feed import QuotesFailed
 from services.core.positions import Levels, Order, Rules
 from services.core.quotes import Quote
@@ -87,6 +88,18 @@ def test_a_stop_alerts_on_the_second_quote_and_neither_the_close_nor_another_mon
     assert not [*guard.quote(ETH=0.7), *guard.close(eth=0.7), *other.close(eth=0.7)]
     assert Guard().keeper.alerts == (alert,)
     assert guard.condition is Condition.PAST_STOP
+
+
+def test_a_loss_that_doubles_past_the_stop_alerts_again_on_two_quotes_or_a_close():
+    guard = holding()
+    factors = (0.85, 0.85, 0.75, 0.68, 0.75, 0.68, 0.68, 0.68)
+    stop, first = [alert for factor in factors for alert in guard.quote(ETH=factor)]
+    assert first.event.position.quoted_ms == PRICES.times[PAST] + 7 * MINUTE_MS
+    assert first.event.earlier_profit == stop.event.position.profit
+    assert "keeps losing" in reason(first) and "stop" not in reason(first)
+    losses = [*guard.close(eth=0.6), *guard.close(eth=0.3), *guard.close(eth=0.3)]
+    (second,) = [alert for alert in losses if isinstance(alert.event, LossGrew)]
+    assert second.event.earlier_profit == first.event.position.profit
 
 
 def test_a_stop_that_was_only_touched_still_calls():

@@ -6,8 +6,11 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from services.book.changes import Add
+from services.book.recording import open_position
 from services.core.alerts import Severity
 from services.core.deliveries import EVERY_CHANNEL
+from services.core.positions import Order, Rules
 from services.monitor import messenger
 from services.monitor.commands import Acknowledge, Mute
 from services.notify.channels import DESKTOP, save_channels
@@ -134,3 +137,18 @@ def test_a_channel_gets_one_summary_a_day_whatever_restarts(rig, monkeypatch):
     change = (PRICES.closes[469] / PRICES.closes[445]).max() - 1
     assert desktop.shown[0].title.endswith("the last 24 hours")
     assert f"Best SOL {change:+.1%}" in desktop.shown[0].body
+
+
+def test_news_of_a_held_coin_begins_with_each_positions_profit(rig):
+    desktop = Desktop()
+    live = rig(notifier=desktop.notifier)
+    live.feed(Sealed(PRICES[:440], news=False))
+    live.monitor.send(Add((open_position(PRICES[:440], [Order("SOL", 10)], rules=Rules()),)))
+    live.hold(PRICES[:455])
+    live.until(lambda state: state.book.reviews and state.book.reviews[0].bar_ms == PRICES.times[454])
+    live.feed(Sealed(PRICES[440:455], news=True))
+    live.close()
+    closes = 10 * PRICES.closes[:, PRICES.column("SOL")]
+    profit, change = closes[454] - closes[439], closes[454] - closes[453]
+    first, second, *_ = desktop.shown[0].body.splitlines()
+    assert first.endswith(f"SOL {profit:+,.2f} ({change:+,.2f} in that bar).") and "You hold SOL" in second

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import logging
+import math
 import os
 import re
 import stat
@@ -18,6 +19,7 @@ from main import main
 from services.core.alerts import Alert, Kind, Severity
 from services.core.errors import UserError
 from services.core.events.base import StoredSentence
+from services.core.events.market import Break, Symptom
 from services.notify import desktop
 from services.notify.channels import (
     DESKTOP,
@@ -222,3 +224,15 @@ def test_setting_up_on_a_server(server, monkeypatch, capsys):
     assert run("remove", "My desk") == 0
     assert load_channels()[1:] == (telegram,)
     assert SECRET not in "".join(capsys.readouterr())
+
+
+def test_a_long_line_is_cut_between_words_and_only_for_want_of_room():
+    alert = Alert(0, StoredSentence(Kind.BREAK, "1,234.56 " * 60), "SOL", Severity.MAJOR)
+    assert "…" not in compose([alert], "binance").body
+    assert compose([alert] * 5, "binance").body.splitlines()[0].endswith(" 1,234.56…")
+
+
+def test_the_gap_between_two_returns_is_their_difference():
+    event = Break(1, (Symptom("level", math.log(1 - 0.225), math.log(1 - 0.031)),), clear=True)
+    body = compose([Alert(0, event, "SOL", related=("DOGE",))], "binance").body
+    assert "ran 19.4% ahead of DOGE in one bar (-3.1% against -22.5%)" in body
