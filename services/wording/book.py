@@ -178,9 +178,11 @@ def exits_text(closed: Review) -> str:
 
 def z_stop_text(review: Review, level: float | None) -> str:
     """What a stop at this z-score stands for in money. Empty where that cannot be said."""
-    if level is None or (profit := profit_at_z(review, level)) is None:
+    spread = review.position.spread
+    if level is None or spread is None or (profit := profit_at_z(review, level)) is None:
         return ""
-    return f"z {level:g} is a {'loss' if profit < 0 else 'profit'} of about {rough_money(abs(profit))}"
+    result = f"{'loss' if profit < 0 else 'profit'} of about {rough_money(abs(profit))}"
+    return f"z {level:g} is a {result}, if {spread.a.name} alone moves"
 
 
 def standing_text(view: BookView) -> str:

@@ -33,7 +33,8 @@ def _book(event: Digest) -> str:
         verb = "lost" if event.profit_change < 0 else "gained"
         change = f"{verb} {money(abs(event.profit_change))} in this time after costs, "
     news = "".join(f" {_NEWS[what]}: {listed(names)}." for what, names in event.book_news)
-    stopped = f" Now past the stop: {listed(event.past_stop)}." if event.past_stop else ""
+    earlier = [name for name in event.past_stop if name not in dict(event.book_news).get("stop", ())]
+    stopped = f" Still past the stop: {listed(earlier)}." if earlier else ""
     return f"Your book: {change}{event.open_positions:,} open.{stopped}{news or ' No new alerts.'}"
 
 

@@ -20,7 +20,7 @@ from services.core.positions import (
 )
 from services.core.prices import Prices
 from services.sources.spec import ExchangeSource
-from services.wording.book import leg_text
+from services.wording.book import leg_text, z_stop_text
 from ui.base.session import Session
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Label, Number, Part, Remark, Segments, button, icon_button, row
@@ -155,6 +155,12 @@ class PositionDialog(BookDialog):
                 raise UserError(
                     f"{position.name} has no spread, so a z-score cannot be its stop. Give a loss."
                 )
+            spread, stop = position.spread, rules.levels.stop
+            if spread and stop is not None and (entered := spread.losing_side * spread.opened_z) >= stop:
+                raise UserError(
+                    f"{position.name} is entered at z {spread.opened_z:+.1f}, already past its stop. "
+                    f"Give a stop beyond {entered:.1f}, or a loss in its place."
+                )
             return Add((position,))
 
         self.save_with_prices([order.asset for order in orders], change, opened_ms)
@@ -235,7 +241,22 @@ class RulesDialog(BookDialog):
         names += [] if position.is_star else ["stop_loss", "take_profit", "time_limit"]
         self.form = RulesForm(position.rules, names if position.closed_ms is None else ())
         self.note = note_field(position.note)
-        self.arrange(self.form, self.note, width=400)
+        self.in_money = Remark(tone="muted")
+        self.arrange(self.form, self.in_money, self.note, width=400)
+        if "stop" in self.form.fields:
+            on, level = self.form.fields["stop"]
+            level.setKeyboardTracking(True)
+            on.toggled.connect(self._show_stop_in_money)
+            level.valueChanged.connect(self._show_stop_in_money)
+        self._show_stop_in_money()
+
+    def _show_stop_in_money(self) -> None:
+        reviews, text = self.session.book.reviews, ""
+        review = next((each for each in reviews if each.position.id == self._position.id), None)
+        if review and "stop" in self.form.fields:
+            on, level = self.form.fields["stop"]
+            text = z_stop_text(review, level.value() if on.isChecked() else None)
+        self.in_money.setText(text and f"A stop at {text}.")
 
     def save(self) -> None:
         self.submit(

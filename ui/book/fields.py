@@ -1,6 +1,7 @@
 """The parts of the book's dialogs: a position's rules, its orders, its bar and its note."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QGridLayout, QLineEdit, QWidget
@@ -47,6 +48,7 @@ class RulesForm(QGridLayout):
             on.setChecked(given[name] is not None)
             level.setEnabled(given[name] is not None)
             on.toggled.connect(level.setEnabled)
+            on.clicked.connect(partial(_start_typing, level))
             side, line = divmod(place, lines)
             self.addWidget(on, line, 3 * side)
             self.addWidget(level, line, 3 * side + 1)
@@ -63,6 +65,12 @@ class RulesForm(QGridLayout):
             chosen.get("take_profit"),
             None if hours is None else round(hours * HOUR_MS),
         )
+
+
+def _start_typing(field: Number, *_: object) -> None:
+    if field.isEnabled():
+        field.setFocus()
+        field.selectAll()
 
 
 class OrderRow:

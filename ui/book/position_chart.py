@@ -1,58 +1,108 @@
-"""The chart of one position since its entry."""
+"""One position in detail: its chart since entry, and what each leg has made."""
+
+from dataclasses import replace
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
+from services.book.figures import leg_results
 from services.book.review import Review
+from services.core.alerts import Alert
 from services.core.events.book import PositionEvent
 from services.core.positions import Position
-from services.wording.book import funding_text, rules_text
+from services.core.prices import Prices
+from services.wording.book import funding_text, leg_text, money, price_text, rules_text, to_cents
+from ui.base.appearance import time_text
 from ui.base.plots import Plot, key, seconds, show_range
 from ui.base.provisional import LEGEND, STALE_LEGEND, ProvisionalPoint
 from ui.base.session import Session
+from ui.base.tables import Column, Table
 from ui.base.tasks import Task
 from ui.base.theme import Role
 from ui.base.widgets import Line, Segments, column, row
+from ui.book.page import profit_column
 
 _LEVEL_ROLES: dict[str, Role] = {"entry": "muted", "exit": "good", "stop": "danger"}
 _FEWEST_BARS_SHOWN = 12
+_LEG_COLUMNS = (
+    Column("Leg", lambda it: leg_text(it.asset, it.quantity) + ", closed" * it.is_closed),
+    Column("Entry", lambda it: it.entry_price, "g", "The average price.", figure=price_text),
+    Column(
+        "Price", lambda it: it.price, "g", "The newest, or a closed leg's average exit.", figure=price_text
+    ),
+    Column("Move", lambda it: it.price / it.entry_price - 1, "+z.1%", "Of the price, since entry."),
+    profit_column("Profit", lambda it: it.profit, "Open and realised, with funding and before costs."),
+)
+
+
+def alerts_of(session: Session, position: Position) -> list[Alert]:
+    """The position's alerts that are on record, less those that end an incident."""
+    return [
+        alert
+        for alert in (session.state.alerts if session.state else ())
+        if isinstance(alert.event, PositionEvent)
+        and alert.event.position.id == position.id
+        and not alert.event.resolves
+    ]
+
+
+def beside(table: Table, chart: "PositionChart") -> QSplitter:
+    split = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+    for part in (table, chart):
+        split.addWidget(part)
+    split.setSizes([6_000, 4_000])
+    return split
 
 
 class PositionChart(QWidget):
-    """The z-score or the profit since entry, with the position's levels and its alerts."""
+    """Shows an open or a closed position's z-score or profit, with its levels and alerts, or its legs."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._task = session, Task(self)
         self._review: Review | None = None
-        self.measure = Segments({"Spread": "z", "Profit": "profit"})
+        self._worst = ""
+        self.measure = Segments({"Spread": "z", "Profit": "profit", "Legs": "legs"})
         self.rules, self.details = Line(look="small"), Line(look="small", tone="muted")
-        self.plot = Plot("Position since entry", True)
+        self.plot, self.legs = Plot("Position since entry", True), Table("Legs", _LEG_COLUMNS)
         self._levels = {role: [self.plot.rule(role) for _ in "+-"] for role in _LEVEL_ROLES.values()}
         self.line, self.marks = self.plot.line("accent"), self.plot.points("warning", 8, symbol="t")
         self._newest, self.live = self.plot.points("accent", 6), ProvisionalPoint(self.plot, "accent")
-        top = row(column(self.rules, self.details, spacing=0), key("alerts", "warning", "▼"), self.measure)
-        top.setStretch(0, 1)
-        layout = column(top, self.plot, spacing=2, margins=(8, 0, 0, 0))
-        layout.setStretch(1, 1)
+        top, below = row(self.rules, self.measure), row(self.details, key("alerts", "warning", "▼"))
+        self._chart, self._pages = QWidget(), QStackedWidget()
+        self._chart.setLayout(plotted := column(self.plot, below, spacing=0))
+        for page in (self._chart, self.legs):
+            self._pages.addWidget(page)
+        layout = column(top, self._pages, spacing=0, margins=(8, 0, 0, 0))
+        for each, place in ((top, 0), (below, 0), (plotted, 0), (layout, 1)):
+            each.setStretch(place, 1)
         self.setLayout(layout)
         self.measure.changed.connect(lambda: self.show_review(self._review))
 
     def show_review(self, review: Review | None) -> None:
-        earlier, self._review, prices = self._review, review, self._session.book.prices
+        earlier, self._review = self._review, review
         if review is None:
             return
-        position = review.position
-        self.rules.setText(rules_text(position))
-        priced = "" if not review.valuation.quoted_ms else STALE_LEGEND if self._is_stale(review) else LEGEND
-        details = priced, funding_text(review), position.note
-        self.details.setText(" · ".join(filter(None, details)))
-        self.measure.setVisible(position.spread is not None and not position.is_star)
+        position, prices = review.position, self._prices(review.position)
         if earlier is None or earlier.position.id != position.id or prices is None:
             self._task.cancel()
             for item in (self.line, self.marks, self._newest):
                 item.setData([], [])
             self.live.clear()
+            self._worst = "" if prices else "its prices are not loaded"
+        self.rules.setText(rules_text(position))
+        self._show_details(review)
+        self.measure.setVisible(not position.is_star)
+        self.measure.buttons[0].setVisible(position.spread is not None)
+        if position.spread is None and self.measure.value() == "z":
+            self.measure.buttons[1].setChecked(True)
+        if self.measure.value() == "legs" and not position.is_star:
+            legs = leg_results(review)
+            self.legs.set_rows([replace(leg, profit=to_cents(leg.profit, position.stake)) for leg in legs])
+            self._pages.setCurrentWidget(self.legs)
+        else:
+            self._pages.setCurrentWidget(self._chart)
         if prices is not None:
 
             def work(_: object) -> tuple[np.ndarray, ...]:
@@ -61,6 +111,27 @@ class PositionChart(QWidget):
                 return position_path(position, prices, review.funding)
 
             self._task.follow(work, lambda path: self._draw(review, *path), self.details.setText)
+
+    def _prices(self, position: Position) -> Prices | None:
+        """The book's own prices. Once a trade is closed they are dropped, and the watchlist's stand in."""
+        session = self._session
+        if position.closed_ms is None:
+            return session.book.prices
+        watched = session.snapshot.history.prices if session.snapshot else None
+        for prices in (session.book.prices, watched):
+            if (
+                prices
+                and set(position.assets) <= set(prices.assets)
+                and prices.times[0] <= position.closed_ms
+            ):
+                funded = session.terms.added_to(prices) if session.terms and prices is watched else prices
+                return funded.until(position.closed_ms)
+        return None
+
+    def _show_details(self, review: Review) -> None:
+        priced = "" if not review.valuation.quoted_ms else STALE_LEGEND if self._is_stale(review) else LEGEND
+        details = self._worst, priced, funding_text(review), review.position.note
+        self.details.setText(" · ".join(filter(None, details)))
 
     def _is_stale(self, review: Review) -> bool:
         state = self._session.state
@@ -71,6 +142,8 @@ class PositionChart(QWidget):
         in_money = position.spread is None or (self.measure.value() == "profit" and not position.is_star)
         x, y = seconds(times), profit if in_money else z_scores
         self.line.setData(x, y)
+        self._worst = _worst_loss(position, times, profit)
+        self._show_details(review)
         known = np.flatnonzero(np.isfinite(y))
         self._newest.setData(x[known[-1:]], y[known[-1:]])
         quoted = valued.profit if in_money else valued.z
@@ -81,14 +154,7 @@ class PositionChart(QWidget):
             self.live.show((x[known[-2]], x[-1]), (y[known[-2]], quoted), self._is_stale(review))
         else:
             self.live.clear()
-        state = self._session.state
-        raised = [
-            alert.time_ms
-            for alert in (state.alerts if state else ())
-            if isinstance(alert.event, PositionEvent)
-            and alert.event.position.id == position.id
-            and not alert.event.resolves
-        ]
+        raised = [alert.time_ms for alert in alerts_of(self._session, position)]
         marked = known[np.isin(times[known], raised)]
         self.marks.setData(x[marked], y[marked])
         first_ms = int(times[0]) if len(times) else position.opened_ms
@@ -120,3 +186,12 @@ class PositionChart(QWidget):
                 if line.isVisible():
                     line.setPos(heights[role][place])
         return [height for each in heights.values() for height in each]
+
+
+def _worst_loss(position: Position, times: np.ndarray, profit: np.ndarray) -> str:
+    """Name the lowest profit at a close. Empty without a loss, or if the first bars are not loaded."""
+    if not (profit < 0).any() or times[0] > position.opened_ms + position.interval_ms:
+        return ""
+    bar = np.nanargmin(profit)
+    lowest = money(to_cents(profit[bar], position.stake), signed=True)
+    return f"worst {lowest}, {time_text(int(times[bar]), position.interval_ms, year=False)}"

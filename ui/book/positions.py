@@ -1,35 +1,47 @@
 """The open positions, the one in most trouble first, with the selected one's chart."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter
-
+from services.book.figures import profit_at_z
 from services.book.review import BookView, Review
 from services.core.incidents import Incident
 from services.core.positions import Position
-from services.wording.book import legs_text, status
+from services.wording.book import leg_profits_text, legs_text, money, status, to_cents
+from services.wording.numbers import rough_money
 from ui.alerts.incidents import acknowledge
 from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.widgets import button, column
 from ui.book.dialogs import FillsDialog, PositionDialog, RulesDialog
-from ui.book.page import BookPage, condition_tone, confirm_removal, money_column, profit_column, time_column
-from ui.book.position_chart import PositionChart
+from ui.book.page import BookPage, condition_tone, confirm_removal, profit_column, time_column
+from ui.book.position_chart import PositionChart, beside
 
 
 def _profit(review: Review) -> float | None:
-    return None if review.position.is_star else review.valuation.profit
+    return None if review.position.is_star else to_cents(review.valuation.profit, review.position.stake)
 
 
 def _funding(review: Review) -> float | None:
-    return review.valuation.funding if review.funding.legs else None
+    return to_cents(review.valuation.funding, review.position.stake) if review.funding.legs else None
 
 
 def _return(review: Review) -> float | None:
     return None if review.position.is_star else review.valuation.profit / review.position.stake
 
 
-def _side_value(review: Review, side: int) -> float | None:
-    return sum(side * value for value in review.values.values() if side * value > 0) or None
+def _summary(review: Review) -> str:
+    by_leg = leg_profits_text(review)
+    return f"{by_leg[0].upper()}{by_leg[1:]}" if by_leg else legs_text(review.position)
+
+
+def _stop(review: Review) -> str:
+    """The profit at which the nearer stop alerts, which for a z-score is an estimate."""
+    rules, spread = review.position.rules, review.position.spread
+    level = rules.levels.stop if spread else None
+    at_z = None if level is None else profit_at_z(review, level)
+    if rules.stop_loss and (at_z is None or at_z < -rules.stop_loss):
+        return money(-rules.stop_loss)
+    if level is None:
+        return "None"
+    return f"z {level:g}" if at_z is None else f"z {level:g} ≈ {rough_money(at_z, signed=True)}"
 
 
 _COLUMNS = (
@@ -42,8 +54,9 @@ _COLUMNS = (
     ),
     Column("Return", _return, "+z.1%", "On the value of all legs together."),
     Column("Z", lambda it: it.valuation.z, "+z.1f", "The z-score of the spread that was frozen at entry."),
-    money_column("Long", lambda it: _side_value(it, 1), hint="What the long legs are worth now."),
-    money_column("Short", lambda it: _side_value(it, -1), hint="What the short legs are worth now."),
+    Column(
+        "Stop", _stop, hint="The profit at which the nearer stop alerts. For a z-score it is an estimate."
+    ),
 )
 
 
@@ -69,11 +82,7 @@ class PositionsPage(BookPage):
             self.new,
         ):
             self.tools.addWidget(each)
-        split = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
-        for part in (self.table, self.chart):
-            split.addWidget(part)
-        split.setSizes([6_000, 4_000])
-        self.body.setLayout(column(split))
+        self.body.setLayout(column(beside(self.table, self.chart)))
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.table.doubleClicked.connect(self._inspect)
 
@@ -115,7 +124,7 @@ class PositionsPage(BookPage):
             self.hedge.setEnabled(not review.position.is_star)
             self.trade.setEnabled(not review.position.is_star)
             self.inspect.setEnabled(self._pair(review.position) is not None)
-        self.summarise(legs_text(review.position) if review else "")
+        self.summarise(_summary(review) if review else "")
         self.chart.show_review(review)
 
     def _calling(self, position: Position) -> list[Incident]:

@@ -38,6 +38,7 @@ class AwayStrip(QFrame):
         self._seen_ms: dict[str, int] = session.preferences.section(_SECTION, dict[str, int]())
         """By market: when the newest bar that the user has seen closed."""
         self._market, self._saved_s = "", time.monotonic()
+        self._summed_up: object = None
         self.hide()
 
     def refresh(self, is_watched: bool) -> None:
@@ -48,14 +49,19 @@ class AwayStrip(QFrame):
             self._market = market
             self._task.cancel()
             self.hide()
-        if not (market and is_watched and state and state.snapshot and state.status.state is FeedState.LIVE):
+        if not (market and state and state.snapshot and state.status.state is FeedState.LIVE):
             return
         if state.scoring is not None:
             return
         interval_ms = state.snapshot.history.interval_ms
         now_ms = state.newest_ms + interval_ms
-        seen_ms, self._seen_ms[market] = self._seen_ms.get(market, now_ms), now_ms
-        if now_ms - seen_ms >= max(SHORTEST_ABSENCE_MS, 2 * interval_ms):
+        seen_ms = self._seen_ms.setdefault(market, now_ms)
+        if is_watched:
+            self._seen_ms[market] = now_ms
+        # It is kept up to date during the absence, since a window can be read without being clicked.
+        summary = market, seen_ms, now_ms, [each.bar_ms for each in state.book.reviews], len(state.alerts)
+        if now_ms - seen_ms >= max(SHORTEST_ABSENCE_MS, 2 * interval_ms) and summary != self._summed_up:
+            self._summed_up = summary
 
             def work(_: object) -> Alert | None:
                 from services.monitor.digest import digest

@@ -80,17 +80,24 @@ def _stop(state: MonitorState) -> Headline | None:
         return None
     names = list(dict.fromkeys(subject(each.latest) for each in stops))
     crossed = f"{listed(names, 3)} crossed {'its stop' if len(names) == 1 else 'their stops'}"
+    market = [each for each in state.calling if each.subject is Subject.MARKET and not is_minor_change(each)]
     if feed := _feed_trouble(state):
         crossed += f". {feed.title}"
-    alert = stops[0].latest
-    review = next(
-        each
-        for each in (state.quoted_book or state.book).reviews
-        if (alert.incident or "").startswith(each.position.incident_prefix)
-    )
-    said, when = words(alert), time_text(alert.time_ms, review.position.interval_ms, year=False)
-    now = f"Its profit is now {money(review.valuation.profit, signed=True)}."
-    detail = f"{when}: {said.subject}{said.lead.rstrip('.')}. {now}"
+    elif market:
+        crossed += f". {_name(market)}"
+    view, alert = state.quoted_book or state.book, stops[0].latest
+    reviews = [
+        review
+        for stop in stops
+        for review in view.reviews
+        if (stop.id or "").startswith(review.position.incident_prefix)
+    ]
+    profits = [f"{each.position.name} {money(each.valuation.profit, signed=True)}" for each in reviews[:3]]
+    if view.held_count > 1:
+        total = sum(each.valuation.profit for each in view.reviews)
+        profits.append(f"all open positions {money(total, signed=True)}")
+    said, when = words(alert), time_text(alert.time_ms, reviews[0].position.interval_ms, year=False)
+    detail = f"Profit now: {', '.join(profits)}. On {when}, {said.subject}{said.lead.rstrip('.')}."
     return Headline("danger", crossed, detail, _ON_INCIDENT, True, alert)
 
 
@@ -168,7 +175,7 @@ def _market(session: Session, state: MonitorState) -> Headline:
     detail = f"{scored:,} assets are being watched, and none has an open break."
     if breaks:
         detail = f"{scored:,} assets are being watched. Minor breaks, no cost in sight: {listed([*breaks])}."
-    if held := sum(not review.position.is_star for review in state.book.reviews):
+    if held := state.book.held_count:
         profit = money((state.quoted_book or state.book).totals.open_profit, signed=True)
         detail = f"{held:,} position{'s' * (held > 1)} watched, open profit {profit}. {detail}"
     return Headline("good", "All quiet", detail + (f" {idle:,} more cannot be scored now." if idle else ""))

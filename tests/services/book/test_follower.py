@@ -312,9 +312,7 @@ def test_shorter_bars_find_the_same_break_and_longer_ones_only_the_stop():
     )
     assert set(events(position, halves)[:2]) == set(events(position, prices)[:2])
     doubles = replace(prices[1::2], times=prices.times[::2], interval_ms=2 * HOUR_MS)
-    assert (
-        {what for what, _ in events(position, doubles)} <= {"stop_crossed", "loss_grew", "stop over"} != set()
-    )
+    assert {what for what, _ in events(position, doubles)} - {"loss_grew", "stop over"} == {"stop_crossed"}
     assert run(position, doubles[:410])[1] == "Hedge tested on 1h bars only"
 
 

@@ -1,8 +1,14 @@
 import numpy as np
 from PySide6.QtWidgets import QMessageBox
 
+from services.book.figures import profit_at_z
 from services.book.review import Condition
 from services.core.book import Measure
+from services.core.positions import Order
+from services.monitor.digest import digest
+from services.wording.book import price_text
+from services.wording.digest import digest_lines
+from services.wording.numbers import rough_money
 from tests.ui.driving import LEFT
 from ui.book.dialogs import FillsDialog, PositionDialog, RulesDialog
 from ui.book.watches import WatchDialog
@@ -53,11 +59,18 @@ def test_a_crossed_stop_holds_the_banner_until_the_user_acts(quiet):
     assert quiet.headline == "SOL/AVAX crossed its stop"
     assert page.table.rows[0].condition is Condition.PAST_STOP
     assert len(page.chart.marks.data) and np.isfinite(page.chart.line.yData).all()
+    moves = np.diff(quiet.prices.select(["SOL", "AVAX"]).closes[[444, 499]], axis=0)[0] * [-10, 10]
+    assert quiet.window.banner.detail.text().startswith(f"Profit now: SOL/AVAX {moves.sum():+,.2f}, all")
+    assert page.summary.text() == f"Profit by leg: SOL {moves[0]:+,.2f}, AVAX {moves[1]:+,.2f}"
+    click(quiet, page.chart.measure.buttons[2])
+    assert page.chart.legs.isVisible() and np.allclose([leg.profit for leg in page.chart.legs.rows], moves)
     scene = quiet.window.network.canvas.scene
     assert {*np.array(scene.names)[scene.held]} == {"ETH", "BTC", "LTC", "SOL", "AVAX"}
 
     quiet.play_to(555)
-    assert quiet.headline == "SOL/AVAX crossed its stop"
+    assert quiet.headline == "SOL/AVAX crossed its stop. The market is falling"
+    summary = digest(quiet.session.state, int(quiet.prices.times[553]))
+    assert "Still past the stop: SOL/AVAX. No new alerts." in digest_lines(summary.event)[1]
     quiet.window.menus.actions["acknowledge all"].trigger()
     quiet.wait(lambda: quiet.headline == "SOL/AVAX: Past the stop")
     assert quiet.window.banner.headline.tone == "warning"
@@ -77,6 +90,12 @@ def test_a_crossed_stop_holds_the_banner_until_the_user_acts(quiet):
     row, moves = dict(zip(titles, cells, strict=True)), quiet.prices.closes[554] - quiet.prices.closes[444]
     on_paper = 10 * (moves[quiet.prices.column("AVAX")] - moves[quiet.prices.column("SOL")])
     assert (round(row["Profit"], 3), row["Note"]) == (round(on_paper, 3), "<b>late</b>")
+    journal = quiet.window.book.pages["journal"]
+    quiet.settle()
+    path = 10 * np.diff(quiet.prices.select(["SOL", "AVAX"]).closes[444:555], axis=1)[:, 0]
+    assert np.allclose(journal.chart.line.yData, path - path[0]) and row["Stops"] == 1
+    assert f"worst {(path - path[0]).min():+,.2f}" in journal.chart.details.text()
+    assert f"to {price_text(quiet.prices.closes[554, 0])}" in journal.summary.text()
     quiet.session.page_wanted.emit("profit")
     quiet.settle()
     profit = quiet.window.book.pages["profit"]
@@ -139,3 +158,26 @@ def test_a_trade_closed_in_its_first_bar_has_a_return_in_the_journal(quiet):
     titles, cells = quiet.window.book.pages["journal"].table.cells()
     row = dict(zip(titles, cells, strict=True))
     assert np.isclose(row["Return"], row["Result"] / (10 * closes.sum()))
+
+
+def test_a_stop_is_shown_in_money_and_a_ticked_rule_takes_what_is_typed(quiet):
+    page = record(quiet, {"ETH": 10, "BTC": -10})
+    loss = rough_money(-profit_at_z(page.table.current_row(), 4))
+    titles, cells = page.table.cells()
+    assert dict(zip(titles, cells, strict=True))["Stop"] == f"z 4 ≈ -{loss}"
+    dialog = opened(quiet, page.edit, RulesDialog)
+    assert dialog.in_money.text() == f"A stop at z 4 is a loss of about {loss}, if ETH alone moves."
+    dialog.form.fields["stop_loss"][0].click()
+    quiet.qtbot.keyClicks(dialog.focusWidget(), "7")
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: page.table.current_row().position.rules.stop_loss == 7)
+
+
+def test_a_pair_that_is_entered_past_its_stop_is_refused(broken):
+    broken.session.page_wanted.emit("positions")
+    page = broken.window.book.pages["positions"]
+    dialog = PositionDialog(broken.session, page, [Order("SOL", -10), Order("BTC", 10)])
+    dialog.open()
+    click(broken, dialog.save_button)
+    broken.wait(lambda: "already past its stop" in dialog.problem.text())
+    assert not broken.session.book.reviews

@@ -71,7 +71,7 @@ def test_a_file_opens_still_at_its_last_bar_and_plays_on_request(app, tmp_path):
     app.wait(lambda: app.session.cursor_ms > began_ms)
 
 
-def test_a_summary_greets_the_user_who_comes_back(app):
+def test_a_summary_greets_the_user_who_comes_back_without_a_click(app, monkeypatch):
     source = app.server.source(history=400)
     app.window.watching.watch(source)
     app.wait(lambda: app.session.state.status.state == "live" and app.session.state.scoring is None)
@@ -81,13 +81,12 @@ def test_a_summary_greets_the_user_who_comes_back(app):
     app.close()
     app.server.advance(40)
     app.open()
+    monkeypatch.setattr(app.window, "isActiveWindow", lambda: False)
     app.window.watching.watch(source)
-    app.wait(app.window.away.isVisible)
+    app.wait(lambda: app.window.away.isVisible() and "Stop crossed" in app.window.away.text.text())
     market, book, alerts = app.window.away.text.text().splitlines()
     changes = app.prices.closes[469] / app.prices.closes[429] - 1
     assert f"Best SOL {changes.max():+.1%}" in market and "SOL" in alerts
     profit = app.session.book.reviews[0].valuation.profit
-    assert (
-        float(book.split()[2].replace(",", "")) == pytest.approx(profit, rel=0.01)
-        and "Stop crossed: SOL/BTC" in book
-    )
+    assert book.startswith("Your book: lost ") and "Stop crossed: SOL/BTC" in book
+    assert float(book.split()[3].replace(",", "")) == pytest.approx(-profit, rel=0.01)

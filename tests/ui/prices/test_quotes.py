@@ -52,7 +52,7 @@ def test_a_position_is_valued_at_quotes_and_its_stop_takes_the_banner(quiet):
     for _ in range(2):
         quote(quiet, 0.8)
     quiet.wait(lambda: "stop" in quiet.headline.lower())
-    assert f"now {money(-2 * close)}" in headline(quiet.session).detail
+    assert f"now: SOL {money(-2 * close)}" in headline(quiet.session).detail
     quiet.session.select_alert(quiet.session.state.calling[0].latest)
     quiet.settle()
     assert quiet.session.cursor_ms is None
