@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -25,6 +26,7 @@ from ui.base.widgets import tip
 _Index = QModelIndex | QPersistentModelIndex
 Rows = Sequence[Any] | np.ndarray[Any, Any]
 _Data = Qt.ItemDataRole
+_ONE_LINE = Qt.TextFlag.TextSingleLine
 ROW_HEIGHT = 22
 _ROWS_MEASURED = 25
 _FEWEST_ROWS = 3
@@ -53,7 +55,7 @@ class Column:
             return self.figure(value)
         return self.text(value) if callable(self.text) else format(value, self.text)
 
-    @property
+    @cached_property
     def alignment(self) -> Qt.AlignmentFlag:
         numeric = isinstance(self.text, str) and self.text
         side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
@@ -78,10 +80,6 @@ class _Model(QAbstractTableModel):
             return column.shown(self.rows[index.row()])
         if role == _Data.ToolTipRole and column.alignment & Qt.AlignmentFlag.AlignLeft:
             return tip(column.shown(self.rows[index.row()]))
-        if role == _Data.TextAlignmentRole:
-            return column.alignment
-        if role == _Data.ForegroundRole and column.tone:
-            return colour(column.tone(self.rows[index.row()]))
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Data.DisplayRole) -> Any:
@@ -95,14 +93,24 @@ class _Model(QAbstractTableModel):
         return column.title if role == _Data.DisplayRole else None
 
 
-class _KeepTone(QStyledItemDelegate):
-    """Keeps a cell's colour in the selected row, where Qt would paint all text alike."""
+class _CellPainter(QStyledItemDelegate):
+    """Writes a cell in its own colour, even in the selected row.
+
+    Several times as fast as Qt's painter, which asks the model seven questions about each cell.
+    """
+
+    def __init__(self, model: _Model) -> None:
+        super().__init__(model)
+        self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        column, row, box = self._model.columns[index.column()], self._model.rows[index.row()], option.rect
         if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, option.palette.highlight())
-            option.state &= ~QStyle.StateFlag.State_Selected
-        super().paint(painter, option, index)
+            painter.fillRect(box, option.palette.highlight())
+        box = box.adjusted(_CELL_PADDING // 2, 0, -(_CELL_PADDING // 2), 0)
+        text = option.fontMetrics.elidedText(column.shown(row), Qt.TextElideMode.ElideMiddle, box.width())
+        painter.setPen(colour(column.tone(row) if column.tone else "text"))
+        painter.drawText(box, column.alignment | _ONE_LINE, text)
 
 
 class Table(QTableView):
@@ -126,12 +134,7 @@ class Table(QTableView):
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setShowGrid(False)
         self.setAlternatingRowColors(True)
-        keep_tone = _KeepTone(self)
-        for place, column in enumerate(columns):
-            if column.tone:
-                self.setItemDelegateForColumn(place, keep_tone)
-        self.setWordWrap(False)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setItemDelegate(_CellPainter(self._model))
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
