@@ -116,6 +116,9 @@ class FeedHealth:
             return FeedStatus(
                 FeedState.STALE, f"{self._name} has sent no candle since {iso(sealed.last_ms)}."
             )
+        if self.clock.closed_ms > sealed.last_ms + sealed.interval_ms:
+            text = f"The candles after {iso(sealed.last_ms)} are still being fetched from {self._name}."
+            return FeedStatus(FeedState.STALE, text)
         due_s = self.clock.seconds_until_closed(sealed.last_ms + sealed.interval_ms)
         next_at_ms = _in(due_s) if due_s > 0 or self._shown is None else self._shown.next_at_ms
         return FeedStatus(FeedState.LIVE, " ".join(self._remarks()), None, fresh, next_at_ms)

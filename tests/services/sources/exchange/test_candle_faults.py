@@ -1,5 +1,6 @@
 """Candles that are open, late, revised, repeated, shifted, missing or of another asset."""
 
+import threading
 import time
 from dataclasses import replace
 
@@ -131,6 +132,15 @@ def test_a_clock_that_jumps_ahead_and_back_does_not_end_the_polling(exchange, wa
     exchange.book.rewrite = lambda asset, candles: candles
     step_to(402, exchange, watch)
     assert_same(watch.sealed, PRICES[:403])
+
+
+def test_a_watchlist_two_bars_behind_does_not_look_live_while_its_candles_are_awaited(exchange, watch):
+    answer = threading.Event()
+    exchange.hooks.append(lambda request: request.is_for("SOL") and answer.wait(60) and None)
+    exchange.advance(2)
+    watch.until_status(FeedState.STALE, "still being fetched")
+    answer.set()
+    watch.until_sealed(TIMES[401])
 
 
 def test_an_exchange_whose_clock_is_before_the_stored_bars_does_not_look_live(exchange):
