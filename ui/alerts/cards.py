@@ -12,9 +12,9 @@ from services.core.events.book import HedgeBroken, LossGrew, StopCrossed, Target
 from services.core.incidents import Incident, Subject
 from services.monitor.state import MonitorState
 from services.wording.alerts import reason, subject, words
-from ui.alerts.incidents import is_minor_change
+from ui.alerts.incidents import graded_tone, is_minor_change
 from ui.base.appearance import colour, font, time_text
-from ui.base.theme import SEVERITY_ROLES, Role
+from ui.base.theme import Role
 from ui.base.widgets import tip
 from ui.base.words import asset_tone
 
@@ -48,7 +48,7 @@ class Card:
 
 
 class EntryList(QAbstractListModel):
-    """Words are put together only for the rows on screen."""
+    """The listed incidents. Their words are put together only for the rows on screen."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,9 +83,7 @@ class EntryList(QAbstractListModel):
         if alert.since_ms is not None:
             footer.append(f"since about {time_text(alert.since_ms, interval_ms, year=False)}")
         said = words(alert)
-        is_trouble = not isinstance(alert.event, TargetReached | WatchMet)
-        graded = entry.subject is Subject.POSITION or alert.held
-        tone = SEVERITY_ROLES[alert.severity] if graded and is_trouble else "accent"
+        tone = graded_tone(alert) if entry.subject is Subject.POSITION or alert.held else "accent"
         return Card(
             title=subject(alert),
             tag=_tag(entry).upper(),
@@ -108,7 +106,7 @@ class EntryList(QAbstractListModel):
 
 
 class CardPainter(QStyledItemDelegate):
-    """Each card is as tall as its whole reason needs."""
+    """Paints each card as tall as its whole reason needs."""
 
     def __init__(self, model: EntryList, view: QAbstractItemView) -> None:
         super().__init__(view)
@@ -150,7 +148,7 @@ def _tag(entry: Incident) -> str:
 
 
 def _heading_lines(card: Card, width: int) -> int:
-    """A long title gets a line of its own."""
+    """One, or two where the title is so long that it needs a line of its own."""
     title = QFontMetrics(font(12, strong=True)).horizontalAdvance(card.title)
     return 1 + (
         title + QFontMetrics(font(10)).horizontalAdvance(card.tag + card.time) + 2 * _WORD_GAP > width

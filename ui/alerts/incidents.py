@@ -1,15 +1,17 @@
 """The monitor's incidents, as the panels ask for them."""
 
 from services.core.alerts import Alert, Kind, Severity
+from services.core.events.book import TargetReached, WatchMet
 from services.core.incidents import Incident, Subject
 from services.monitor.commands import Acknowledge, Mute
 from services.wording.alerts import subject
 from ui.base.appearance import zoned
 from ui.base.session import Session
+from ui.base.theme import SEVERITY_ROLES, Role
 
 
 def matches(alert: Alert, typed: str, interval_ms: int) -> bool:
-    """Each word must begin a name, kind, severity or date. ``SOL/AVAX`` finds either leg."""
+    """Whether each typed word begins a name, kind, severity or date. ``SOL/AVAX`` finds either."""
     moment = zoned(alert.time_ms, interval_ms)
     names = [alert.asset] if alert.asset and alert.kind != Kind.PAIR else alert.related
     grade = f"{subject(alert)} {alert.kind.value} {alert.severity.name}"
@@ -39,6 +41,11 @@ def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:
 def is_minor_change(incident: Incident) -> bool:
     """Whether it is a change in an asset or the market with no cost in sight, which is only listed."""
     return incident.subject <= Subject.ASSET and incident.severity < Severity.MAJOR
+
+
+def graded_tone(alert: Alert) -> Role:
+    """The colour of its severity. A target or a rule that is met asks for action, but is no trouble."""
+    return "accent" if isinstance(alert.event, TargetReached | WatchMet) else SEVERITY_ROLES[alert.severity]
 
 
 def incident_of(session: Session, alert: Alert | None) -> Incident | None:

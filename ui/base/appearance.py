@@ -39,7 +39,7 @@ class Appearance(QObject):
         app.setStyle("Fusion")
         app.setFont(font(12))
         app.styleHints().colorSchemeChanged.connect(self._follow_choice)
-        self._dress(self._chosen_theme())
+        self._apply_theme(self._chosen_theme())
 
     def choose_theme(self, choice: ThemeChoice) -> None:
         self.choice = choice
@@ -56,10 +56,10 @@ class Appearance(QObject):
 
     def _follow_choice(self) -> None:
         if (chosen := self._chosen_theme()) is not self.theme:
-            self._dress(chosen)
+            self._apply_theme(chosen)
             self.changed.emit()
 
-    def _dress(self, chosen: Theme) -> None:
+    def _apply_theme(self, chosen: Theme) -> None:
         self.theme = chosen
         app = cast(QApplication, QApplication.instance())
         app.setPalette(_palette(chosen))
@@ -68,7 +68,7 @@ class Appearance(QObject):
 
 @cache
 def appearance() -> Appearance:
-    """The first call dresses the application."""
+    """The application's one `Appearance`. The first call applies the theme."""
     return Appearance()
 
 
@@ -84,7 +84,7 @@ def font(pixels: int, strong: bool = False) -> QFont:
 
 
 def shows_utc(time_ms: float, interval_ms: int) -> bool:
-    """Daily bars are named by their date in UTC, and Windows knows no local time before 1970."""
+    """Whether a time is shown in UTC: by choice, for daily bars, and before 1970, as Windows needs."""
     return appearance().utc or interval_ms >= DAY_MS or time_ms < DAY_MS
 
 
@@ -99,7 +99,7 @@ def zone_name(time_ms: int, interval_ms: int) -> str:
 
 
 def time_text(time_ms: int, interval_ms: int = MINUTE_MS, year: bool = True) -> str:
-    """Such as ``8 Nov 2022 06:00``, or the date alone for daily bars."""
+    """A time in the chosen zone, such as ``8 Nov 2022 06:00``, or the date alone for daily bars."""
     daily = interval_ms >= DAY_MS
     moment = zoned(time_ms, interval_ms)
     date = f"{moment.day} {moment:%b %Y}" if year or daily else f"{moment.day} {moment:%b}"
@@ -120,7 +120,7 @@ def _palette(theme: Theme) -> QPalette:
 
 def _style_sheet(theme: Theme) -> str:
     def wash(role: Role, opacity: float) -> str:
-        """Opaque, as Qt paints a selected row several times over."""
+        """A tint of the surface. It is opaque, as Qt paints a selected row several times over."""
         ink, paper = (np.array(theme.colour(each).getRgb()) for each in (role, "surface"))
         return QColor(*np.rint(paper + opacity * (ink - paper)).astype(int).tolist()).name()
 

@@ -55,7 +55,7 @@ def save_csv(cells: Cells, path: Path) -> None:
 
 
 def save_table(parent: QWidget, cells: Callable[[], Cells], path: Path) -> None:
-    """In the background, as a scan has up to some 100,000 rows. Quitting waits for the file."""
+    """Save a CSV in the background, as a scan has some 100,000 rows. Quitting waits for the file."""
     task, rows = Task(parent.window()), cells()
 
     def fail(problem: str) -> None:

@@ -80,11 +80,11 @@ class Panel(QFrame):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.body)
         self._pages.addWidget(self.notice)
-        below = column(self.hint, self._pages, spacing=4, margins=(10, 0, 10, 6))
+        below = self._below = column(self.hint, self._pages, spacing=4, margins=(10, 0, 10, 6))
         below.setStretchFactor(self._pages, 1)
-        self._layout = column(self.header, below, spacing=0)
-        self._layout.setStretch(1, 1)
-        self.setLayout(self._layout)
+        layout = column(self.header, below, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
         self._drawn: tuple[object, ...] | None = None
         self._draw_soon = once_per_frame(self, self._draw_if_changed)
         session.changed.connect(self._schedule)
@@ -101,6 +101,10 @@ class Panel(QFrame):
         """Draw again soon, such as after a change of one of the panel's own controls."""
         self._drawn = None
         self._schedule()
+
+    def add_controls(self, *controls: QWidget) -> None:
+        """Put a row above the body, where it stays in reach while a notice is shown."""
+        self._below.insertLayout(1, row(*controls))
 
     def add_actions(self, *buttons: QWidget) -> None:
         """Put buttons that act on the content among the tools. They are hidden while there is none."""

@@ -136,7 +136,10 @@ class Segments(QFrame):
         return self._values[self._group.checkedId()]
 
     def choose(self, value: Any) -> None:
-        self.buttons[self._values.index(value)].click()
+        self.button_of(value).click()
+
+    def button_of(self, value: Any) -> QToolButton:
+        return self.buttons[self._values.index(value)]
 
 
 class Choice(QComboBox):

@@ -28,7 +28,7 @@ _EDGE_DEPTH = 0.09
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """Columns are the legs a and b. b is drawn across and a upwards, as a is regressed on b."""
+    """A scatter. Its columns are the legs a and b; b is drawn across, as a is regressed on it."""
 
     points: Floats
     bounds: Floats
@@ -49,7 +49,7 @@ def place(returns: Floats, uniforms: Floats, scale: Scale) -> Floats:
 
 
 def plain_cloud(returns: Floats, scale: Scale, uniforms: Floats | None = None) -> Cloud:
-    """Needs no fit: without `uniforms` it goes by ranks."""
+    """The scatter without contours. Without `uniforms` it goes by ranks, and so needs no fit."""
     points = place(returns, rank_uniforms(returns) if uniforms is None else uniforms, scale)
     if scale == "uniform":
         return Cloud(points, np.array([[0.0, 0.0], [1.0, 1.0]]))
@@ -61,7 +61,7 @@ def plain_cloud(returns: Floats, scale: Scale, uniforms: Floats | None = None) -
 
 
 class CloudView(QWidget):
-    """The largest square that fits, with the same scale on both axes."""
+    """Draws a `Cloud` in the largest square that fits, with the same scale on both axes."""
 
     def __init__(self, name: str) -> None:
         super().__init__()

@@ -35,16 +35,14 @@ _SELECTED = ""
 _EXCLUDED_SECTION = "not in hedges"
 _LARGEST_VALUE = 1e15
 _MOST_IN_TROUBLE = 1 / 3
-_TABLE_GAP = 10
-_MARGINS = 30
-"""The panel's own, and a scroll bar."""
+_TABLE_GAP, _MARGINS = 8, 20
 _LEG_COLUMNS = (
     Column("Order", order_text),
     Column("Value", lambda leg: leg.value, "g", figure=partial(rough_money, signed=True)),
 )
 _RISK_COLUMNS = (
     Column("With", lambda it: it[0]),
-    Column("Risk left", lambda it: it[1], "g", figure=rough_money),
+    Column("Risk", lambda it: it[1], "g", "What is left of it.", figure=rough_money),
     Column("Share", lambda it: it[2], ".0%", "Of the risk with no hedge."),
 )
 
@@ -70,7 +68,7 @@ class HedgePanel(DeskPanel):
         self.warnings, self.notes = Remark(tone="warning"), Remark("small", "muted")
         self.legs, self.risks = Table("Hedge legs", _LEG_COLUMNS), Table("Risk left", _RISK_COLUMNS)
         self.open_pair = button("Open as a pair", self._open_pair)
-        self.record = button("Record", self._record, primary=True)
+        self.record = button("Record", self._record)
         self.record.setToolTip("Put it in the book at these prices. No order is placed.")
         self.add_actions(self.open_pair, self.record)
         self._tables = row(self.legs, self.risks, spacing=_TABLE_GAP)
@@ -130,7 +128,6 @@ class HedgePanel(DeskPanel):
             self._tables.setStretch(place, width * fit)
 
     def _build_controls(self) -> None:
-        """Put the controls above the body, so that they can still be changed where no hedge is found."""
         self.subject = QComboBox()
         self.subject.setAccessibleName("What to hedge")
         self.subject.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -144,8 +141,7 @@ class HedgePanel(DeskPanel):
         self.without.setPlaceholderText("Without…")
         self.without.setAccessibleName("Assets to leave out")
         self.without.setToolTip("Assets that may not be legs, such as OP, LDO")
-        controls = row(self.subject, self.value, self.count, self.without, margins=(10, 0, 10, 4))
-        self._layout.insertLayout(1, controls)
+        self.add_controls(self.subject, self.value, self.count, self.without)
         for signal in (self.subject.activated, self.value.valueChanged, self.count.valueChanged):
             signal.connect(self.redraw)
         self.without.editingFinished.connect(self._change_excluded)

@@ -33,7 +33,7 @@ def _parameters(fit: "Copula") -> str:
 
 
 def _margin_parameters(margin: Margin) -> str:
-    """With the names that scipy gives them, and those in units of a return as per cent."""
+    """The parameters under scipy's names, with those in units of a return as per cent."""
     return ", ".join(
         f"{name}\xa0{PER_CENT * value:z.3g}%" if name in ("loc", "scale") else f"{name}\xa0{value:z.3g}"
         for name, value in margin.parameters.items()

@@ -5,8 +5,12 @@ from functools import partial
 
 from services.book.changes import Add, Remove
 from services.book.review import Review
+from services.core.alerts import Alert, Kind
 from services.core.positions import Position
+from services.wording import alerts
 from services.wording.book import status
+from ui.alerts.incidents import graded_tone
+from ui.base.appearance import time_text
 from ui.base.export import tell
 from ui.base.icons import icon
 from ui.base.panel import once_per_frame
@@ -39,6 +43,7 @@ class PairPanel(DeskPanel):
         super().__init__(session, "Pair", CopulaPage.HINT)
         self.assessment: PairAssessment | None = None
         self._star_task = Task(self)
+        self._opened_for: Alert | None = None
         self.star = icon_button("star", "Star this pair, to be alerted at its levels", self._toggle_star)
         self.star.setCheckable(True)
         self.position = button("Show position", self._show_position)
@@ -57,6 +62,7 @@ class PairPanel(DeskPanel):
         self.tabs.choice.changed.connect(lambda: self.hint.setText(self.tabs.choice.value().HINT))
         self.tabs.trade.ticket_changed.connect(self._show_odds)
         session.changed.connect(self._show_star)
+        session.changed.connect(self._open_spread_for_alert)
         session.changed.connect(once_per_frame(self, self._show_verdict))
 
     def inputs(self) -> tuple[object, ...]:
@@ -88,6 +94,13 @@ class PairPanel(DeskPanel):
                 return review
         return None
 
+    def _alert(self) -> Alert | None:
+        """The selected alert, if it is about this pair at the bar on show."""
+        selection, history = self.session.selection, self.session.history
+        if not ((alert := selection.alert) and history and alert.kind == Kind.PAIR):
+            return None
+        return alert if alert.related == selection.pair and alert.time_ms >= history.times[-1] else None
+
     def _show(self, assessment: PairAssessment) -> None:
         self.assessment = assessment
         self.names.setText(" / ".join(map(short, assessment.legs)))
@@ -98,13 +111,17 @@ class PairPanel(DeskPanel):
         self.show_content()
 
     def _show_verdict(self) -> None:
-        """Describe a held pair by its position, so that the book and this page give one z-score."""
+        """Show the selected alert, or else the position in this pair, or else the pair's own verdict."""
         if not (assessment := self.assessment):
             return
         from services.wording.verdicts import headline, held_reason, reason
 
         judgement, held, is_now = assessment.judgement, self._held(), self.session.cursor_ms is None
-        if held and held.position.spread == assessment.frozen:
+        if (alert := self._alert()) and self.session.history:
+            when = time_text(alert.time_ms, self.session.history.interval_ms, year=False)
+            self.verdict.say(f"Alert of {when}", graded_tone(alert))
+            self.reason.setText(alerts.reason(alert))
+        elif held and held.position.spread == assessment.frozen:
             title, tone = (
                 (f"Held: {status(held)}", condition_tone(held.condition)) if is_now else ("Held", "muted")
             )
@@ -115,6 +132,12 @@ class PairPanel(DeskPanel):
             self.reason.setText(reason(judgement))
         self.position.setVisible(assessment.frozen is not None)
         self.record.setVisible(assessment.frozen is None)
+
+    def _open_spread_for_alert(self) -> None:
+        alert = self.session.selection.alert
+        if alert and alert != self._opened_for and alert.kind == Kind.PAIR:
+            self.tabs.open_spread()
+        self._opened_for = alert
 
     def _show_odds(self) -> None:
         from services.wording.spread import odds_summary

@@ -67,7 +67,15 @@ class PairTabs(QWidget):
         if not (earlier and was_on_show and assessment.continues(earlier)):
             self._clear(assessment)
         self.trade.show_pair(assessment)
-        self._fill_page()
+        # A pair that is held has no new trade to size.
+        self.choice.button_of(self.trade).setEnabled(not assessment.frozen)
+        if assessment.frozen and self.choice.value() is self.trade:
+            self.open_spread()
+        else:
+            self._fill_page()
+
+    def open_spread(self) -> None:
+        self.choice.choose(self.spread)
 
     def _clear(self, assessment: PairAssessment) -> None:
         """Remove what is about another pair, or later bars, while the new fits are made."""

@@ -23,7 +23,7 @@ _NO_END = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class MarginPicture:
-    """In per cent."""
+    """One leg's histogram and Q-Q plot, with returns in per cent."""
 
     edges: Floats
     heights: Floats
@@ -55,7 +55,7 @@ def pictures(
     scale: Scale,
     comparison: Comparison,
 ) -> Pictures:
-    """`family` is a `Copula.name`; None draws the best."""
+    """Fit the pair and trace its plots. `family` is a `Copula.name`; None draws the best."""
     fit = _fit(window, "all", margin, criterion)
     copula = next((each for each in fit.copulas if each.name == family), fit.best)
     plain = plain_cloud(fit.returns, scale, fit.uniforms)

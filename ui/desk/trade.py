@@ -103,11 +103,9 @@ class TradePage(QWidget):
 
         self._sizing, ticket = self.table.current_row() or (self._sizing, None)
         legs, odds = (ticket.legs, ticket.odds) if ticket else ((), None)
-        is_held = self._assessment and self._assessment.frozen
-        nothing = "No trade is sized, as you hold this pair." if is_held else "No trade is sized."
         # Orders for a pair that offers no trade must not read as advice.
         worthwhile = self._assessment and self._assessment.judgement.verdict.name == "STRETCHED"
-        self.orders.say(orders_text(legs) or nothing, "text" if worthwhile else "muted")
+        self.orders.say(orders_text(legs) or "no trade is sized", "text" if worthwhile else "muted")
         self.record.setText(f"{chances_text(odds)} {record_text(odds)}" if odds else "")
         self.costs.setText(costs_text(legs) if legs else "")
         self.warnings.setText(" ".join(size_warnings(legs)))

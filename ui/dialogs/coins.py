@@ -52,7 +52,7 @@ class CoinPicker(QWidget):
         self.list.itemChanged.connect(self._toggle)
 
     def symbols(self) -> tuple[str, ...] | None:
-        """None where the most traded are wanted."""
+        """The chosen coins, or None where the most traded are wanted."""
         return tuple(self._picked) if self.mode.value() else None
 
     def show_choice(self, top: int, symbols: Sequence[str]) -> None:
@@ -66,7 +66,7 @@ class CoinPicker(QWidget):
         self._fill()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Enter in the search box adds coins, and must not start the watch."""
+        """Add the typed coins on Enter, which would otherwise start the watch."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (typed := self._typed()):
             spelled = {name.upper(): name for name in self._listed}
             shown = [item.data(_NAME) for item in self._items() if not item.isHidden()]
@@ -92,7 +92,7 @@ class CoinPicker(QWidget):
         self._fill()
 
     def _toggle(self, item: QListWidgetItem) -> None:
-        """A tick among the most traded makes them the start of a choice."""
+        """Tick or untick a coin. A change among the most traded turns them into a choice."""
         ticked = set(self._ticked()) ^ {item.data(_NAME)}
         self._picked = {name: None for each in self._items() if (name := each.data(_NAME)) in ticked}
         self.mode.buttons[1].setChecked(True)
@@ -100,7 +100,7 @@ class CoinPicker(QWidget):
         self._tick()
 
     def _fill(self) -> None:
-        """A saved coin that is no longer listed stays in view, so that it can be unticked."""
+        """List the coins, with any saved one that is no longer listed, so that it can be unticked."""
         listed = set(self._listed)
         self.list.clear()
         for name in dict.fromkeys([*(self.symbols() or ()), *self._listed]):

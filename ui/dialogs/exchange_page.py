@@ -50,7 +50,7 @@ class ExchangePage(QWidget):
         self._connect()
 
     def source(self) -> ExchangeSource | None:
-        """None until there is an exchange, two coins or more, and no malformed address."""
+        """The choice, or None until it has an exchange, two coins or more, and no malformed address."""
         symbols, url = self.coins.symbols(), self.mirror.text().strip()
         if url and not QUrl(url, QUrl.ParsingMode.StrictMode).isValid():
             return None
@@ -132,7 +132,7 @@ class ExchangePage(QWidget):
         return settled(ExchangeSource(self._spot_id(), url=url, market="perp" if perpetuals else None))
 
     def _has_both_markets(self) -> bool:
-        """An exchange outside the table may have both. If it has not, it says so when it is asked."""
+        """Whether spot and perpetuals are on offer. An unknown exchange is taken to have both."""
         exchange = self._spot_id()
         spot_only = exchange in VENUES and market_id(ExchangeSource(exchange, market="perp")) not in VENUES
         return bool(exchange) and exchange not in PERPETUALS_ONLY and not spot_only

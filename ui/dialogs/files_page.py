@@ -69,7 +69,7 @@ class FilesPage(QWidget):
         self._read()
 
     def source(self) -> FileSource | None:
-        """None until the files have been read with the options on show."""
+        """The choice, or None until the files have been read with the options on show."""
         return self._readable if self._readable == self._entered() else None
 
     def show_source(self, source: FileSource) -> None:
@@ -126,7 +126,7 @@ class FilesPage(QWidget):
         dialog.open()
 
     def _remove(self) -> None:
-        """The selected paths, or all of them."""
+        """Remove the selected paths, or all of them."""
         for item in self.paths.selectedItems() or self.paths.findItems("", Qt.MatchFlag.MatchContains):
             self.paths.takeItem(self.paths.row(item))
         self._read()

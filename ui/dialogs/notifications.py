@@ -231,7 +231,7 @@ def _columns() -> list[Column]:
 
 
 def _unless_cancelled(request: Callable[[], _Result], job: Job) -> _Result:
-    """A request cannot be interrupted, so it is left behind rather than made to hold up quitting."""
+    """Make a request in a thread that is left behind on cancelling, so that quitting need not wait."""
     answer: Future[_Result] = Future()
 
     def run() -> None:

@@ -124,7 +124,7 @@ class SettingsDialog(Dialog):
         )
 
     def _check_period(self, period_ms: tuple[int, int] | None) -> None:
-        """A period that was pinned earlier may have left the history, and still holds."""
+        """Refuse a new period that the history cannot fill. One that was pinned earlier still holds."""
         if period_ms is None or period_ms == self._before.pinned_ms:
             return
         from services.engine.windows import SHORTEST_REFERENCE

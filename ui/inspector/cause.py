@@ -70,7 +70,7 @@ class PathChart(QWidget):
         self.setLayout(column(row(*keys, None, spacing=12), self.plot, spacing=0))
 
     def show_path(self, history: History, asset: str, alert: Alert | None) -> None:
-        """Around the alert's onset or, without one, over the last bars."""
+        """Draw the paths around the alert's onset or, without one, over the last bars."""
         from services.engine.views import asset_path
 
         since_ms, until_ms = int(history.times[-_CALM_BARS:][0]), int(history.times[-1])

@@ -7,9 +7,10 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from models.graph.links import neighbours
+from services.core.alerts import Kind
 from ui.alerts.incidents import open_breaks
 from ui.base.panel import Panel, once_per_frame
-from ui.base.session import Page, Session
+from ui.base.session import Page, Selection, Session
 from ui.base.widgets import Label, Line, column, icon_button, literal, row, tip, toggle
 from ui.base.words import condition, short
 from ui.desk.hedge import HedgePanel
@@ -99,7 +100,7 @@ class Inspector(QFrame):
         layout.setStretch(2, 1)
         self.setLayout(layout)
         Preloader(session, self)
-        self._shown: tuple[object, ...] = ()
+        self._shown: tuple[object, Selection] = (object(), Selection())
         session.changed.connect(once_per_frame(self, self._show_selection))
         session.page_wanted.connect(self.show_page)
         self._show_selection()
@@ -117,11 +118,13 @@ class Inspector(QFrame):
         history, view, name = session.history, session.view, session.selection.asset
         if (shown := (history, session.selection)) == self._shown:
             return
-        self._shown = shown
-        if name is None and not self.state.isHidden() and self._stack.currentWidget() is self.pages["pair"]:
+        was_selected, self._shown = self._shown[1].asset is not None, shown
+        if name is None and was_selected and self._stack.currentWidget() is self.pages["pair"]:
             self.show_page("asset")
         self.name.setText(short(name or "Inspector"))
-        self.state.setVisible(name is not None)
+        # "Calm" describes the asset alone, and must not stand above an alert about a position in it.
+        alert = session.selection.alert
+        self.state.setVisible(name is not None and not (alert and alert.kind == Kind.PAIR))
         self.clear.setVisible(bool(name or session.selection.alert))
         links = {}
         if history and name:

@@ -57,7 +57,7 @@ class NetworkCanvas(QWidget):
         self._dragging = False
 
     def show_scene(self, scene: Scene, arrangement: Arrangement) -> None:
-        """Under the same arrangement, the nodes stay where they are, or where the user dragged them."""
+        """Show a scene. Under the same arrangement the nodes stay put, even those that were dragged."""
         self.scene = scene
         if arrangement is not self.arrangement:
             self.arrangement, self._places = arrangement, arrangement.layout.places.copy()
@@ -80,7 +80,7 @@ class NetworkCanvas(QWidget):
         return Regions(boxes, self.arrangement.clusters, self._spacing(), self._font_px())
 
     def centres(self) -> Floats:
-        """(nodes, 2) in pixels."""
+        """The (nodes, 2) centres, in pixels."""
         assert self.arrangement
         regions, region_of = self.regions(), self.arrangement.layout.region_of
         return np.asarray(regions.corners[region_of] + self._places * regions.sizes[region_of])
@@ -202,7 +202,7 @@ class NetworkCanvas(QWidget):
         return self.regions().title_at(point) if self.scene else None
 
     def _zoom_to(self, region: int) -> None:
-        """Or back out, if it fills the picture already."""
+        """Zoom in on a region, or back out if it fills the picture already."""
         assert self.arrangement
         low, high = self.arrangement.layout.boxes[region]
         zoom = float(np.clip(1 / (high - low).max(), 1, MOST_ZOOM))
@@ -218,7 +218,7 @@ class NetworkCanvas(QWidget):
         self.update()
 
     def _look_at(self, middle: Floats) -> None:
-        """The picture cannot be pushed out of sight."""
+        """Centre the view there, as far as that keeps the picture in sight."""
         slack = 0.5 - 0.5 / self.zoom
         self._middle = np.clip(middle, 0.5 - slack, 0.5 + slack)
 

@@ -44,7 +44,7 @@ _RING = 4
 def paint_links(
     painter: QPainter, scene: Scene, centres: Floats, radius: float, area: tuple[int, int]
 ) -> None:
-    """Those with an end in sight. The more ink they need, the paler and thinner they get."""
+    """Draw the links with an end in sight. The more ink they need, the paler and thinner they get."""
     shown = in_sight(centres, area)[scene.ends].any(axis=1) & ~scene.changed
     segments, lit = centres[scene.ends[shown]].reshape(-1, 4), scene.bright[shown]
     strengths, shape = scene.strengths[shown], (2, len(_OPACITIES), len(Stroke))
@@ -127,7 +127,7 @@ def paint_nodes(painter: QPainter, scene: Scene, centres: Floats, radius: float,
 
 
 def node_radii(scene: Scene, radius: float) -> Floats:
-    """Size repeats what colour says, for those who see colours badly."""
+    """Each node's radius. It grows with the heat, for those who see colours badly."""
     grown = 1 + 0.35 * np.clip(scene.heat / HEAT_LEVELS * 4 - 1, 0, 1)
     radii = radius * np.where(scene.heat == HEAT_LEVELS, 1, grown)
     return np.where(scene.broken, np.maximum(radii, max(1.25 * radius, 5)), radii)
@@ -192,14 +192,14 @@ def paint_legend(painter: QPainter, scene: Scene, area: QRect) -> None:
 
 
 def _paint_held_mark(painter: QPainter, centre: QPointF, reach: float) -> None:
-    """A square, so that it still shows around a ring."""
+    """Mark a held asset with a square, which still shows around a ring."""
     painter.setPen(QPen(colour("good"), 1.6))
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.drawRoundedRect(QRectF(centre.x() - reach, centre.y() - reach, 2 * reach, 2 * reach), 2, 2)
 
 
 def _link_pen(stroke: Stroke, width: float, opacity: float) -> QPen:
-    """A width of 0 is a hairline."""
+    """The pen of a link. A width of 0 is a hairline."""
     style = Qt.PenStyle.DashLine if stroke == Stroke.LOST else Qt.PenStyle.SolidLine
     return QPen(colour(_ROLES[stroke], opacity), width, style, Qt.PenCapStyle.FlatCap)
 

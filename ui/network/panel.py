@@ -109,7 +109,7 @@ class NetworkPanel(Panel):
         self.show_content()
 
     def show_no_prices(self) -> None:
-        """As the largest panel, it has room for the whole of a long message."""
+        """Also give the feed's whole message, for which only this panel has room."""
         super().show_no_prices()
         state = self.session.state
         first_launch = not self.session.preferences.value.geometry and self.canvas.scene is None
@@ -158,12 +158,14 @@ class NetworkPanel(Panel):
 
 
 def _losses(scene: Scene) -> str:
-    sentences = []
-    for node, others in scene.lost.items():
-        names, links = (
-            listed([scene.names[other] for other in others], STRONG_LINKS),
-            "link" if len(others) == 1 else "links",
-        )
-        done = f"lost or halved its {links} to {names}" if others else "kept its main links"
-        sentences.append(f"{scene.names[node]} has {done}.")
-    return " ".join(sentences)
+    """Name the links that each asset in trouble has lost, the more briefly if there are several."""
+    lost = {
+        scene.names[node]: [scene.names[other] for other in others] for node, others in scene.lost.items()
+    }
+    if len(lost) > 1 and any(lost.values()):
+        each = (f"{name} to {', '.join(others)}" for name, others in lost.items() if others)
+        return f"Links lost or halved: {'; '.join(each)}."
+    if not any(lost.values()):
+        return f"{listed([*lost])} {'has kept its' if len(lost) == 1 else 'have kept their'} main links."
+    ((name, others),) = lost.items()
+    return f"{name} has lost or halved its link{'s' * (len(others) > 1)} to {listed(others, STRONG_LINKS)}."

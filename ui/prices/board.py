@@ -1,18 +1,11 @@
 """The market board: each asset's price, its day, its trading and its scores, at the bar on show."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, Qt
 from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem
 
-from models.arrays import Floats
-from services.core.funding import Funding
-from services.core.quotes import LiveQuotes
-from services.core.times import DAY_MS
-from services.engine.changes import latest_closes, log_changes
-from services.engine.history import History
+from services.desk.market_board import BoardRow, at_quote, board_rows
 from services.wording.book import price_text
 from services.wording.numbers import compact
 from ui.base.appearance import colour
@@ -23,24 +16,8 @@ from ui.base.theme import Role
 from ui.base.widgets import column
 from ui.book.page import profit_tone
 
-_SPARK_POINTS, _FEWEST_SPARK_BARS = 60, 24
 _SPARK_COLUMN = 1
 _PRICED: dict[str, Role] = {"close": "muted", "live": "good", "stale": "warning"}
-
-
-@dataclass(frozen=True, eq=False)
-class BoardRow:
-    asset: str
-    held: bool
-    price: float
-    change: float
-    spark: Floats
-    turnover: float
-    funding: float
-    risk: float
-    score: float
-    priced: str = "close"
-    """Or "live" or "stale", where the price is a quote since that close."""
 
 
 def _tone(row: BoardRow) -> Role:
@@ -72,42 +49,6 @@ _COLUMNS = (
     ),
     Column("KL score", lambda it: it.score, ".3f", "How far its relation to the others has moved."),
 )
-
-
-def board_rows(history: History, funding: Funding | None, held: frozenset[str]) -> list[BoardRow]:
-    """What is held comes first, and then the most traded."""
-    day_ago_ms = int(history.times[-1]) - DAY_MS
-    day = history[int(np.searchsorted(history.times, day_ago_ms, side="right")) :]
-    traded = day.volumes * day.closes
-    turnover = np.where(np.isfinite(traded).any(axis=0), np.nansum(traded, axis=0), np.nan)
-    changes = (
-        np.expm1(log_changes(history, day_ago_ms)) if day_ago_ms >= history.times[0] else turnover * np.nan
-    )
-    recent = history.closes[-max(len(day) + 1, _FEWEST_SPARK_BARS) :]
-    sparks = recent[np.unique(np.linspace(0, len(recent) - 1, _SPARK_POINTS).round().astype(int))].T
-    edges_ms = np.array([day_ago_ms, history.times[-1]]) + history.interval_ms
-    paid = funding.sums(edges_ms)[0] if funding else turnover * np.nan
-    figures = zip(
-        latest_closes(history).tolist(),
-        changes.tolist(),
-        sparks,
-        turnover.tolist(),
-        paid.tolist(),
-        history.risk[-1].tolist(),
-        history.score[-1].tolist(),
-        strict=True,
-    )
-    rows = [
-        BoardRow(asset, asset in held, *each) for asset, each in zip(history.assets, figures, strict=True)
-    ]
-    return sorted(rows, key=lambda row: (not row.held, -np.nan_to_num(row.turnover)))
-
-
-def at_quote(row: BoardRow, quotes: LiveQuotes, closed_ms: int) -> BoardRow:
-    if not (reading := quotes.reading([row.asset], closed_ms)):
-        return row
-    price, priced = reading[1][row.asset], "stale" if row.asset in quotes.stale else "live"
-    return replace(row, price=price, change=(1 + row.change) * price / row.price - 1, priced=priced)
 
 
 class _Sparkline(QStyledItemDelegate):

@@ -88,7 +88,7 @@ class ChartPanel(DeskPanel):
         )
 
     def show_failed(self, detail: str, headline: str = "") -> None:
-        """The choice of view stays in reach."""
+        """Empty the chart and say why below it, so that the choice of view stays in reach."""
         self._shown, self._heights = None, []
         for item in (*self.curves, self.marks, self.entry_mark):
             item.setData([], [])
@@ -174,7 +174,7 @@ class ChartPanel(DeskPanel):
         self._read_out(self._pointer_s)
 
     def _follow_quotes(self) -> None:
-        """Only the provisional points move, so nothing is fitted again."""
+        """Move the provisional points to the newest quotes, without fitting anything again."""
         if self.session.quotes is not self._quotes:
             self._quotes = self.session.quotes
             if self.isVisible() and self.session.history:

@@ -41,7 +41,7 @@ class ChartLines:
 def chart_lines(
     view: ChartView, prices: Prices, asset: str, partner: str | None, position: Position | None
 ) -> ChartLines:
-    """`position` is the one that is held in this asset or pair."""
+    """Work out a view's lines. `position` is the one that is held in this asset or pair."""
     from services.desk.windows import current_series, pair_window
     from services.engine.quality import clean_prices
 

@@ -43,7 +43,7 @@ class Banner(QWidget):
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """A larger window is read from further away."""
+        """Grow the text with the window, as a larger one is read from further away."""
         for label, least_px, share in ((self.title, 19, 1 / 80), (self.detail, 12, 1 / 165)):
             sheet = f"Line {{ font-size: {max(least_px, round(min(self.width(), _WIDEST) * share))}px; }}"
             if sheet != label.styleSheet():
@@ -70,7 +70,7 @@ class Banner(QWidget):
 
 
 class Problems(QFrame):
-    """Hidden while there is none. A dismissed problem comes back only after it has gone away."""
+    """A strip of problems, hidden without any. A dismissed one returns only once it has gone away."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class Problems(QFrame):
         self.hide()
 
     def report(self, origin: str, problem: str) -> None:
-        """Each origin has one problem at most. An empty one clears it."""
+        """Replace the problem of this origin. An empty one clears it."""
         self._problems[origin] = problem
         if not problem:
             self._dismissed.pop(origin, None)

@@ -6,7 +6,7 @@ from importlib import metadata
 
 from PySide6.QtCore import QObject, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from services.core.paths import log_dir
 from services.notify.notifier import Notifier
@@ -65,7 +65,7 @@ class Commands(QObject):
             DateDialog(self._session, self._window).open()
 
     def pin_reference(self, pinned: bool) -> None:
-        """Trust the reference window of the bar on show."""
+        """Pin the reference window of the bar on show, or unpin it."""
         view = self._session.view
         period = (view.reference.first_ms, view.reference.last_ms) if view and pinned else None
         self._watching.apply(replace(self._watching.settings, pinned_ms=period))
@@ -94,6 +94,23 @@ class Commands(QObject):
         self._session.preferences.update(local_time=not utc)
         appearance().choose_utc(utc)
 
+    def quit(self) -> None:
+        if not self.ask_before_quitting():
+            self._window.close()
+
+    def ask_before_quitting(self) -> bool:
+        """Ask whether to quit, if that would leave live positions unwatched. Returns whether it asked."""
+        state = self._session.state
+        if not (state and isinstance(state.source, ExchangeSource) and (held := state.book.held_count)):
+            return False
+        positions = "your open position" if held == 1 else f"your {held:,} open positions"
+        box = tell(self._window, "Quit lassowatch?", _QUIT_WARNING.format(positions))
+        box.setStandardButtons(QMessageBox.StandardButton.NoButton)
+        box.addButton("Quit", QMessageBox.ButtonRole.AcceptRole)
+        box.setDefaultButton(box.addButton("Keep watching", QMessageBox.ButtonRole.RejectRole))
+        box.accepted.connect(self._window.close, Qt.ConnectionType.QueuedConnection)
+        return True
+
     def show_logs(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(log_dir()))
 
@@ -110,6 +127,10 @@ class Commands(QObject):
         return dialog
 
 
+_QUIT_WARNING = (
+    "Once you quit, nothing watches {}, and no stop will alert you, "
+    "unless “lassowatch watch” is running for this market too."
+)
 _ABOUT = (
     "Tells pair traders when the relations between assets break. It reads public prices, holds no "
     "exchange keys and places no orders."

@@ -1,13 +1,11 @@
 """The panels as docks: their usual arrangement, and the one that the user made."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-from ui.base.widgets import NO_LIMIT
-
 _LAYOUT_VERSION = 1
-_BOOK_SHARE, _HEATMAP_SHARE = 0.36, 0.4
-_TALLEST_BOOK = 340
+_BOOK_SHARE, _HEATMAP_SHARE = 0.245, 0.4
+_BOOK_HEIGHTS = (194, 340)
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 
@@ -16,6 +14,10 @@ class Docks:
         """`panels` holds each panel and its header, by which it is dragged."""
         self._window = window
         self.by_name: dict[str, QDockWidget] = {}
+        self._book_height = 0
+        """The height that the book is about to be given, or zero."""
+        self._resizing_book = QTimer(window, singleShot=True)
+        self._resizing_book.timeout.connect(self._resize_book)
         window.setDockNestingEnabled(True)
         for name, (panel, header) in panels.items():
             dock = self.by_name[name] = QDockWidget(name, window)
@@ -47,14 +49,23 @@ class Docks:
         alerts, inspector = int(150 + 0.09 * width), int(170 + 0.235 * width)
         columns = [docks["Alerts"], docks["Network"], docks["Inspector"]]
         self._window.resizeDocks(columns, [alerts, width - alerts - inspector - 12, inspector], _ACROSS)
-        self.make_room_for_heatmap()
         self.make_room_for_book()
+        self.make_room_for_heatmap()
 
     def make_room_for_book(self) -> None:
-        self._divide("Alerts", "Book", _BOOK_SHARE, _TALLEST_BOOK)
+        """Give the book its usual height, once Qt has laid the window out."""
+        least, most = _BOOK_HEIGHTS
+        self._book_height = min(max(round(_BOOK_SHARE * self._window.height()), least), most)
+        self._resizing_book.start()
+
+    def keep_book_height(self) -> None:
+        """Undo the coming layout's change to the book's height, so that the panels above get or give it."""
+        if not self._book_height:
+            self._book_height = self.by_name["Book"].height()
+            self._resizing_book.start()
 
     def make_room_for_heatmap(self) -> None:
-        self._divide("Network", "Heatmap", _HEATMAP_SHARE)
+        self._set_height("Heatmap", "Network", round(_HEATMAP_SHARE * self._height_of("Heatmap", "Network")))
 
     def are_docked(self, *names: str) -> bool:
         docks = [self.by_name[name] for name in names]
@@ -70,11 +81,18 @@ class Docks:
     def restore(self, saved: bytes) -> bool:
         return self._window.restoreState(saved, _LAYOUT_VERSION)
 
-    def _divide(self, upper: str, lower: str, share: float, most: int = NO_LIMIT) -> None:
-        """Give `lower` this share of the height of both. Qt must be told which dock gives up the room."""
-        docks = [self.by_name[upper], self.by_name[lower]]
+    def _resize_book(self) -> None:
+        self._set_height("Book", "Alerts" if self.are_docked("Alerts") else "Inspector", self._book_height)
+        self._book_height = 0
+
+    def _height_of(self, *names: str) -> int:
         if layout := self._window.layout():
             layout.activate()
-        both = sum(dock.height() for dock in docks)
-        height = max(min(round(share * both), most, docks[1].maximumHeight()), 1)
-        self._window.resizeDocks(docks, [max(both - height, 1), height], _DOWN)
+        return sum(self.by_name[name].height() for name in names)
+
+    def _set_height(self, name: str, above: str, height: int) -> None:
+        """Without a central widget, Qt resizes a dock only if it is told which other one gives way."""
+        if self.are_docked(name, above):
+            dock, both = self.by_name[name], self._height_of(name, above)
+            height = max(min(height, dock.maximumHeight()), 1)
+            self._window.resizeDocks([self.by_name[above], dock], [max(both - height, 1), height], _DOWN)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QToolTip, QWidget
 
 from services.core.errors import UserError
 from services.core.prices import Prices
-from services.core.times import SECOND_MS, duration, interval_name
+from services.core.times import SECOND_MS, clock_ms, duration, interval_name
 from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import DemoSource, ExchangeSource, title
@@ -147,7 +147,7 @@ class Header(QWidget):
         stopped = bool(quotes.stale) and len(quotes.stale) == len(quotes.newest)
         self.quotes.setVisible(stopped)
         if stopped:
-            age_ms = round(time.time() * SECOND_MS) - max(each.received_ms for each in quotes.newest.values())
+            age_ms = clock_ms() - max(each.received_ms for each in quotes.newest.values())
             self.quotes.say(f"NO QUOTES FOR {duration(age_ms).upper()}", "warning")
             self.quotes.setToolTip("Until they return, your stops are checked at each close only.")
 

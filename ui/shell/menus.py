@@ -30,7 +30,7 @@ class ViewActions(NamedTuple):
 
 
 class Menus:
-    """`actions` holds, by name, those that buttons share."""
+    """Builds the menus. `actions` holds each action by name, for the buttons that share it."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Menus:
         return action
 
     def _fill_file(self) -> None:
-        window, commands, add = self._window, self._commands, self._add
+        commands, add = self._commands, self._add
         add("source", "Choose what to &watch…", "Ctrl+Shift+O", commands.choose_source)
         add("live", "Go &live…", "Ctrl+L", commands.go_live)
         add("files", "&Open price files…", "Ctrl+O", commands.choose_files)
@@ -97,7 +97,7 @@ class Menus:
         self._menu.addSeparator()
         settings = add("settings", "&Settings…", "Ctrl+,", commands.edit_settings, "settings")
         settings.setMenuRole(QAction.MenuRole.PreferencesRole)
-        add("quit", "&Quit", "Ctrl+Q", window.close).setMenuRole(QAction.MenuRole.QuitRole)
+        add("quit", "&Quit", "Ctrl+Q", commands.quit).setMenuRole(QAction.MenuRole.QuitRole)
 
     def _fill_view(self) -> None:
         add = self._add

@@ -90,7 +90,7 @@ class TimeBar(QWidget):
 
 
 class DateDialog(Dialog):
-    """Takes free text: Qt's date field garbles a date that is typed or pasted whole."""
+    """Asks for a date as free text, as Qt's date field garbles one that is typed or pasted whole."""
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__("Go to a date", parent)
@@ -121,7 +121,7 @@ class DateDialog(Dialog):
 
 
 def _read_date(text: str) -> datetime:
-    """As the window writes dates, or ISO 8601. Only the latter can name a zone."""
+    """Read a date as the window writes it, or in ISO 8601. Only the latter can name a zone."""
     for form in _DATE_FORMS:
         for month in ("%b", "%B"):
             with suppress(ValueError):

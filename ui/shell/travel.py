@@ -57,7 +57,7 @@ class Traveller(QObject):
         self._move(bars)
 
     def to_alert(self, later: bool) -> None:
-        """The next in the list, so that each of several alerts in one bar gets its turn."""
+        """Select the next or the previous alert. Each of several in one bar gets its turn."""
         session, alerts = self._session, list(self._alerts())
         if not session.snapshot:
             return

@@ -70,7 +70,7 @@ class Watching(QObject):
             self._last.join(_SAVING_S)
 
     def _unpin(self) -> None:
-        """A period is trusted in one market, not in all. One given on the command line holds at launch."""
+        """Drop the pinned period, which belongs to one market, unless the command line just gave it."""
         saved = self._session.preferences.value.settings
         if self.source or self.settings.pinned_ms == saved.pinned_ms:
             self.settings = replace(self.settings, pinned_ms=None)
@@ -79,5 +79,5 @@ class Watching(QObject):
 
 
 def _market(source: Source | None) -> object:
-    """The same for all watchlists of one exchange and interval."""
+    """A key that is the same for all watchlists of one exchange and interval."""
     return (market_id(source), source.interval) if isinstance(source, ExchangeSource) else source

@@ -41,7 +41,18 @@ from ui.tray import Tray
 _CLOCK_MS = 500
 _FRAME = QMargins(8, 40, 8, 8)
 _FIRST_SIZE = (1_680, 1_000)
-_LOW_WINDOW = 800
+_LEAST_ROOM_FOR_BOTH = 660
+"""The height, without the banner and its strips, that the heatmap and the book need to be open together."""
+
+
+class _Top(QWidget):
+    """Holds the header, the banner, and the strips that come and go."""
+
+    height_changed = Signal()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().height() != event.oldSize().height():
+            self.height_changed.emit()
 
 
 class Window(QMainWindow):
@@ -76,7 +87,10 @@ class Window(QMainWindow):
         self.problems.report("error", f"{explain(error)} Monitoring goes on.")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fold_heatmap()
+        """Share out the new height, all of which Qt would give to the book."""
+        if event.size().height() != event.oldSize().height():
+            self._fold_heatmap()
+            self.docks.make_room_for_book()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_paths(event):
@@ -87,7 +101,10 @@ class Window(QMainWindow):
             self.commands.open_files(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Stop, vanish, and only then wait for the threads."""
+        """Stop, vanish, and only then wait for the threads. The window's own close button asks first."""
+        if event.spontaneous() and not _is_logging_out() and self.commands.ask_before_quitting():
+            event.ignore()
+            return
         self._clock.stop()
         self.away.save()
         self.session.preferences.update(geometry=bytes(self.saveGeometry().data()), layout=self.docks.save())
@@ -132,7 +149,7 @@ class Window(QMainWindow):
         self.banner = Banner()
         self.problems, self.away = Problems(), AwayStrip(self.session)
         self.time_bar = TimeBar(self.session, self.traveller, self.menus.actions)
-        top = QWidget()
+        top = self._top = _Top()
         stack = column(self.header, self.banner, self.away, self.problems, margins=(6, 2, 6, 6))
         stack.setStretchFactor(self.problems, 1)
         top.setLayout(stack)
@@ -155,16 +172,19 @@ class Window(QMainWindow):
         self.session.page_wanted.connect(
             lambda page: self.docks.bring_up("Book" if page in self.book.pages else "Inspector")
         )
+        self._top.height_changed.connect(self.docks.keep_book_height)
+        self._top.height_changed.connect(self._fold_heatmap, Qt.ConnectionType.QueuedConnection)
         self.book.fold_changed.connect(self._fold_heatmap)
         for name in ("Book", "Heatmap"):
             self.docks.by_name[name].topLevelChanged.connect(self._fold_heatmap)
             self.docks.by_name[name].toggleViewAction().toggled.connect(self._fold_heatmap)
         self.heatmap.unfold.clicked.connect(lambda: self.book.set_folded(True))
-        self.book.fold_changed.connect(self.docks.make_room_for_book, Qt.ConnectionType.QueuedConnection)
+        self.book.fold_changed.connect(self.docks.make_room_for_book)
         self.heatmap.unfolded.connect(self.docks.make_room_for_heatmap, Qt.ConnectionType.QueuedConnection)
         self.banner.accepted.connect(self._take_offer)
         self.tray.open_requested.connect(self._come_forward)
-        self.tray.quit_requested.connect(self.close)
+        self.tray.quit_requested.connect(self._come_forward)
+        self.tray.quit_requested.connect(self.commands.quit)
 
     def _restore(self, geometry: bytes, layout: bytes) -> None:
         if not self.restoreGeometry(geometry):
@@ -192,7 +212,7 @@ class Window(QMainWindow):
     def _fold_heatmap(self) -> None:
         """In a low window the heatmap and the book take turns, which leaves the network its room."""
         both = not self.book.folded and self.docks.are_docked("Book", "Heatmap")
-        self.heatmap.set_folded(both and self.height() < _LOW_WINDOW)
+        self.heatmap.set_folded(both and self.height() - self._top.height() < _LEAST_ROOM_FOR_BOTH)
 
     def _report_problems(self) -> None:
         state, report = self.session.state, self.problems.report
@@ -221,6 +241,11 @@ class Window(QMainWindow):
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.raise_()
         self.activateWindow()
+
+
+def _is_logging_out() -> bool:
+    application = QGuiApplication.instance()
+    return isinstance(application, QGuiApplication) and application.isSavingSession()
 
 
 def _dropped_paths(event: QDropEvent) -> list[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import Qt
 
@@ -7,6 +9,7 @@ from services.core.events.book import WatchMet
 from services.core.positions import Order
 from services.wording.alerts import reason
 from ui.book.watches import WatchDialog
+from ui.shell.headline import Offer
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -112,3 +115,34 @@ def test_an_asset_with_a_loud_alert_is_no_leg(broken):
     broken.wait(lambda: page.answer and page.answer.subject == "SOL")
     assert page.warnings.text().startswith("Hedges on SOL are at risk now")
     assert "open alert" not in page.notes.text()
+
+
+def test_show_why_on_a_stop_opens_the_spread_with_the_alert(quiet, qtbot):
+    pair, session = quiet.window.inspector.pages["pair"], quiet.session
+    session.select_pair("SOL", "AVAX")
+    quiet.settle()
+    pair.tabs.choice.choose(pair.tabs.trade)
+    hold(quiet, ("SOL", -10), ("AVAX", 10))
+    quiet.settle()
+    assert pair.tabs.spread.isVisible() and not pair.tabs.choice.button_of(pair.tabs.trade).isEnabled()
+    pair.tabs.choice.choose(pair.tabs.margins)
+    quiet.play_to(500)
+    qtbot.mouseClick(quiet.window.banner.buttons[Offer.WHY], LEFT)
+    quiet.settle()
+    assert "crossed its stop" in pair.reason.text() and pair.verdict.property("tone") == "danger"
+    assert pair.tabs.spread.isVisible() and not quiet.window.inspector.state.isVisible()
+
+
+def test_the_risk_page_names_a_held_price_that_was_repaired(app):
+    closes = app.prices.closes.copy()
+    closes[300, [app.prices.column("ETH"), app.prices.column("LTC")]] *= 10
+    app.prices = replace(app.prices, closes=closes)
+    app.watch_by_hand()
+    app.play_to(330)
+    hold(app, ("ETH", 10))
+    app.session.page_wanted.emit("risk")
+    page = app.window.book.pages["risk"]
+    app.wait(lambda: page.risk)
+    assert (
+        page.repairs.isVisible() and "ETH's close" in page.repairs.text() and "LTC" not in page.repairs.text()
+    )

@@ -71,7 +71,7 @@ def test_the_heatmap_and_the_book_take_turns_only_in_a_low_window(holding):
     holding.wait(lambda: window.book.folded and heatmap.isVisible() and heatmap.height() > 140)
     holding.session.page_wanted.emit("positions")
     window.resize(1_400, 900)
-    holding.wait(lambda: heatmap.isVisible() and heatmap.height() > 140 and window.book.height() > 150)
+    holding.wait(lambda: heatmap.isVisible() and heatmap.height() > 140 and 150 < window.book.height() < 200)
 
 
 def test_no_frame_shows_the_totals_at_one_bar_and_the_positions_at_another(holding):
@@ -90,3 +90,14 @@ def test_no_frame_shows_the_totals_at_one_bar_and_the_positions_at_another(holdi
         QCoreApplication.processEvents()
     holding.window.removeEventFilter(spy)
     assert len(frames) >= 5 and all(total == row for total, row in frames)
+
+
+def test_a_strip_takes_its_room_from_the_panels_above_the_book_and_gives_it_back(holding):
+    window = holding.window
+    window.resize(1_584, 900)
+    holding.wait(lambda: window.book.height() < 200 < window.network.height())
+    book, alerts = window.book.height(), window.alerts.height()
+    window.problems.report("test", "One\nTwo\nThree")
+    holding.wait(lambda: window.alerts.height() < alerts - 30 and window.book.height() == book)
+    holding.qtbot.mouseClick(window.problems.dismiss, LEFT)
+    holding.wait(lambda: (window.book.height(), window.alerts.height()) == (book, alerts))
