@@ -88,7 +88,9 @@ class DeskPanel(Panel):
     ) -> None:
         def deliver(result: _Result) -> None:
             self._notice_delay.stop()
-            done(result)
+            # The source may have changed since, and the panel not been told yet.
+            if self.session.history:
+                done(result)
 
         if self.task.ask(self.session, question, work, deliver, self.show_failed):
             self._waiting_for = doing

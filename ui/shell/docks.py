@@ -86,9 +86,12 @@ class Docks:
         self._book_height = 0
 
     def _height_of(self, *names: str) -> int:
+        self._lay_out()
+        return sum(self.by_name[name].height() for name in names)
+
+    def _lay_out(self) -> None:
         if layout := self._window.layout():
             layout.activate()
-        return sum(self.by_name[name].height() for name in names)
 
     def _set_height(self, name: str, above: str, height: int) -> None:
         """Without a central widget, Qt resizes a dock only if it is told which other one gives way."""
@@ -96,3 +99,4 @@ class Docks:
             dock, both = self.by_name[name], self._height_of(name, above)
             height = max(min(height, dock.maximumHeight()), 1)
             self._window.resizeDocks([self.by_name[above], dock], [max(both - height, 1), height], _DOWN)
+            self._lay_out()

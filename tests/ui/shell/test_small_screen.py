@@ -72,6 +72,8 @@ def test_the_heatmap_and_the_book_take_turns_only_in_a_low_window(holding):
     holding.session.page_wanted.emit("positions")
     window.resize(1_400, 900)
     holding.wait(lambda: heatmap.isVisible() and heatmap.height() > 140 and 150 < window.book.height() < 200)
+    window.resize(2_560, 1_400)
+    holding.wait(lambda: window.book.height() < heatmap.height() < window.network.height())
 
 
 def test_no_frame_shows_the_totals_at_one_bar_and_the_positions_at_another(holding):
