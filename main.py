@@ -82,17 +82,22 @@ def _open_window(arguments: argparse.Namespace) -> int:
     return run_window(source, partial(settings_from, arguments))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    # The matrices are small, so more threads only get in each other's way. Read when numpy loads.
+def set_up_process() -> None:
+    """Tune the libraries and the interpreter. Call it before numpy and Arrow are imported."""
+    # The matrices are small, so more threads only get in each other's way.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
     release_freed_memory()
-    # A name that the console cannot show must not end a command.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make many lasting objects, and collecting among them would take a third of a start.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    set_up_process()
+    # A name that the console cannot show must not end a command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger().addHandler(logging.NullHandler())
     try:
         arguments = _parse(sys.argv[1:] if argv is None else argv)

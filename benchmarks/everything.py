@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.common import best_seconds, busiest, read_panel, run_command, write_panel
 from benchmarks.engine import monitor_seconds
-from benchmarks.window import backfill_stall_seconds, interaction_seconds, launch_seconds
+from benchmarks.window import MEMORY, STALL, backfill_stall_seconds, interaction_seconds, launch_seconds
 from services.core.paths import HOME_VARIABLE
 from services.core.prices import Prices
 
@@ -52,8 +52,11 @@ def command_seconds(prices: Prices) -> dict[str, float]:
 
 def window_figures(prices: Prices) -> dict[str, float]:
     figures = interaction_seconds(prices) | backfill_stall_seconds(prices)
-    stalls = [figures.pop(name) for name in list(figures) if name.startswith("longest stall")]
-    return figures | {"longest stall of the GUI thread": max(stalls)}
+    watching = max(figures[f"{MEMORY}: {during}"] for during in ("scoring history", "live bars"))
+    stalls, sizes = (
+        [figures.pop(name) for name in list(figures) if kind in name] for kind in (STALL, MEMORY)
+    )
+    return figures | {STALL: max(stalls), f"{MEMORY}, watching": watching, f"{MEMORY}, any page": max(sizes)}
 
 
 def main() -> None:
@@ -64,7 +67,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=SIZES, metavar="ASSETSxBARS")
     arguments = parser.parse_args()
     panel = read_panel(arguments.panel)
-    columns = {"demo": launch_seconds()}
+    columns = {"demo": launch_seconds("--demo")}
     for assets, bars in (map(int, size.split("x")) for size in arguments.sizes):
         print(f"Timing {assets} assets over {bars:,} bars", file=sys.stderr)
         prices = busiest(panel, assets)[-bars:]

@@ -21,8 +21,10 @@ ASSETS, BARS = 300, 1_500
 def waits(checkout: Path, panel: Path) -> Iterator[tuple[str, float]]:
     """One at a time, so that two checkouts can take turns and meet the same load."""
     with tempfile.TemporaryDirectory() as cache:
-        launch = launch_seconds(1, checkout, NUMBA_CACHE_DIR=cache)
-        yield "The first launch, to a scored demo", launch["launch to a scored demo"]
+        launch = partial(launch_seconds, repeats=1, checkout=checkout, NUMBA_CACHE_DIR=cache)
+        yield "The first launch, to a live demo", launch("--demo")["launch to live"]
+        yield "Later ones", launch("--demo", repeats=3)["launch to live"]
+        yield f"Launch to live, {ASSETS} x {BARS:,}", launch("--file", panel, repeats=2)["launch to live"]
     with tempfile.TemporaryDirectory() as cache:
         scan = partial(run_command, "scan", checkout=checkout, NUMBA_CACHE_DIR=cache)
         yield "The first `scan --demo`", best_seconds(partial(scan, "--demo"), 1)

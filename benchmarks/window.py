@@ -27,47 +27,58 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import CHECKOUT, busiest, read_panel
 from benchmarks.driving import click_node, is_scored, pause, replay, running_window, settle, wait
+from main import set_up_process
+from services.book.changes import Add
+from services.book.recording import open_position
 from services.core.paths import HOME_VARIABLE
+from services.core.positions import Order
 from services.core.prices import Prices
 from services.sources import opening
 from services.sources.spec import DemoSource, ExchangeSource, FileSource
 from ui.base.export import save_table
+from ui.base.session import WHOLE_BOOK
+from ui.base.tasks import Task
 from ui.shell.window import Window
 
 Figures = dict[str, float]
 LIVE_BARS = 60
+STALL, MEMORY = "longest stall", "most memory, GB"
+_POSITIONS = 10
 _REPEATS = 7
 _HEARTBEAT_MS = 4
+# It runs in earlier releases too. A line is printed when the window shows, and when it is live.
 _LAUNCH = """
 import sys, main, ui.shell.process as process
 
 def reporting(*arguments, open_window=process.open_window):
     window = open_window(*arguments)
     print(flush=True)
-    from benchmarks.driving import is_scored
-    timer = process.QTimer(window, interval=10)
-    timer.timeout.connect(lambda: is_scored(window) and (window.repaint(), print(flush=True), window.close()))
+
+    def look():
+        if (state := window.session.state) and state.news_from_ms and window.network.showing == "content":
+            timer.stop(), window.repaint(), print(flush=True), window.close()
+
+    timer = process.QTimer(window, interval=10, timeout=look)
     timer.start()
     return window
 
 process.open_window = reporting
-sys.exit(main.main(["--demo"]))
+sys.exit(main.main(sys.argv[1:]))
 """
 
 
-def launch_seconds(repeats: int = 3, checkout: Path = CHECKOUT, **variables: str) -> Figures:
-    """From the start of the process, the best of several runs."""
+def launch_seconds(
+    *source: str | Path, repeats: int = 3, checkout: Path = CHECKOUT, **variables: str
+) -> Figures:
+    """From the start of the process, the best of several runs. Live is with all alerts and the network."""
     runs = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as home:
             environment, began = os.environ | variables | {HOME_VARIABLE: home}, time.perf_counter()
-            with subprocess.Popen(
-                [sys.executable, "-c", _LAUNCH], stdout=subprocess.PIPE, env=environment, cwd=checkout
-            ) as child:
+            command = [sys.executable, "-c", _LAUNCH, *source]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, cwd=checkout) as child:
                 runs.append([time.perf_counter() - began for _ in child.stdout or ()][:2])
-    return dict(
-        zip(("launch to window", "launch to a scored demo"), np.min(runs, axis=0).tolist(), strict=True)
-    )
+    return dict(zip(("launch to window", "launch to live"), np.min(runs, axis=0).tolist(), strict=True))
 
 
 def interaction_seconds(prices: Prices) -> Figures:
@@ -89,19 +100,27 @@ def memory_megabytes(bars: int = 20_000, bars_per_second: float = 100) -> Figure
 
 
 def _apart(measure: Callable[..., Figures], *arguments: Any) -> Figures:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), set_up_process) as pool:
         return pool.submit(measure, *arguments).result()
 
 
 @contextmanager
 def _longest_stall(figures: Figures, during: str) -> Iterator[None]:
-    beats = [time.perf_counter()]
+    """Also notes the most memory that the process had in that time."""
+    process, beats, sizes = psutil.Process(), [time.perf_counter()], [0]
+
+    def beat() -> None:
+        beats.append(time.perf_counter())
+        sizes.append(process.memory_info().rss)
+
     timer = QTimer(interval=_HEARTBEAT_MS, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.timeout.connect(beat)
     timer.start()
     yield
     timer.stop()
-    figures[f"longest stall: {during}"] = float(np.diff([*beats, time.perf_counter()]).max())
+    beat()
+    figures[f"{STALL}: {during}"] = float(np.diff(beats).max())
+    figures[f"{MEMORY}: {during}"] = max(sizes) / 1e9
 
 
 def _backfill(source: ExchangeSource) -> Figures:
@@ -147,8 +166,45 @@ def _interact(prices: Prices) -> Figures:
             scanner = window.book.pages["scanner"]
             save_table(scanner, scanner.table.cells, Path(folder) / "pairs.csv")
             settle(window)
-    figures["memory at the end, GB"] = psutil.Process().memory_info().rss / 1e9
+        with _longest_stall(figures, "board, hedges and risk"):
+            figures |= _desk_seconds(window, prices)
     return figures
+
+
+def _desk_seconds(window: Window, prices: Prices) -> Figures:
+    """With ten pairs in the book."""
+    session, names, closes = window.session, prices.assets, prices.closes[-1].tolist()
+    board, hedge, risk = (
+        window.book.pages["market"],
+        window.inspector.pages["hedge"],
+        window.book.pages["risk"],
+    )
+    orders = [Order(names[n], (-1) ** n * 5_000 / closes[n]) for n in range(2 * _POSITIONS)]
+    pairs = [orders[n : n + 2] for n in range(0, len(orders), 2)]
+    recording = Task(window)
+    recording.start(
+        lambda _: Add(tuple(open_position(prices, each) for each in pairs)), session.send, sys.exit
+    )
+    wait(window, lambda: session.book.reviews)
+
+    def seconds(click: Callable[[], object], shown: Callable[[], object]) -> float:
+        settle(window)
+        began = time.perf_counter()
+        click()
+        wait(window, shown)
+        QApplication.processEvents()
+        return time.perf_counter() - began
+
+    def hedged(subject: str) -> Callable[[], object]:
+        return lambda: hedge.answer and hedge.answer.subject.casefold() == subject.casefold()
+
+    return {
+        "the market board": seconds(lambda: session.page_wanted.emit("market"), lambda: board.table.rows),
+        "a bar's first hedge": seconds(lambda: session.select_asset(names[0], "hedge"), hedged(names[0])),
+        "its next hedge": seconds(lambda: session.select_asset(names[1], "hedge"), hedged(names[1])),
+        "the book's hedge": seconds(lambda: session.want_hedge(WHOLE_BOOK), hedged(WHOLE_BOOK)),
+        "the book's risk": seconds(lambda: session.page_wanted.emit("risk"), lambda: risk.risk),
+    }
 
 
 def _click(window: Window, turn: int) -> tuple[float, float]:
@@ -212,7 +268,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    _show("Seconds", launch_seconds())
+    _show("Seconds on the demo", launch_seconds("--demo"))
     panel = read_panel(arguments.panel)
     for assets in arguments.assets:
         prices = busiest(panel[-arguments.bars :], assets)
