@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from services.book.review import BookView
 from services.core.alerts import Alert, Kind
 from services.core.events.book import PositionEvent
+from services.core.positions import Position
 from services.core.prices import Prices
 from services.core.quotes import LiveQuotes
 from services.engine.history import History
@@ -178,14 +179,24 @@ class Session(QObject):
     def select_alert(self, alert: Alert) -> None:
         """Travels to the alert's bar, and shows its cause."""
         self.travel(alert.time_ms)
-        if isinstance(alert.event, PositionEvent):
-            self.show_position(alert.event.position.id)
-        if alert.kind == Kind.PAIR and len(alert.related) == 2:
-            self._select(Selection(alert.related[0], alert.related[1], alert), "pair")
+        pair = alert.related if alert.kind == Kind.PAIR and len(alert.related) == 2 else None
+        if isinstance(event := alert.event, PositionEvent):
+            self.show_position(event.position.id)
+            held = [each for each in self.book.book.positions if each.id == event.position.id]
+            pair = (self.pair_of(held[0]) if held else None) or pair
+        if pair:
+            self._select(Selection(pair[0], pair[1], alert), "pair")
             return
         others = [name for name in alert.related if alert.asset and name != alert.asset]
         partner = others[0] if others else self._strongest_neighbour(alert.asset)
         self._select(Selection(alert.asset, partner, alert), "asset")
+
+    def pair_of(self, position: Position) -> tuple[str, str] | None:
+        """The position's legs, or None unless the Pair page can show them."""
+        history, spread = self.history, position.spread
+        if history and spread and len(spread.a.assets) == 1 and set(spread.assets) <= set(history.assets):
+            return spread.a.name, spread.b.name
+        return None
 
     def _select(self, selection: Selection, page: Page | None) -> None:
         self.selection = self._within_watchlist(selection)

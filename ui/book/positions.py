@@ -55,7 +55,7 @@ _COLUMNS = (
     Column("Return", _return, "+z.1%", "On the value of all legs together."),
     Column("Z", lambda it: it.valuation.z, "+z.1f", "The z-score of the spread that was frozen at entry."),
     Column(
-        "Stop", _stop, hint="The profit at which the nearer stop alerts. For a z-score it is an estimate."
+        "Stop", _stop, "s", "The profit at which the nearer stop alerts. For a z-score it is an estimate."
     ),
 )
 
@@ -123,7 +123,7 @@ class PositionsPage(BookPage):
         if review:
             self.hedge.setEnabled(not review.position.is_star)
             self.trade.setEnabled(not review.position.is_star)
-            self.inspect.setEnabled(self._pair(review.position) is not None)
+            self.inspect.setEnabled(self.session.pair_of(review.position) is not None)
         self.summarise(_summary(review) if review else "")
         self.chart.show_review(review)
 
@@ -139,15 +139,8 @@ class PositionsPage(BookPage):
         for incident in self._calling(self._selected().position):
             acknowledge(self.session, incident.latest)
 
-    def _pair(self, position: Position) -> tuple[str, str] | None:
-        """The position's legs, or None unless the Pair page can show them."""
-        history, spread = self.session.history, position.spread
-        if history and spread and len(spread.a.assets) == 1 and set(spread.assets) <= set(history.assets):
-            return spread.a.name, spread.b.name
-        return None
-
     def _inspect(self) -> None:
-        if pair := self._pair(self._selected().position):
+        if pair := self.session.pair_of(self._selected().position):
             self.session.select_pair(*pair)
 
     def _confirm_removal(self) -> None:

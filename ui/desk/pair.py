@@ -99,7 +99,8 @@ class PairPanel(DeskPanel):
         selection, history = self.session.selection, self.session.history
         if not ((alert := selection.alert) and history and alert.kind == Kind.PAIR):
             return None
-        return alert if alert.related == selection.pair and alert.time_ms >= history.times[-1] else None
+        is_about = _assets_of(alert.related) == _assets_of(selection.pair or ())
+        return alert if is_about and alert.time_ms >= history.times[-1] else None
 
     def _show(self, assessment: PairAssessment) -> None:
         self.assessment = assessment

@@ -94,10 +94,12 @@ def _stop(state: MonitorState) -> Headline | None:
     ]
     profits = [f"{each.position.name} {money(each.valuation.profit, signed=True)}" for each in reviews[:3]]
     if view.held_count > 1:
-        total = sum(each.valuation.profit for each in view.reviews)
-        profits.append(f"all open positions {money(total, signed=True)}")
-    said, when = words(alert), time_text(alert.time_ms, reviews[0].position.interval_ms, year=False)
-    detail = f"Profit now: {', '.join(profits)}. On {when}, {said.subject}{said.lead.rstrip('.')}."
+        profits.append(f"the whole book {money(view.totals.net_profit, signed=True)} net")
+    detail = f"Profit now: {', '.join(profits)}."
+    # With several stops there is no room for their causes, and Show why has them.
+    if len(reviews) == 1:
+        said, when = words(alert), time_text(alert.time_ms, reviews[0].position.interval_ms, year=False)
+        detail += f" On {when}, {said.subject}{said.lead.rstrip('.')}."
     return Headline("danger", crossed, detail, _ON_INCIDENT, True, alert)
 
 

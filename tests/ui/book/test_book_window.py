@@ -60,7 +60,7 @@ def test_a_crossed_stop_holds_the_banner_until_the_user_acts(quiet):
     assert page.table.rows[0].condition is Condition.PAST_STOP
     assert len(page.chart.marks.data) and np.isfinite(page.chart.line.yData).all()
     moves = np.diff(quiet.prices.select(["SOL", "AVAX"]).closes[[444, 499]], axis=0)[0] * [-10, 10]
-    assert quiet.window.banner.detail.text().startswith(f"Profit now: SOL/AVAX {moves.sum():+,.2f}, all")
+    assert quiet.window.banner.detail.text().startswith(f"Profit now: SOL/AVAX {moves.sum():+,.2f}, the")
     assert page.summary.text() == f"Profit by leg: SOL {moves[0]:+,.2f}, AVAX {moves[1]:+,.2f}"
     click(quiet, page.chart.measure.buttons[2])
     assert page.chart.legs.isVisible() and np.allclose([leg.profit for leg in page.chart.legs.rows], moves)

@@ -133,6 +133,15 @@ def test_show_why_on_a_stop_opens_the_spread_with_the_alert(quiet, qtbot):
     assert pair.tabs.spread.isVisible() and not quiet.window.inspector.state.isVisible()
 
 
+def test_show_why_on_a_hedge_of_several_legs_opens_its_basket(quiet, qtbot):
+    position = hold(quiet, ("SOL", -10), ("AVAX", 5), ("ETH", 5))
+    quiet.play_to(500)
+    qtbot.mouseClick(quiet.window.banner.buttons[Offer.WHY], LEFT)
+    quiet.settle()
+    assert quiet.session.selection.pair == ("SOL", position.spread.b.name)
+    assert position.name in quiet.window.inspector.pages["pair"].reason.text()
+
+
 def test_the_risk_page_names_a_held_price_that_was_repaired(app):
     closes = app.prices.closes.copy()
     closes[300, [app.prices.column("ETH"), app.prices.column("LTC")]] *= 10
