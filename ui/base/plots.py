@@ -136,7 +136,9 @@ class Plot(pg.PlotWidget):
 
     def name_axes(self, bottom: str = "", left: str = "") -> None:
         for side, text in (("bottom", bottom), ("left", left)):
-            self.getAxis(side).setLabel(escape(text))
+            axis = self.getAxis(side)
+            axis.setLabel(escape(text))
+            axis.resizeEvent()  # Nothing else centres a label whose length has changed.
 
     def sizeHint(self) -> QSize:
         """No more height than it needs, or a page would scroll to give it more."""

@@ -22,6 +22,7 @@ _UNITS: dict[Scale, str] = {"normal": "normal score", "uniform": "uniform", "ret
 _NORMAL_REACH = 3.6
 _AXIS_ROOM = 36
 _SMALLEST_SIDE = 120
+_LEAST_SIDE_FOR_UNITS = 200
 _EDGE_BINS = 36
 _EDGE_DEPTH = 0.09
 
@@ -67,6 +68,8 @@ class CloudView(QWidget):
         super().__init__()
         self.title = Line(look="small", tone="muted")
         self.plot = Plot(name)
+        self._names: tuple[str, ...] = ()
+        self._unit = ""
         self._edges = [self.plot.bars("muted", 0.22) for _ in range(2)]
         self.older = self.plot.points("accent", 4, 0.45)
         self.contours = self.plot.line("text")
@@ -92,8 +95,11 @@ class CloudView(QWidget):
         left = (self.width() - side) // 2
         self.title.setGeometry(left + _AXIS_ROOM, 0, side - _AXIS_ROOM, top)
         self.plot.setGeometry(left, top, side, side)
+        unit = f" ({self._unit})" if side >= _LEAST_SIDE_FOR_UNITS else ""
+        self.plot.name_axes(*(short(name) + unit for name in self._names[::-1]))
 
     def show_cloud(self, cloud: Cloud, names: tuple[str, str], scale: Scale, titled: bool) -> None:
+        self._names, self._unit = names, _UNITS[scale]
         self.title.setVisible(titled)
         self._keep_square()
         points, (low, high) = cloud.points[:, ::-1], cloud.bounds[:, ::-1]
@@ -114,4 +120,3 @@ class CloudView(QWidget):
             bars.setOpts(x=None, height=None, width=None, x0=x0, x1=x1, y0=y0, y1=y1)
         far = high + (high - low) * 0.02
         self.plot.setRange(xRange=(corner[0], far[0]), yRange=(corner[1], far[1]), padding=0)
-        self.plot.name_axes(*(f"{short(name)} ({_UNITS[scale]})" for name in names[::-1]))

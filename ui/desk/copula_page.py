@@ -80,11 +80,11 @@ class CopulaPage(QWidget):
         lower_a, lower_b = pictures.probabilities[-1]
         self._describe(
             f"{copula.name} copula",
-            f"{': '.join(filter(None, (rank, copula.parameter_text)))}\n"
+            f"{copula.parameter_text}\n{rank}\n"
             f"Kendall's\xa0tau\xa0{fit.tau:.2f}, Spearman's\xa0rho\xa0{fit.spearman:.2f}, "
             f"Pearson's\xa0r\xa0{fit.pearson:.2f}\n"
             f"Given the other leg, the chance of a lower return than the newest: "
-            f"{short(a)}\xa0{lower_a:.1%}, {short(b)}\xa0{lower_b:.1%}",
+            f"{short(a)}\xa0{lower_a:.1%}, {short(b)}\xa0{lower_b:.1%}".lstrip(),
         )
 
     def _arrange(self) -> None:

@@ -71,7 +71,7 @@ def pictures(
     if comparison == "simulated":
         sample = copula.sample(len(fit.returns))
         points = place(_returns_at(fit, sample), sample, scale)
-        clouds.append(Cloud(points, plain.bounds, clouds[0].contours, f"Simulated: {copula.name}", recent=0))
+        clouds.append(Cloud(points, plain.bounds, clouds[0].contours, "Simulated", recent=0))
     margins = tuple(_margin_picture(fit, leg) for leg in (0, 1))
     return Pictures(window, fit, copula, fit.probabilities(copula), tuple(clouds), margins, parts)
 

@@ -30,6 +30,7 @@ from ui.base.panel import Panel
 from ui.base.plots import Plot
 from ui.book.dialogs import BookDialog
 from ui.dialogs import exchange_page
+from ui.dialogs.exchange_page import ExchangePage
 from ui.dialogs.parts import Dialog
 
 ACTIONS = 2_000
@@ -44,9 +45,10 @@ TYPED = ["", "0", "1", "3", "50", "-2", "0.001", "1e9", "1,5", "<b>", "=1+1"]
 
 @pytest.fixture(autouse=True)
 def own_exchange_only(app, monkeypatch):
-    """Whichever exchange and address the user picks, the test's server is asked for the markets."""
-    ask = exchange_page._list_markets
-    monkeypatch.setattr(exchange_page, "_list_markets", lambda _, job: ask(app.server.source(), job))
+    """Whichever exchange and address the user picks, the test's server is the one that is asked."""
+    own, ask, chosen = app.server.source(history=400), exchange_page._list_markets, ExchangePage.source
+    monkeypatch.setattr(exchange_page, "_list_markets", lambda _, job: ask(own, job))
+    monkeypatch.setattr(ExchangePage, "source", lambda page: chosen(page) and own)
 
 
 class User:
