@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QSpinBox, QWidget
 
 from ui.base.tasks import Task
@@ -29,6 +29,14 @@ class Dialog(QDialog):
         """Show it without blocking. It deletes itself once it is closed."""
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         super().open()
+
+    def event(self, event: QEvent) -> bool:
+        """Grow for a message that wraps, for which Qt would squeeze the fields."""
+        if event.type() == QEvent.Type.LayoutRequest and self.isVisible():
+            layout = self.layout()
+            if layout and (needed := layout.totalMinimumHeightForWidth(self.width())) > self.height():
+                self.resize(self.width(), needed)
+        return super().event(event)
 
     def done(self, result: int) -> None:
         for task in self.findChildren(Task):

@@ -3,6 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF
+from PySide6.QtGui import QBrush
 
 from models.arrays import Floats
 from services.core.alerts import Alert
@@ -23,6 +24,8 @@ _FIRST_BARS, _FEWEST_BARS = 240, 12
 _ROOM_BARS = 4
 """To the right of the newest close, for the provisional point."""
 _LINE_ROLES: tuple[Role, Role] = ("accent", "second")
+_LEVEL_LABELS = (0.08, 0.24, 0.4)
+"""Where the levels' names stand along the chart: apart, as the levels themselves may be close."""
 _MARK_REACH = 0.01
 """How near the pointer must be to an alert's mark to read it, as a share of the chart's width."""
 
@@ -43,8 +46,10 @@ class ChartPanel(DeskPanel):
             plot.points("danger", 9, symbol="t"),
             plot.points("good", 10, symbol="s"),
         )
-        self._levels = [pg.InfiniteLine(angle=0, label="", labelOpts={"position": 0.08}) for _ in range(3)]
-        for level in self._levels:
+        self._levels = [
+            pg.InfiniteLine(angle=0, label="", labelOpts={"position": at}) for at in _LEVEL_LABELS
+        ]
+        for level in reversed(self._levels):
             level.label.setFont(font(10))
             plot.addItem(level, ignoreBounds=True)
         self.crosshair = [plot.rule("muted", vertical=True), plot.rule("muted")]
@@ -128,6 +133,7 @@ class ChartPanel(DeskPanel):
                 line.setPen(pen(level[2], dashed=True))
                 line.label.setFormat(level[0])
                 line.label.setColor(colour(level[2]))
+                line.label.fill = QBrush(colour("surface", 0.8))
         x, (left, right) = seconds(lines.times), self.plot.viewRange()[0]
         bar_s = self._interval_ms / SECOND_MS
         self.plot.setLimits(
