@@ -210,9 +210,15 @@ class ChartPanel(DeskPanel):
         return [str(name) for name in self._subject[1:] if name]
 
     def _place(self, marks: pg.ScatterPlotItem, times_ms: list[int], **style: object) -> None:
+        """Put marks on the first line. One in a bar without a price stands at the last price before it."""
         assert self._shown
-        bars = np.searchsorted(self._shown.times, times_ms).astype(int)
-        marks.setData(seconds(self._shown.times[bars]), self._heights[0][bars], **style if len(bars) else {})
+        heights, bars = self._heights[0], np.searchsorted(self._shown.times, times_ms).astype(int)
+        known = np.flatnonzero(np.isfinite(heights))
+        if not (len(bars) and len(known)):
+            marks.setData([], [])
+            return
+        last_known = known[np.maximum(np.searchsorted(known, bars, side="right") - 1, 0)]
+        marks.setData(seconds(self._shown.times[bars]), heights[last_known], **style)
 
     def _point_at(self, point: QPointF) -> None:
         box = self.plot.getViewBox()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
@@ -90,3 +92,14 @@ def test_a_summary_greets_the_user_who_comes_back_without_a_click(app, monkeypat
     profit = app.session.book.reviews[0].valuation.profit
     assert book.startswith("Your book: lost ") and "Stop crossed: SOL/BTC" in book
     assert float(book.split()[3].replace(",", "")) == pytest.approx(-profit, rel=0.01)
+
+
+def test_an_alert_in_a_bar_without_a_price_is_marked_at_the_last_price(app):
+    closes, column = app.prices.closes.copy(), app.prices.column("ETH")
+    closes[300:, column] = np.nan
+    app.prices = replace(app.prices, closes=closes)
+    app.watch_by_hand()
+    app.play_to(330)
+    app.session.select_asset("ETH", "chart")
+    app.settle()
+    assert app.window.inspector.pages["chart"].marks.getData()[1][-1] == closes[299, column]
