@@ -15,7 +15,11 @@ def latest_closes(history: History) -> Floats:
 
 
 def log_changes(history: History, since_ms: int) -> Floats:
-    """(assets,) From the close of the bar that holds `since_ms` to the last. NaN across a redenomination."""
+    """(assets,) From the close of the bar that holds `since_ms` to the last, on repaired prices.
+
+    NaN across a redenomination.
+    """
+    history = history[max(history.bar_at(since_ms) + 1 - _OLDEST_PRICE_BARS, 0) :].repaired()
     first = history.bar_at(since_ms) + 1
     renewed = (history.standing[first:] == Standing.NEW_SERIES.value).any(axis=0)
     return np.where(renewed, np.nan, np.log(latest_closes(history) / latest_closes(history[:first])))

@@ -9,6 +9,7 @@ from services.core.alerts import Severity
 from services.core.events.market import BadClose, Split
 from services.core.settings import Settings
 from services.core.times import DAY_MS, HOUR_MS
+from services.engine.changes import log_changes
 from services.engine.engine import Engine
 from services.engine.quality import clean_prices
 from services.engine.track_record import is_loud
@@ -105,3 +106,14 @@ def test_a_split_that_comes_straight_back_was_a_bad_close():
     cleaned = clean_prices(scaled(stocks(), 420, 0.5))
     assert [type(repair.event) for repair in cleaned.repairs] == [BadClose]
     np.testing.assert_allclose(cleaned.prices.closes, stocks().closes, rtol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("rows", "factor"), [(slice(420, None), 0.25), (410, 0.55), (420, 0.001)], ids=["split", "bad", "far off"]
+)
+def test_a_change_of_price_counts_no_split_and_no_bad_close(rows, factor):
+    prices = stocks()[:430]
+    history = run(scaled(prices, rows, factor))[0].history
+    start = 409 if rows == 410 else 410
+    expected = np.log(prices.closes[-1, 4] / prices.closes[start, 4])
+    assert log_changes(history, prices.times[410])[4] == pytest.approx(expected, abs=1e-6)
