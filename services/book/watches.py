@@ -58,11 +58,21 @@ class WatchFollower:
             state.value, state.bars = value, state.bars + 1
             alerts += level_alerts(watch, state, value, past)
             release(state, "level", past, 0)
-        # Said once: two monitors may differ on whether their watchlists have the asset.
-        if state.problem and is_newly_reached(state, "idle", 0, 0, f"pair:{watch.id}:idle"):
-            idle = WatchIdle(watch.measure, state.problem)
-            alerts.append(Alert(self._bars.through_ms, idle, severity=Severity.MAJOR, related=watch.assets))
-        return alerts
+            if not state.problem:
+                release(state, "idle", -1, 0)
+        return alerts + self._idle_alerts(watch, state)
+
+    def _idle_alerts(self, watch: Watch, state: WatchState) -> list[Alert]:
+        """Say once in each outage that the watch cannot be checked."""
+        if not state.problem:
+            return []
+        is_new = is_newly_reached(state, "idle", 0, 0, f"pair:{watch.id}:idle")
+        # The latch rests from the outage's last bar: another monitor, whose watchlist has the asset, may
+        # go on checking the watch, and the two must not take turns to release and to alert.
+        state.latches["idle"].bar = state.bars
+        idle = WatchIdle(watch.measure, state.problem)
+        alert = Alert(self._bars.through_ms, idle, severity=Severity.MAJOR, related=watch.assets)
+        return [alert] if is_new else []
 
     def _problem(self, watch: Watch) -> PriceProblem | None:
         if not watch.measure.needs_watchlist:

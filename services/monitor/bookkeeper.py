@@ -219,7 +219,10 @@ def _saved_marks(progress: BookProgress) -> object:
     """A value that changes whenever the progress is worth saving."""
     return (
         [(id_, each.closed_ms, each.revision, each.funding) for id_, each in progress.positions.items()],
-        [(id_, each.closed_ms) for id_, each in progress.watches.items()],
+        [
+            (id_, each.closed_ms, [latch.bar for latch in each.latches.values()])
+            for id_, each in progress.watches.items()
+        ],
     )
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from services.book.changes import Add, AddFills
-from services.book.recording import fills_of, open_position
-from services.core.events.book import StopCrossed
+from services.book.recording import fills_of, new_watch, open_position
+from services.core.book import Measure
+from services.core.events.book import StopCrossed, WatchIdle
 from services.core.paths import write_atomically
 from services.core.positions import Levels, Order, Rules
 from services.core.times import HOUR_MS
@@ -16,7 +17,7 @@ from services.notify.message import compose
 from services.sources.spec import ExchangeSource
 from services.store import mirrored
 from tests.services.monitor.guarding import PAST, calm_market
-from tests.services.monitor.helpers import all_held
+from tests.services.monitor.helpers import all_held, market, unbroken
 
 PRICES = calm_market()
 SOURCE = ExchangeSource("bybit", "1h", market="perp")
@@ -68,3 +69,21 @@ def test_a_copy_that_cannot_be_written_neither_hides_the_book_nor_repeats_a_trad
     Bookkeeper(SOURCE).step(Add((long("SOL"),)))
     keeper.step()
     assert keeper.view.book.find(position.id).held[0].quantity == pytest.approx(15)
+
+
+@pytest.mark.parametrize(("absent", "told"), [([401, 402, 430, 431], [401, 430]), (range(401, 440), [401])])
+def test_a_rule_that_cannot_be_checked_says_so_once_in_each_outage(absent, told):
+    """One monitor checks the rule throughout. Another, whose watchlist lacks the coin, runs in `absent`."""
+    prices = market(440)
+    whole, lacking = unbroken(prices)[0], unbroken(prices.select(prices.assets[1:]))[0]
+    checking, idle = Bookkeeper(SOURCE), Bookkeeper(SOURCE)
+    checking.step(Add(watches=(new_watch(prices[:PAST], Measure.KL_SCORE, ["SOL"], 1e6, True),)))
+    for bar in range(PAST, len(prices)):
+        for keeper, history in [(checking, whole), (idle, lacking)][: 1 + (bar in absent)]:
+            keeper.take_held(all_held(prices[: bar + 1]))
+            keeper.take_history(history[: bar + 1])
+            keeper.step()
+    checking.step()
+    assert [(type(alert.event), alert.time_ms) for alert in checking.take_news()] == [
+        (WatchIdle, prices.times[bar]) for bar in told
+    ]
