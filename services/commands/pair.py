@@ -40,7 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from services.wording.pair_report import pair_report
+    from services.desk.pair_report import pair_report
+    from services.wording.pair_report import report_data, report_paragraphs, report_title
 
     if not 0 < arguments.notional < math.inf:
         raise UserError(f"The notional must be a number above zero, not {arguments.notional:g}.")
@@ -58,6 +59,6 @@ def run(arguments: argparse.Namespace) -> None:
         criterion=arguments.rank_by,
     )
     if arguments.json:
-        options.print_json({**report.plain_data(), "simulated": arguments.demo})
+        options.print_json({**report_data(report), "simulated": arguments.demo})
     else:
-        print(report.title + options.label(arguments), *report.paragraphs(), sep="\n\n")
+        print(report_title(report) + options.label(arguments), *report_paragraphs(report), sep="\n\n")
