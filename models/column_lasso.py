@@ -20,6 +20,8 @@ _ROUNDING = 1e-9
 
 
 class Scratch(NamedTuple):
+    """Working arrays that all columns of a fit share."""
+
     factor: Floats
     """Lower Cholesky factor of the links' covariance, with reciprocals on the diagonal."""
     signs: Floats
@@ -124,6 +126,7 @@ def _factor_corner(covariance: Floats, links: Ints, factor: Floats, p: np.uint32
 
 @kernel
 def _substitute(factor: Floats, values: Floats, count: int) -> None:
+    """Solve with the Cholesky factor in place, by forward and back substitution."""
     for row in range(count):
         total = values[row]
         for inner in range(row):
@@ -166,6 +169,7 @@ def _take_step(
 
 @kernel
 def _step_to_zero(weight: float, target: float, sign: float) -> float:
+    """The share of the way to `target` at which the weight reaches zero; infinite if it keeps its sign."""
     if target * sign > 0:
         return np.inf
     return 0.0 if weight == 0 else weight / (weight - target)
@@ -173,6 +177,7 @@ def _step_to_zero(weight: float, target: float, sign: float) -> float:
 
 @kernel
 def _weighted_rows(matrix: Floats, links: Ints, weights: Floats, count: int, out: Floats) -> None:
+    """Write to `out` the weighted sum of the rows in `links`."""
     out[:] = 0.0
     # Four rows a pass, since writing `out` costs more than the sums.
     whole = count - count % 4

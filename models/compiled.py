@@ -137,7 +137,7 @@ class _KernelCache(caching.FunctionCache):
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
-        return None
+        return None  # The guard has swallowed an error, so the kernel is compiled instead.
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):

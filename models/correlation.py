@@ -23,14 +23,13 @@ def well_covered(returns: Floats) -> Mask:
 def rolling_members(returns: Floats, restarts: Mask, known: Mask, window: int, bars: int) -> Mask:
     """For each of the last `bars` rows, the `known` assets that can be fitted on the `window` up to it.
 
-    An asset whose series restarts in the window is left out, and so is one that would be alone.
+    An asset whose series restarts in the window is left out.
     """
     ends = np.arange(len(returns) - bars, len(returns))[:, None]
     back = ends - np.arange(len(returns))
     in_window = ((back >= 0) & (back < window)).astype(np.float32)
     present, moves, restarted = in_window @ np.array([*_present_and_moving(returns), restarts], np.float32)
-    members = known & _is_enough(present, moves, np.minimum(ends + 1, window)) & (restarted == 0)
-    return members & (members.sum(axis=1, keepdims=True) >= 2)
+    return known & _is_enough(present, moves, np.minimum(ends + 1, window)) & (restarted == 0)
 
 
 def _present_and_moving(returns: Floats) -> tuple[Mask, Mask]:

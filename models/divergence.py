@@ -13,6 +13,7 @@ from models.compiled import kernel
 from models.glasso import Fit
 
 _LINKS, _TIGHTNESS, _OWN, _HEDGE, _VARIANCE = range(5)
+_TOTAL, _WEIGHT = range(2)
 _USUAL_SCORE_MEMORY = 500
 
 
@@ -40,7 +41,7 @@ def conditional_kl(precision_a: Floats, precision_b: Floats) -> Floats:
 
 
 def divergence(reference: Fit, recent: Fit) -> Divergence:
-    """Both directions between two fits of the same assets, with the anatomy of the larger."""
+    """Both directions between two fits of the same assets, with the terms and parts of the larger."""
     larger = _pieces(reference.precision, reference.covariance, recent.precision)
     other = _pieces(recent.precision, recent.covariance, reference.precision)
     forward, backward = larger[_HEDGE] + larger[_VARIANCE], other[_HEDGE] + other[_VARIANCE]
@@ -65,11 +66,9 @@ def follow_usual_scores(memory: Floats, scores: Floats) -> Floats:
             if not np.isnan(score):
                 # An asset without links scores exactly zero.
                 log_score = np.log(max(score, 1e-3))
-                usual[bar, asset] = np.exp(
-                    memory[0, asset] / memory[1, asset] if memory[1, asset] else log_score
-                )
-                memory[0, asset] = keep * memory[0, asset] + log_score
-                memory[1, asset] = keep * memory[1, asset] + 1
+                total, weight = memory[_TOTAL, asset], memory[_WEIGHT, asset]
+                usual[bar, asset] = np.exp(total / weight if weight else log_score)
+                memory[_TOTAL, asset], memory[_WEIGHT, asset] = keep * total + log_score, keep * weight + 1
     return usual
 
 

@@ -25,6 +25,8 @@ class FitError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A solution of the graphical lasso. Matrices are (assets, assets)."""
+
     precision: Floats
     """Positive definite; exactly zero where there is no link."""
     covariance: Floats
@@ -35,7 +37,7 @@ class Fit:
     """The largest violation of the optimality conditions."""
 
     def partial_correlations(self) -> Floats:
-        """With a zero diagonal."""
+        """Each pair's correlation given all other assets, with a zero diagonal."""
         scale = np.sqrt(np.diag(self.precision))
         partial = -self.precision / np.outer(scale, scale)
         np.fill_diagonal(partial, 0.0)
@@ -101,7 +103,7 @@ def _is_valid(corr: Floats) -> bool:
 
 
 def _cold_covariance(corr: Floats, alpha: float) -> Floats:
-    """Shrunk towards the diagonal as far as `alpha` allows, which makes it positive definite."""
+    """A positive definite start: `corr`, shrunk towards its diagonal as far as `alpha` allows."""
     links, diagonal = np.abs(corr), slice(None, None, len(corr) + 1)
     links.flat[diagonal] = 0.0
     largest = links.max()
@@ -112,7 +114,7 @@ def _cold_covariance(corr: Floats, alpha: float) -> Floats:
 
 @kernel
 def _warm_covariance(corr: Floats, alpha: float, last_covariance: Floats, last_corr: Floats) -> Floats:
-    """At the same offset from the correlations as the last fit was from its own."""
+    """A starting covariance, at the same offset from `corr` as the last fit was from its own."""
     covariance = np.empty_like(corr)
     for i in range(len(corr)):
         for j in range(len(corr)):
@@ -207,6 +209,7 @@ def _sweep(
 def _fill_precision(
     covariance: Floats, links: Ints, weights: Floats, counts: Ints, precision: Floats
 ) -> None:
+    """Write the precision that the regressions imply, with the mean of each link's two estimates."""
     precision[:] = 0.0
     for asset in range(len(covariance)):
         variance = covariance[asset, asset]

@@ -36,6 +36,7 @@ _RATIO_AFTER_PAUSE = 3.0
 _RISE, _FALL = 9.0, 1 / 50
 # A first price later than this is a listing.
 _START_UP_BARS = 24
+_CLOSE, _ADJUSTMENT = range(2)
 
 
 class PriceState(NamedTuple):
@@ -165,16 +166,17 @@ def check_bars(state: PriceState, closes: Floats, follows: Mask, opens: Mask) ->
 def _follow_suspects(state: PriceState, closes: Floats, faults: Ints) -> bool:
     """Turn the last bar's bad closes into holes. Returns whether this bar has a suspect one."""
     for asset in range(len(closes)):
-        before = state.before_suspect[asset, 0]
+        before = state.before_suspect[asset, _CLOSE]
         if before > 0 and came_back(before, state.last_price[asset], closes[asset], state.size[asset]):
-            state.last_price[asset], state.adjustment[asset] = before, state.before_suspect[asset, 1]
+            state.last_price[asset] = before
+            state.adjustment[asset] = state.before_suspect[asset, _ADJUSTMENT]
             state.hole[asset], faults[asset] = 1, PriceFault.BAD_CLOSE
     found = False
     for asset in range(len(closes)):
-        state.before_suspect[asset, 0] = np.nan
+        state.before_suspect[asset, _CLOSE] = np.nan
         if 0 < closes[asset] < np.inf and is_suspect(closes, state.last_price, asset, state.size[asset]):
-            state.before_suspect[asset, 0], found = state.last_price[asset], True
-            state.before_suspect[asset, 1] = state.adjustment[asset]
+            state.before_suspect[asset, _CLOSE], found = state.last_price[asset], True
+            state.before_suspect[asset, _ADJUSTMENT] = state.adjustment[asset]
     return found
 
 
@@ -191,6 +193,7 @@ def _nearly_all_repeat(state: PriceState, closes: Floats) -> bool:
 
 @kernel
 def _remember(state: PriceState, asset: int, price: float, missing: bool, log_return: float) -> None:
+    """Add one close to what is remembered of its asset."""
     state.bars_known[asset] += 1
     state.hole[asset] = state.hole[asset] + 1 if missing else 0
     if missing:
@@ -213,6 +216,7 @@ def _remember(state: PriceState, asset: int, price: float, missing: bool, log_re
 
 @kernel
 def _spell_limit(state: PriceState, asset: int) -> float:
+    """From how many bars a spell without a change of price is reported."""
     # A short record has not yet shown the asset's longest routine spell.
     margin = 2.5 + 200 / (state.bars_known[asset] + 1)
     return max(_SHORTEST_REPORTED, margin * state.longest_spell[asset])
@@ -220,6 +224,7 @@ def _spell_limit(state: PriceState, asset: int) -> float:
 
 @kernel
 def _report_spells(state: PriceState, faults: Ints, detail: Floats) -> None:
+    """Mark as halted or frozen the assets whose spells have reached their limits."""
     overdue, shortest = 0, np.inf
     for asset in range(len(faults)):
         if not state.reported[asset] and state.spell[asset] >= _spell_limit(state, asset):
@@ -227,9 +232,9 @@ def _report_spells(state: PriceState, faults: Ints, detail: Floats) -> None:
     if overdue == 0:
         return
     # Where several stop together the cause is shared, so thin assets need not wait for their own limit.
-    shared = overdue >= max(3, len(faults) // 10)
+    together = overdue >= max(3, len(faults) // 10)
     for asset in range(len(faults)):
-        limit = shortest if shared else _spell_limit(state, asset)
+        limit = shortest if together else _spell_limit(state, asset)
         if not state.reported[asset] and state.spell[asset] >= limit:
             state.reported[asset], detail[asset] = True, state.spell[asset]
             faults[asset] = PriceFault.HALTED if state.hole[asset] > 0 else PriceFault.FROZE

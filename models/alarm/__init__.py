@@ -1,1 +1,1 @@
-"""The sequential test: predict each asset from its neighbours, and break_odds the evidence of a change."""
+"""The sequential test: predict each asset from its neighbours, and weigh the evidence of a change."""

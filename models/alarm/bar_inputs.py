@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from models.alarm.residuals import BarResiduals
+from models.alarm.spans import LAST_PREDICTION, LAST_RESIDUAL
 from models.arrays import Floats
 from models.compiled import kernel
 
@@ -51,8 +52,8 @@ def write_bar_inputs(residuals: BarResiduals, last: Floats, link_gains: Floats, 
         values[BarInput.RETURN] = residual + prediction
         values[BarInput.RESIDUAL_BY_PREDICTION] = residual * prediction
         values[BarInput.UNSCALED_RESIDUAL] = residual * residuals.dispersion
-        values[BarInput.RESIDUAL_BY_LAST_RESIDUAL] = residual * last[asset, 0]
-        values[BarInput.RESIDUAL_BY_LAST_PREDICTION] = residual * last[asset, 1]
+        values[BarInput.RESIDUAL_BY_LAST_RESIDUAL] = residual * last[asset, LAST_RESIDUAL]
+        values[BarInput.RESIDUAL_BY_LAST_PREDICTION] = residual * last[asset, LAST_PREDICTION]
         values[BarInput.OWN_MOVE] = own
         values[BarInput.OWN_PREDICTION] = 2 * own_prediction
         values[BarInput.OWN_MOVE_BY_PREDICTION] = 2 * own * own_prediction

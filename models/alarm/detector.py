@@ -24,6 +24,7 @@ _MARKET_MEMORY = 100
 _SETTLING_BARS = 48
 # Nor do those of one that is back from a pause this long, until it has this many returns again.
 _PAUSE_BARS, _REJOINING_BARS = 6, 18
+_BARS_AWAY, _RETURNS_NEEDED = range(2)
 
 
 class Detector(NamedTuple):
@@ -92,6 +93,7 @@ def read_bars(detector: Detector, predictor: Predictor, returns: Floats) -> Read
 @kernel
 def _follow_absence(absence: Ints, missing: bool) -> bool:
     """Whether the asset has a return now, and enough of them since its last pause."""
-    absence[0] = absence[0] + 1 if missing else 0
-    absence[1] = _REJOINING_BARS if absence[0] >= _PAUSE_BARS else max(absence[1] - (not missing), 0)
-    return not missing and absence[1] == 0
+    absence[_BARS_AWAY] = absence[_BARS_AWAY] + 1 if missing else 0
+    paused = absence[_BARS_AWAY] >= _PAUSE_BARS
+    absence[_RETURNS_NEEDED] = _REJOINING_BARS if paused else max(absence[_RETURNS_NEEDED] - (not missing), 0)
+    return not missing and absence[_RETURNS_NEEDED] == 0

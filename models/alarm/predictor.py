@@ -47,7 +47,6 @@ def fit_predictor(returns: Floats) -> Predictor | None:
     present = ~np.isnan(window)
     size, beta, spread, cleaned, own = _fit_market(window)
 
-    # As light as the noise in this many correlations allows.
     fit = graphical_lasso(
         correlation(np.where(present, cleaned, np.nan)), _penalty(len(members), len(window))
     )
@@ -74,11 +73,14 @@ def fit_predictor(returns: Floats) -> Predictor | None:
 
 
 def _penalty(assets: int, bars: int) -> float:
+    """The lasso's penalty: as light as the noise in this many correlations allows."""
     return float(0.7 * np.sqrt(np.log(assets) / bars))
 
 
 @kernel
-def split_bar(moves: Floats, beta: Floats, spread: Floats, usual_dispersion: float) -> tuple[float, float]:
+def market_and_dispersion(
+    moves: Floats, beta: Floats, spread: Floats, usual_dispersion: float
+) -> tuple[float, float]:
     """A bar's robust market move, and its dispersion: the typical own move in units of `spread`."""
     # In units of `spread`. With both at zero, a missing asset adds nothing to any sum.
     scaled, slopes, count = np.empty(len(moves)), np.empty(len(moves)), 0
@@ -127,13 +129,11 @@ def _fit_market(window: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]
         for bar in range(bars):
             for asset in range(assets):
                 moves[asset] = window[bar, asset] / size[asset]
-            market, dispersion = split_bar(moves, beta, spread, usual)
+            market, dispersion = market_and_dispersion(moves, beta, spread, usual)
             usual = follow_dispersion(usual, dispersion)
             for asset in range(assets):
-                present, bound = (
-                    moves[asset] == moves[asset],
-                    CLIP * spread[asset] * (2 if round_ == 0 else 1),
-                )
+                present = moves[asset] == moves[asset]
+                bound = CLIP * spread[asset] * (2 if round_ == 0 else 1)
                 move = (moves[asset] - beta[asset] * market) / dispersion if present else 0.0
                 own[bar, asset] = min(max(move, -bound), bound)
                 cleaned[bar, asset] = beta[asset] * market / dispersion + own[bar, asset]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.alarm.predictor import CLIP, Predictor, follow_dispersion, split_bar
+from models.alarm.predictor import CLIP, Predictor, follow_dispersion, market_and_dispersion
 from models.arrays import Floats
 from models.compiled import kernel
 
@@ -50,10 +50,12 @@ def bar_residuals(returns: Floats, predictor: Predictor, volatility: Volatility)
     for asset in range(assets):
         moves[asset] = returns[asset] / predictor.size[asset]
         present += not np.isnan(moves[asset])
-    market, dispersion = split_bar(moves, predictor.beta, predictor.spread, volatility.dispersion[0])
+    market, dispersion = market_and_dispersion(
+        moves, predictor.beta, predictor.spread, volatility.dispersion[0]
+    )
     volatility.dispersion[0] = follow_dispersion(volatility.dispersion[0], dispersion)
 
-    own, trusted, hidden = np.empty(assets), np.empty(assets), np.empty(assets)
+    own, trusted, unknown_variance = np.empty(assets), np.empty(assets), np.empty(assets)
     for asset in range(assets):
         spread = predictor.spread[asset]
         own[asset] = (moves[asset] - predictor.beta[asset] * market) / (spread * dispersion)
@@ -66,8 +68,10 @@ def bar_residuals(returns: Floats, predictor: Predictor, volatility: Volatility)
                 trust, clipped = 1.0, own[asset]
         trusted[asset] = predictor.beta[asset] * market + trust * clipped * spread * dispersion
         # What is not known about a neighbour widens the prediction, and so accuses nobody.
-        hidden[asset] = (1 - trust + abs(own[asset] - clipped) / CLIP if trust > 0 else 1.0) * spread
-        hidden[asset] = min(hidden[asset], 2 * spread) ** 2 * 1.5
+        unknown_variance[asset] = (
+            1 - trust + abs(own[asset] - clipped) / CLIP if trust > 0 else 1.0
+        ) * spread
+        unknown_variance[asset] = min(unknown_variance[asset], 2 * spread) ** 2 * 1.5
 
     residual, prediction = np.empty(assets), np.empty(assets)
     own_prediction, predicted_return = np.empty(assets), np.empty(assets)
@@ -75,7 +79,7 @@ def bar_residuals(returns: Floats, predictor: Predictor, volatility: Volatility)
         expected, variance = 0.0, predictor.miss[asset] ** 2
         for other in range(assets):
             expected += predictor.weights[asset, other] * trusted[other]
-            variance += predictor.weights[asset, other] ** 2 * hidden[other]
+            variance += predictor.weights[asset, other] ** 2 * unknown_variance[other]
         unit = np.sqrt(variance) * dispersion
         residual[asset] = (moves[asset] - expected) / unit
         prediction[asset] = expected / unit

@@ -68,6 +68,7 @@ SPAN_INPUT_NAMES = (
 )
 SPAN_INPUTS = len(SPAN_INPUT_NAMES)
 _LOG_SCALE, _ROOT_RESIDUAL, _FIRST_CUSUM = range(len(SPANS) * PER_SPAN, len(SPANS) * PER_SPAN + 3)
+LAST_RESIDUAL, LAST_PREDICTION = range(2)
 _FREEDOM = 5.0
 _SCALE_MEMORY = 60
 _MOVE_BARS = 6
@@ -100,7 +101,7 @@ def add_to_spans(running: SpanSums, bar: int, residuals: BarResiduals, out: Floa
             now[asset, signal] = before[asset, signal]
         residual, scale = residuals.residual[asset], running.scale[asset]
         if np.isnan(residual):
-            running.last[asset, 0], running.last[asset, 1] = 0.0, 0.0
+            running.last[asset, LAST_RESIDUAL], running.last[asset, LAST_PREDICTION] = 0.0, 0.0
             for change in range(len(CUSUMS)):
                 running.cusums[asset, change] *= 0.9
             residual = 0.0
@@ -116,10 +117,8 @@ def add_to_spans(running: SpanSums, bar: int, residuals: BarResiduals, out: Floa
             out[asset, _FIRST_CUSUM + change] = np.sqrt(running.cusums[asset, change])
     sums = np.empty(_SIGNALS, np.float32)
     for span in range(len(SPANS)):
-        newer, older = (
-            running.totals[(bar - SPANS[span, 0]) % _DEPTH],
-            running.totals[(bar - SPANS[span, 1]) % _DEPTH],
-        )
+        newer = running.totals[(bar - SPANS[span, 0]) % _DEPTH]
+        older = running.totals[(bar - SPANS[span, 1]) % _DEPTH]
         for asset in range(len(now)):
             for signal in range(_SIGNALS):
                 sums[signal] = newer[asset, signal] - older[asset, signal]
@@ -150,13 +149,13 @@ def _add_signals(totals: Floats, last: Floats, residuals: BarResiduals, asset: i
     totals[_SLOPE] += weight * residual * prediction
     totals[_PREDICTED_SQUARE] += weight * prediction**2
     totals[_ASYMMETRY] += weight * residual * abs(prediction)
-    totals[_LAGGED] += weight * residual * last[1]
-    totals[_LAGGED_SQUARE] += weight * last[1] ** 2
-    totals[_AUTOCOVARIANCE] += damped * last[0]
+    totals[_LAGGED] += weight * residual * last[LAST_PREDICTION]
+    totals[_LAGGED_SQUARE] += weight * last[LAST_PREDICTION] ** 2
+    totals[_AUTOCOVARIANCE] += damped * last[LAST_RESIDUAL]
     totals[_OWN_LOG_SIZE] += np.log(own**2 + 0.15)
     totals[_OLD_LINKS] += weight * (own - own_prediction / 2) * own_prediction
     totals[_OLD_LINKS_SQUARE] += weight * own_prediction**2
-    last[0], last[1] = damped, prediction
+    last[LAST_RESIDUAL], last[LAST_PREDICTION] = damped, prediction
 
 
 @kernel

@@ -45,7 +45,9 @@ class Trigger(NamedTuple):
     broken: Mask
     """(assets,) has passed the line, and not calmed since."""
     peak: Floats
+    """(assets,) the fading maximum of the evidence in the present break."""
     calm: Ints
+    """(assets,) bars in a row well below the line."""
     since_break: Ints
     notice_size: Floats
     """(1,) the market's move at the last market notice."""
@@ -131,6 +133,7 @@ def _follow_asset(trigger: Trigger, asset: int, evidence: float, line: float) ->
 
 @kernel
 def _is_crowded(trigger: Trigger, evidence: Floats, line: float, rate: float, judged: int) -> bool:
+    """Whether so many assets have lately broken, or are near the line, that the cause is the market."""
     lately, near = 0, 0
     for asset in range(len(evidence)):
         lately += trigger.since_break[asset] < _CROWD_BARS
@@ -140,7 +143,7 @@ def _is_crowded(trigger: Trigger, evidence: Floats, line: float, rate: float, ju
 
 @kernel
 def _merge_breaks(evidence: Floats, passed: Mask, crowd: Mask) -> None:
-    """Move a bar's breaks to `crowd`, bar one or two extreme moves."""
+    """Move a bar's breaks to `crowd`, except for one or two extreme moves."""
     extreme = 0
     for asset in range(len(passed)):
         extreme += passed[asset] and evidence[asset] > LARGEST_FITTED
@@ -151,7 +154,7 @@ def _merge_breaks(evidence: Floats, passed: Mask, crowd: Mask) -> None:
 
 @kernel
 def _follow_market(trigger: Trigger, move: float, rate: float, crowded: bool) -> int:
-    """A shock to all, or breaks in many assets, is one notice."""
+    """The bar's `MarketNotice`: one for a shock to all assets, or for breaks in many."""
     trigger.since_notice[0] += 1
     # Shocks thin out about as the cube of their size, and may use a twentieth of the budget.
     shock = move >= _MARKET_SHOCK * max(1.0, 1 / (120 * rate)) ** (1 / 3)

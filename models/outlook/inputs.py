@@ -97,10 +97,8 @@ def forecast_inputs(averages: MovingAverages, moves: OwnMoves, predicted: Floats
             neighbours = predicted[bar, asset] - moves.implied[bar, asset]
             neighbours = 0.0 if np.isnan(evidence[bar, asset]) else neighbours
             signals[Signal.OWN_SIZE], signals[Signal.OWN_SQUARE] = abs(own), own**2
-            signals[Signal.RESIDUAL_SIZE], signals[Signal.NEIGHBOURS_SIZE] = (
-                abs(own - neighbours),
-                abs(neighbours),
-            )
+            signals[Signal.RESIDUAL_SIZE] = abs(own - neighbours)
+            signals[Signal.NEIGHBOURS_SIZE] = abs(neighbours)
             signals[Signal.TREND_SIZE] = abs(_scaled_sum(totals, now, TREND_BARS))
             signals[Signal.MARKET_SIZE] = abs(moves.market[bar])
             for place, signal in enumerate(_SIGNALS):

@@ -86,10 +86,8 @@ def find_own_moves(model: MarketModel, moves: Floats, elapsed: Floats, restarts:
         slot = model.bars[0] % _DEPTH
         model.market[slot] = market[bar]
         for asset in range(assets):
-            span, market_move = (
-                model.absent_time[asset] + elapsed[bar],
-                model.missed_market[asset] + market[bar],
-            )
+            span = model.absent_time[asset] + elapsed[bar]
+            market_move = model.missed_market[asset] + market[bar]
             beta, usual[bar, asset], market_usual[bar, asset] = _fit(model.sums[asset])
             if model.absent[asset] <= LONGEST_HOLE and not np.isnan(moves[bar, asset]):
                 implied[bar, asset] = beta * market_move

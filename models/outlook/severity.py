@@ -18,7 +18,7 @@ _SMALLEST_WATCHLIST = 28
 # Nothing is loud where trouble is less likely than not.
 _LOWEST_LINE = 0.0
 _CRITICAL_MARGIN = 2.5
-# Trouble that has been told is told again after this many bars, sooner on a jump, or once it has grown.
+# Lasting trouble alerts again after this many bars, sooner on a jump, or once it has grown.
 _RENEWAL_BARS, _JUMP_RENEWAL_BARS, _GROWTH = 48, 12, 3.5
 # It has passed once the score has stayed below this for this many bars.
 _SETTLED_SCORE, _SETTLED_BARS = -0.6, 6
@@ -27,9 +27,9 @@ _SETTLED_SCORE, _SETTLED_BARS = -0.6, 6
 class Grader(NamedTuple):
     """What is remembered between bars. Vectors are (assets,)."""
 
-    told: Floats
+    alert_score: Floats
     """The score at the last loud alert; NaN once that trouble has passed."""
-    since_told: Ints
+    since_alert: Ints
     settled: Ints
     """Bars in a row with a low score."""
 
@@ -61,25 +61,27 @@ def grade(grader: Grader, line: float, trouble: Floats, jump: Floats, fresh: Mas
     """
     bars, assets = trouble.shape
     severity, costly = np.zeros((bars, assets), np.int8), np.zeros((bars, assets), np.bool_)
-    told, since_told, settled = grader
+    alert_score, since_alert, settled = grader
     critical = max(line, USUAL_LINE) + _CRITICAL_MARGIN
     for bar in range(bars):
         for asset in range(assets):
             score, is_fresh = max(trouble[bar, asset], jump[bar, asset]), fresh[bar, asset]
-            since_told[asset] += 1
+            since_alert[asset] += 1
             if not np.isnan(score):
                 settled[asset] = settled[asset] + 1 if score < _SETTLED_SCORE else 0
             # Breaks have a budget of their own, so a long watchlist need not make them quieter.
             needed = min(line, USUAL_LINE) if is_fresh or leaps[bar, asset] else line
             wait = _JUMP_RENEWAL_BARS if jump[bar, asset] >= needed else _RENEWAL_BARS
-            grown = score >= told[asset] + _GROWTH or jump[bar, asset] > max(told[asset], critical)
-            is_news = np.isnan(told[asset]) or grown or since_told[asset] >= wait
+            grown = score >= alert_score[asset] + _GROWTH or jump[bar, asset] > max(
+                alert_score[asset], critical
+            )
+            is_news = np.isnan(alert_score[asset]) or grown or since_alert[asset] >= wait
             if score >= needed and (is_fresh or is_news):
-                told[asset], since_told[asset] = score, 0
+                alert_score[asset], since_alert[asset] = score, 0
                 severity[bar, asset] = CRITICAL if score >= critical else MAJOR
             elif is_fresh:
-                told[asset], severity[bar, asset] = np.nan, MINOR
+                alert_score[asset], severity[bar, asset] = np.nan, MINOR
             elif settled[asset] >= _SETTLED_BARS:
-                told[asset] = np.nan
-            costly[bar, asset] = not np.isnan(told[asset])
+                alert_score[asset] = np.nan
+            costly[bar, asset] = not np.isnan(alert_score[asset])
     return Grades(severity, costly)

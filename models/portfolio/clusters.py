@@ -19,8 +19,10 @@ def cluster_members(own_correlation: Floats) -> list[Ints]:
         return [np.arange(len(own_correlation))]
     # scikit-learn's clustering calls this too, but takes a second and 60 MB more to import.
     tree = linkage(1 - own_correlation[np.triu_indices(len(own_correlation), 1)], "average")
+    # Each branch holds one group of any size, or several that are all of sector size.
     branches = {asset: [[asset]] for asset in range(len(own_correlation))}
-    joins = tree[tree[:, 2] < 1 - _LEAST_MEAN_CORRELATION, :2].astype(int)
+    pairs, distances = tree[:, :2].astype(int), tree[:, 2]
+    joins = pairs[distances < 1 - _LEAST_MEAN_CORRELATION]
     for branch, children in enumerate(joins.tolist(), len(own_correlation)):
         small, large = sorted(map(branches.pop, children), key=lambda groups: sum(map(len, groups)))
         if len(small[0]) < _SECTOR_SIZE:

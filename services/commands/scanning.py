@@ -50,7 +50,7 @@ def scan(
         prices.assets, prices.interval_ms, settings, _CHUNK_BARS + HORIZON_BARS, threads, kl_scores
     )
     alerts: list[Alert] = []
-    scored_bars, record, unjudged = np.zeros(len(prices.assets), np.int64), TrackRecord(), 0
+    scored_bars, record, first_uncounted = np.zeros(len(prices.assets), np.int64), TrackRecord(), 0
     if scores_file:
         wide_csv.write_header(scores_file, prices.assets)
     for first in range(0, len(prices), _CHUNK_BARS):
@@ -60,11 +60,11 @@ def scan(
         history = engine.snapshot().history
         scored_bars += (_aligned(history.standing == Standing.SCORED.value, history, chunk) == 1).sum(axis=0)
         # The outcomes of a chunk's last bars are known only with the next chunk.
-        pending = history[int(np.searchsorted(history.number, unjudged)) :]
+        pending = history[int(np.searchsorted(history.number, first_uncounted)) :]
         if len(pending) > HORIZON_BARS:
             first_alert = bisect_left(alerts, pending.times[0], key=lambda alert: alert.time_ms)
             record = record.plus(track_record(pending, alerts[first_alert:]))
-            unjudged = pending.number[-HORIZON_BARS]
+            first_uncounted = pending.number[-HORIZON_BARS]
         if scores_file:
             wide_csv.write_rows(scores_file, chunk.times, _aligned(history.score, history, chunk))
     if not scored_bars.any():

@@ -4,12 +4,13 @@ import ctypes
 import os
 import sys
 
-# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. See mallopt(3).
-_GLIBC_SETTINGS = {-1: 16_000_000, -3: 3_000_000, -8: 1}
+# See mallopt(3).
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_GLIBC_SETTINGS = {_M_TRIM_THRESHOLD: 16_000_000, _M_MMAP_THRESHOLD: 3_000_000, _M_ARENA_MAX: 1}
 
 
 def release_freed_memory() -> None:
-    """Call it before Arrow is imported, and before any thread starts.
+    """Set the allocators to return memory. Call it before Arrow is imported, and any thread starts.
 
     Left alone, Arrow's allocator and each thread's share of glibc's keep the most that they ever held:
     over 300 MB in all at 470 assets.

@@ -30,8 +30,7 @@ def find_clusters(prices: Prices) -> tuple[Cluster, ...]:
     """Put each asset in one cluster, the largest first. They change only once in 168 bars of the clock."""
     period_ms = CLUSTER_BARS * prices.interval_ms
     settled = prices.until(int(prices.times[-1]) // period_ms * period_ms)
-    prices = (settled if len(settled) >= WINDOW_BARS else prices)[-MOST_RETURNS:].select(
-        sorted(prices.assets)
-    )
+    newest = (settled if len(settled) >= WINDOW_BARS else prices)[-MOST_RETURNS:]
+    prices = newest.select(sorted(prices.assets))
     correlation, names = market_covariance(clean_returns(prices)).own_correlation, np.array(prices.assets)
     return tuple(Cluster(tuple(names[members].tolist())) for members in cluster_members(correlation))

@@ -18,12 +18,11 @@ from services.engine.market import fall_bars, market_notices
 
 
 class Decisions(NamedTuple):
-    """For some bars."""
+    """The breaks, their severities and the market's notices in some bars."""
 
     raised: Raised
     grades: Grades
     notices: list[Alert]
-    """About the whole market."""
 
 
 class Alerter:
@@ -78,5 +77,5 @@ class Alerter:
             if withdrawn:
                 alerts.append(self.incidents.end(withdrawn, time_ms, "withdrawn"))
                 # Any minor break that was open beside it is then news again.
-                self._trigger.broken[asset], self._grader.told[asset] = False, np.nan
+                self._trigger.broken[asset], self._grader.alert_score[asset] = False, np.nan
         return alerts

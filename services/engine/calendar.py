@@ -13,6 +13,8 @@ _LONGEST_HOLIDAY_MS = 11 * DAY_MS
 
 
 class Step(Enum):
+    """How a bar relates to the one before."""
+
     FOLLOWS = auto()
     """The move from the last bar is an ordinary return."""
     REOPENS = auto()
@@ -22,6 +24,8 @@ class Step(Enum):
 
 @dataclass
 class Calendar:
+    """What is known so far of a market's trading hours."""
+
     interval_ms: int
     last_ms: int | None = None
     unbroken_since_ms: int = 0
@@ -31,6 +35,7 @@ class Calendar:
     """Times of day at which earlier gaps ended."""
 
     def step_to(self, time_ms: int) -> Step:
+        """Move on to the bar that opens at `time_ms`."""
         if self.last_ms is None:
             step = Step.REOPENS
         elif time_ms - self.last_ms <= 1.5 * self.interval_ms:

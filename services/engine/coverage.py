@@ -9,7 +9,7 @@ from services.engine.windows import References
 
 
 class AssetCoverage:
-    """Serves the bars from one refit of the reference to the next."""
+    """Which assets can be judged in the bars from one refit of the reference to the next."""
 
     def __init__(self, references: References, history: History, row: int) -> None:
         self._recent_bars = references.settings.recent_bars
@@ -22,8 +22,9 @@ class AssetCoverage:
         """(rows, assets): those with enough bars in both the reference and the recent window."""
         seen = slice(max(rows.start + 1 - self._recent_bars, 0), rows.stop)
         restarts = history.standing[seen] == Standing.NEW_SERIES.value
-        bars, real = rows.stop - rows.start, restarts & ~bad_closes(history.standing[seen])
-        members = rolling_members(history.returns[seen], real, self.known, self._recent_bars, bars)
+        bars, confirmed = rows.stop - rows.start, restarts & ~bad_closes(history.standing[seen])
+        members = rolling_members(history.returns[seen], confirmed, self.known, self._recent_bars, bars)
         # In its own bar, a bad close cannot yet be told from a new series.
         members &= ~restarts[-bars:]
+        # One asset alone has no neighbour to be judged against.
         return members & (members.sum(axis=1, keepdims=True) >= 2)

@@ -17,7 +17,6 @@ from services.core.settings import REFERENCE_BARS_RANGE, Settings
 from services.core.warm_up import warm_up_bars
 from services.engine import checkpoint
 from services.engine.alerting import Alerter
-from services.engine.coverage import AssetCoverage
 from services.engine.estimates import Estimators
 from services.engine.history import History, HistoryBuffer, Standing
 from services.engine.incidents import LOOK_BACK_BARS
@@ -69,7 +68,7 @@ class Engine:
         self._backfill: KlBackfill | None = None
         self._cleaner = PriceCleaner(self._assets, interval_ms)
         self._references = References(settings)
-        self._fits: tuple[AssetCoverage, KlScorer] | None = None
+        self._scorer: KlScorer | None = None
         self._estimators = Estimators(self._references, len(assets), interval_ms)
         self._alerter = Alerter(settings, len(assets), interval_ms)
         self._next_number = np.zeros(1, np.int64)
@@ -89,8 +88,9 @@ class Engine:
         return alerts
 
     def snapshot(self) -> Snapshot:
+        """The results so far, for any thread."""
         history, last = self._buffer.frozen(), self._buffer.length - 1
-        view = self._fits[1].view(self._buffer.rows, last) if self._fits else None
+        view = self._scorer.view(self._buffer.rows, last) if self._scorer else None
         left = max(warm_up_bars(self._settings) + 1 - len(history), 0)
         incidents = tuple(self._alerter.incidents.open.values())
         return Snapshot(
@@ -111,22 +111,14 @@ class Engine:
         buffer = self._buffer
         if not self.kl_scores:
             self.kl_scores = True
-            self._rescore_newest()
-        if self._backfill is None and buffer.frozen().deferred.any():
-            self._backfill = KlBackfill(self._references, buffer.rows[: buffer.length])
+            if buffer.length:
+                self._record_deferred([self._warm_scorer()])
         if self._backfill is None:
-            return None
-        if ready := list(self._backfill.collect()):
-            for number, scores in ready:
-                first = number - int(buffer.rows.number[0])
-                rows = slice(max(first, 0), max(first + len(scores.score), 0))
-                buffer.write(
-                    rows,
-                    score=scores.score[max(-first, 0) :],
-                    terms=scores.terms[max(-first, 0) :],
-                    deferred=False,
-                )
-            self._follow_usual_scores()
+            if not buffer.frozen().deferred.any():
+                return None
+            self._backfill = KlBackfill(self._references, buffer.rows[: buffer.length])
+        if ready := list(self._backfill.collect(buffer.rows)):
+            self._record_deferred(ready)
         if (share := self._backfill.share) is None:
             self._backfill = None
         return share
@@ -153,7 +145,7 @@ class Engine:
     ) -> "Engine":
         """Show `history` and go on from its end. Without a usable `saved`, warm up again from its closes."""
         engine = cls(history.assets, history.interval_ms, settings, keep_bars)
-        engine._next_number[:] = history.number[:1].sum()
+        engine._next_number[:] = history.number[0] if len(history) else 0
         done = engine._load(saved, history) if saved else 0
         for first in range(done, len(history), REFIT_BARS):
             progress("Warming up", (first - done) / (len(history) - done))
@@ -181,21 +173,17 @@ class Engine:
         return int(covered[0]) + 1
 
     def _warm_scorer(self) -> tuple[slice, KlScores]:
-        """Fits start cold at each refit, so repeating the few since then restores them to the last bit."""
-        rows, last = self._buffer.rows, self._buffer.length - 1
-        since_refit = slice(max(last_refit(rows, last), 0), last + 1)
-        self._fits = coverage, scorer = self._fits or self._refit(last)
-        return since_refit, scorer.score(rows, since_refit, coverage.members(rows, since_refit))
+        """Score the rows since the last refit. Fits start cold there, so this restores the scorer exactly."""
+        history, last = self._buffer.rows, self._buffer.length - 1
+        since_refit = slice(max(last_refit(history, last), 0), last + 1)
+        self._scorer = self._scorer or KlScorer(self._references, history, last)
+        return since_refit, self._scorer.score(history, since_refit)
 
-    def _rescore_newest(self) -> None:
-        if self._buffer.length:
-            rows, scores = self._warm_scorer()
-            self._buffer.write(rows, **scores._asdict(), deferred=False)
-            self._follow_usual_scores()
-
-    def _follow_usual_scores(self) -> None:
-        """From the first bar again, since earlier scores have come in."""
+    def _record_deferred(self, runs: list[tuple[slice, KlScores]]) -> None:
+        """Write down earlier rows' scores, and work out the usual scores again from the first bar."""
         buffer, self._log_scores[:] = self._buffer, 0
+        for rows, scores in runs:
+            buffer.write(rows, **scores._asdict(), deferred=False)
         for rows in row_blocks(buffer.length, len(self._assets)):
             usual = follow_usual_scores(self._log_scores, buffer.rows.score[rows].copy())
             buffer.write(rows, usual_score=usual)
@@ -218,7 +206,7 @@ class Engine:
             self._estimators.expect(history, rows, each)
             for block in blocks:
                 own_bars = bars.cut(slice(block.rows.start - rows.start, block.rows.stop - rows.start))
-                for part in _around(own_bars.suspect):
+                for part in _isolate_suspects(own_bars.suspect):
                     first = block.rows.start + part.start
                     alerts += self._judge(first, own_bars.cut(part), block.members[part])
             self._record_scores(rows, scores)
@@ -228,12 +216,11 @@ class Engine:
         """Cut rows at each refit. Also returns notices about the references."""
         history, blocks, notices = self._buffer.rows, [], []
         for refit in range(last_refit(history, rows.start), rows.stop, REFIT_BARS):
-            if refit >= rows.start or self._fits is None:
-                self._fits = self._refit(max(refit, rows.start))
+            if refit >= rows.start or self._scorer is None:
+                self._scorer = KlScorer(self._references, history, max(refit, rows.start))
                 notices += self._references.notices(history, refit)
             block = slice(max(refit, rows.start), min(refit + REFIT_BARS, rows.stop))
-            coverage, scorer = self._fits
-            blocks.append(_Block(block, coverage.members(history, block), scorer))
+            blocks.append(_Block(block, self._scorer.coverage.members(history, block), self._scorer))
         return blocks, notices
 
     def _record(self, rows: slice, prices: Prices, bars: CleanBars) -> None:
@@ -243,11 +230,6 @@ class Engine:
         volumes = np.nan if prices.volumes is None else prices.volumes
         self._buffer.write(rows, times=prices.times, number=number, closes=prices.closes, volumes=volumes)
         self._buffer.write(rows, returns=bars.returns, standing=bars.standing, adjustment=bars.adjustment)
-
-    def _refit(self, row: int) -> tuple[AssetCoverage, KlScorer]:
-        """The coverage and the KL scorer of the reference that serves `row`."""
-        coverage = AssetCoverage(self._references, self._buffer.rows, row)
-        return coverage, KlScorer(self._settings, coverage)
 
     def _judge(self, first: int, bars: CleanBars, members: Mask) -> list[Alert]:
         """Estimate the rows from `first` on, and raise their alerts."""
@@ -273,7 +255,7 @@ class Engine:
         )
 
 
-def _around(suspect: Mask) -> list[slice]:
+def _isolate_suspects(suspect: Mask) -> list[slice]:
     """Cut bars into runs in which each suspect one stands alone."""
     places = np.flatnonzero(suspect)
     edges = sorted({0, len(suspect), *places.tolist(), *(places + 1).tolist()})

@@ -28,7 +28,10 @@ class Estimates(NamedTuple):
 
 
 class Estimators:
-    """A real crash must count at once, so a suspect close does too. If it proves bad, its bar is redone."""
+    """The stage that estimates own moves, evidence and risk from clean bars.
+
+    A real crash must count at once, so a suspect close does too. If it proves bad, its bar is redone.
+    """
 
     def __init__(self, references: References, assets: int, interval_ms: int) -> None:
         self._references = references
@@ -61,6 +64,7 @@ class Estimators:
         return self._estimate(*inputs)
 
     def _redo_without(self, bad: Mask) -> None:
+        """Estimate the last bar again, with holes for these assets' closes."""
         for array, saved in zip(self.memory, self.undo, strict=False):
             array[:] = saved
         returns, moves, elapsed, restarts, members = self.undo[len(self.memory) :]

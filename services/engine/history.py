@@ -208,6 +208,7 @@ class HistoryBuffer:
         return rows
 
     def _allocate(self, name: str) -> None:
+        """Give real memory to a table that has so far been one blank value, broadcast."""
         blank = getattr(self.rows, name)
         table = np.empty(blank.shape, blank.dtype)
         table[: self.length] = blank[: self.length]

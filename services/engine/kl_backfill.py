@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from models.alarm.detector import REFIT_BARS
-from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.kl_scores import KlScorer, KlScores
 from services.engine.threads import give_way, useful_threads
@@ -14,7 +13,10 @@ from services.engine.windows import References, last_refit
 
 
 class KlBackfill:
-    """Each run of bars between two refits starts cold, so its scores are those of an unbroken run."""
+    """Scores each run of bars between two refits on a pool of threads.
+
+    Every run starts cold in the engine too, so the scores are the same to the last bit.
+    """
 
     def __init__(self, references: References, history: History) -> None:
         self._references, self._history = references, history
@@ -31,20 +33,19 @@ class KlBackfill:
 
     @property
     def share(self) -> float | None:
-        """Of the work that has been collected; None once all has."""
+        """The share of the runs that have been collected; None once all have."""
         return 1 - len(self._running) / self._blocks if self._running else None
 
-    def collect(self) -> Iterator[tuple[int, KlScores]]:
-        """The scores that are ready, each run with the number of its first bar."""
+    def collect(self, history: History) -> Iterator[tuple[slice, KlScores]]:
+        """The scores that are ready, with their rows in `history`, whose oldest may have gone meanwhile."""
         for number in [number for number, future in self._running.items() if future.done()]:
-            yield number, self._running.pop(number).result()
+            scores, first = self._running.pop(number).result(), number - int(history.number[0])
+            start = max(first, 0)
+            kept = KlScores(*(table[start - first :] for table in scores))
+            yield slice(start, start + len(kept.score)), kept
 
     def cancel(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
     def _score(self, rows: slice) -> KlScores:
-        history = self._history
-        coverage = AssetCoverage(self._references, history, rows.start)
-        return KlScorer(self._references.settings, coverage).score(
-            history, rows, coverage.members(history, rows)
-        )
+        return KlScorer(self._references, self._history, rows.start).score(self._history, rows)

@@ -13,13 +13,16 @@ from services.core.settings import Settings
 from services.engine.coverage import AssetCoverage
 from services.engine.history import History, bad_closes
 from services.engine.snapshot import BarView, Network
+from services.engine.windows import References
 
 
 def window_correlation(returns: Floats, settings: Settings) -> Floats:
+    """(assets, assets) correlations of (bars, assets) returns, of the kind that the settings ask for."""
     return correlation(normal_scores(returns) if settings.correlation == "normal-scores" else returns)
 
 
 def network_of(fit: Fit, members: Ints, assets: int, first_ms: int, last_ms: int) -> Network:
+    """A fit of the columns in `members`, as a network of all `assets`."""
     partial = np.zeros((assets, assets))
     partial[np.ix_(members, members)] = fit.partial_correlations()
     return Network(read_only(partial), first_ms, last_ms, fit.residual)
@@ -45,13 +48,20 @@ class KlScores(NamedTuple):
 class KlScorer:
     """Scores the bars from one refit of the reference to the next. Each starts warm from the one before."""
 
-    def __init__(self, settings: Settings, coverage: AssetCoverage) -> None:
-        self._settings, self._window, self._known = settings, coverage.window, coverage.known
+    def __init__(self, references: References, history: History, row: int) -> None:
+        """Takes the reference that serves `row`."""
+        self.coverage = AssetCoverage(references, history, row)
+        self._settings, self._window, self._known = (
+            references.settings,
+            self.coverage.window,
+            self.coverage.known,
+        )
         self._corr: Floats | None = None
         self._last: BarFits | None = None
 
-    def score(self, history: History, rows: slice, members: Mask) -> KlScores:
-        """Score each asset that has a return in these rows and is among their (rows, assets) `members`."""
+    def score(self, history: History, rows: slice, members: Mask | None = None) -> KlScores:
+        """Score each covered asset that has a return in these rows. `members` saves finding which are."""
+        members = self.coverage.members(history, rows) if members is None else members
         score = np.full(members.shape, np.nan, np.float32)
         terms = np.full((len(members), 3, members.shape[1]), np.nan, np.float32)
         has_bad_close = bad_closes(history.standing[self._recent_rows(rows.start).start : rows.stop]).any()
@@ -82,7 +92,7 @@ class KlScorer:
         return BarFits(members, reference, recent, divergence(reference, recent))
 
     def view(self, history: History, row: int) -> BarView | None:
-        """The networks and the score's anatomy at `row`, which must be the one scored last."""
+        """The networks and the score's parts at `row`, which must be the one scored last."""
         if self._last is None or self._window is None:
             return None
         assets, scored, time_ms = len(history.assets), self._last, int(history.times[row])

@@ -41,12 +41,10 @@ def market_notices(history: History, first: int, raised: Raised, falls: Ints) ->
         else:
             move, event = 0.0, ManyBreaks()
             names = tuple(history.assets[asset] for asset in np.flatnonzero(raised.crowd[bar]))
-        time_ms, severity = (
-            int(history.times[row]),
-            Severity.MINOR + bisect(_SEVERE_MOVES, abs(move)),
-        )
+        time_ms = int(history.times[row])
+        severity = Severity(Severity.MINOR + bisect(_SEVERE_MOVES, abs(move)))
         incident = incident_id(":market", time_ms)
-        notices.append(Alert(time_ms, event, None, Severity(severity), since_ms, incident, names))
+        notices.append(Alert(time_ms, event, None, severity, since_ms, incident, names))
     return notices
 
 

@@ -10,6 +10,8 @@ from services.engine.history import History
 
 @dataclass(frozen=True, eq=False)
 class ReferenceWindow:
+    """The (bars, assets) returns that count as normal, and the times of their first and last bar."""
+
     returns: Floats
     first_ms: int
     last_ms: int
@@ -29,7 +31,7 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class BarView:
-    """The two networks and the score's anatomy at one bar. Vectors are (assets,), NaN where not scored."""
+    """The two networks and the score's parts at one bar. Vectors are (assets,), NaN where not scored."""
 
     time_ms: int
     reference: Network
@@ -61,6 +63,8 @@ class OpenBreak:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """All of an engine's results at its newest bar."""
+
     settings: Settings
     history: History
     view: BarView | None

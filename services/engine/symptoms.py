@@ -1,4 +1,4 @@
-"""Holds an asset against its neighbours, on the closes alone, and chooses what its alert tells."""
+"""Compares an asset with its neighbours, on the closes alone, and chooses the symptoms for its alert."""
 
 from typing import Any, NamedTuple, cast
 
@@ -21,6 +21,8 @@ _NAMED_NEIGHBOURS, _FEWEST_SHARED = 2, 0.75
 
 
 class Diagnosis(NamedTuple):
+    """What changed in the last `bars`, compared with the `earlier_bars`."""
+
     since_ms: int
     """The opening of the first changed bar."""
     bars: int
@@ -29,7 +31,7 @@ class Diagnosis(NamedTuple):
     strength: float
     """Of the strongest symptom."""
     neighbours: tuple[str, ...]
-    """Empty where the asset is held against the market."""
+    """Empty where the asset is compared with the market."""
 
 
 class _Returns(NamedTuple):
@@ -61,6 +63,7 @@ def diagnose(history: History, row: int, asset: int, weights: Floats, loud: bool
 def _against(
     history: History, rows: Ints, asset: int, neighbours: list[int], loud: bool, links: bool = True
 ) -> Diagnosis:
+    """Compare with these neighbours, or without any, with the market. `links` also seeks a new link."""
     returns = _returns(history, rows, asset, neighbours)
     longest = max(min(LONGEST_SPAN, len(returns.asset) // 2), 1)
     span = likeliest_span(returns.asset, returns.neighbours, longest)

@@ -38,7 +38,7 @@ def track_record(history: History, alerts: Iterable[Alert]) -> TrackRecord:
             loud[rows[alert.time_ms], columns[alert.asset]] = True
     bad = bad_closes(history.standing)
     for block in row_blocks(len(history), len(history.assets)):
-        # Only the block's own rows have all of their next bars in this.
+        # The extra rows have no outcome here, for lack of their next bars, so none is counted twice.
         seen = slice(block.start, block.stop + HORIZON_BARS)
         outcomes = next_risk(np.where(bad[seen], np.nan, history.own_move[seen]), history.usual_move[seen])
         outcomes[np.isnan(history.risk[seen])] = np.nan

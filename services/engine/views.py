@@ -12,7 +12,6 @@ from services.core.events.market import Break, RiskRaised
 from services.core.prices import Prices
 from services.core.settings import Settings
 from services.engine.alerting import Alerter
-from services.engine.coverage import AssetCoverage
 from services.engine.history import History
 from services.engine.kl_scores import KlScorer, network_of, window_correlation
 from services.engine.quality import clean_returns
@@ -25,12 +24,8 @@ _BARS_BEFORE_ONSET = 48
 def view_at(snapshot: Snapshot, bar: int) -> BarView | None:
     """Refit one row of the history, from nothing later than it."""
     history = snapshot.history
-    coverage, rows = (
-        AssetCoverage(References(snapshot.settings, snapshot.pinned), history, bar),
-        slice(bar, bar + 1),
-    )
-    scorer = KlScorer(snapshot.settings, coverage)
-    scorer.score(history, rows, coverage.members(history, rows))
+    scorer = KlScorer(References(snapshot.settings, snapshot.pinned), history, bar)
+    scorer.score(history, slice(bar, bar + 1))
     return scorer.view(history, bar)
 
 
@@ -44,6 +39,7 @@ class AssetPath:
 
 
 def asset_path(history: History, asset: str, since_ms: int, until_ms: int) -> AssetPath:
+    """An asset's path and its neighbours' prediction of it, from some bars before an onset."""
     column, onset = history.assets.index(asset), history.bar_at(min(since_ms, until_ms))
     first = max(onset - _BARS_BEFORE_ONSET, 0)
     shown = history[first : history.bar_at(until_ms) + 1].repaired()

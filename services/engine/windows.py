@@ -54,10 +54,12 @@ class References:
 
 
 def last_refit(history: History, row: int) -> int:
+    """The row of the last refit up to `row`. Negative if it has left the history."""
     return row - int(history.number[row]) % REFIT_BARS
 
 
 def _window(history: History, first: int, end: int, known_until: int) -> ReferenceWindow | None:
+    """Rows `first` to `end`, with the faults that were known by row `known_until` left out."""
     first = max(first, 0)
     if end - first < SHORTEST_REFERENCE:
         return None

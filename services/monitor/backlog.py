@@ -8,7 +8,7 @@ from services.sources.spec import ExchangeSource, FileSource, Source
 KEPT_BARS = 5_000
 """Enough for the longest reference and recent windows."""
 KEPT_PRICES = 5_000_000
-"""About 225 MB of scores."""
+"""A price takes 70 to 78 bytes of history, so these take up to 390 MB."""
 
 _STEP_WORK, _STEP_BARS = 200_000, (2, 250)  # A bar costs about assets squared: a step lasts near 0.1 s.
 _ALERTS_ONLY_SPEED = 50
@@ -29,14 +29,15 @@ class Backlog:
 
     @property
     def share(self) -> float | None:
-        """None while idle."""
+        """The share of the given bars that has been scored; None while idle."""
         return self._done / len(self._prices) if self._prices else None
 
     def give(self, prices: Prices) -> None:
-        """Only while idle."""
+        """Queue bars to be scored. Call it only while idle."""
         self._prices, self._done = prices or None, 0
 
     def step(self) -> list[Alert]:
+        """Score the next few bars, and return their alerts."""
         if not (prices := self._prices):
             return []
         fewest, most = _STEP_BARS

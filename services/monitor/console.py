@@ -24,6 +24,8 @@ _STOP_WAIT_S, _LAST_WORDS_S, _DRAIN_S = 8.0, 40.0, 2.0
 
 
 class Console:
+    """Runs one monitor, and prints what it reports."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._notifier = Notifier() if isinstance(source, ExchangeSource) else None
@@ -49,7 +51,7 @@ class Console:
             monitor.start(refresh_top=refresh_top)
             while not (self._stopping or monitor.join(_LOOK_EVERY_S)):
                 self._say("deliveries", self._notifier.problem() if self._notifier else "")
-                self._mind_output()
+                self._check_output()
         finally:
             monitor.stop()
             monitor.join(_LAST_WORDS_S if self._failure else _STOP_WAIT_S)
@@ -63,7 +65,8 @@ class Console:
     def _stop(self, *_: object) -> None:
         self._stopping = True
 
-    def _mind_output(self) -> None:
+    def _check_output(self) -> None:
+        """Stop if nobody reads the alerts and nothing is held. Otherwise report any trouble in writing."""
         if self._out and not (self._out.has_reader or self._holds_positions):
             self._stop()
         elif self._out:

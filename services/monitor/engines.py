@@ -13,13 +13,15 @@ from services.sources.spec import Source
 
 @dataclass
 class _Draft:
+    """An engine that is scoring history, with that history and the alerts found in it so far."""
+
     backlog: Backlog
     prices: Prices
     found: tuple[Alert, ...] = ()
 
 
 class Engines:
-    """History is scored by a second engine, which takes over once it has caught up.
+    """The live engine, and a draft that scores history and takes over once it has caught up.
 
     Until then the live one goes on, so a change of settings delays no alert. No alert depends on the KL
     scores, so those of the history are filled in afterwards.
@@ -42,22 +44,23 @@ class Engines:
 
     @property
     def share(self) -> float | None:
-        """Of the scoring in hand, if any."""
+        """The share done of the scoring in hand, if any."""
         if self._draft:
             return 1.0 if self._draft.backlog.share is None else self._draft.backlog.share
         return self.live.share if self.live and self.live.busy else self.backfilled
 
     @property
     def found_so_far(self) -> tuple[Alert, ...]:
-        """While the first scoring is on show."""
+        """The draft's alerts, as long as there is no live engine."""
         return self._draft.found if self._draft and not self.live else ()
 
     def snapshot(self) -> Snapshot | None:
-        """None until there is a bar in it."""
+        """The live engine's, or else the draft's. None until there is a bar in it."""
         shown = self.live or (self._draft and self._draft.backlog)
         return shown.snapshot if shown and len(shown.snapshot.history) else None
 
     def fresh(self, prices: Prices, settings: Settings, defer: bool = False) -> Backlog:
+        """A new engine for these prices. With `defer`, it leaves their KL scores for later."""
         keep_bars = bars_to_keep(self._source, len(prices.assets))
         # A deferred score needs the bars before it, so all of them must be kept.
         kl_scores = not defer or len(prices) > keep_bars
@@ -77,6 +80,7 @@ class Engines:
             self.live.engine.close()
 
     def draft(self, prices: Prices, settings: Settings) -> None:
+        """Begin to score this history, in place of any earlier draft."""
         backlog = self.fresh(prices, settings, defer=True)
         backlog.give(prices)
         self._draft = _Draft(backlog, prices)
@@ -90,7 +94,7 @@ class Engines:
         self._draft = None
 
     def step_draft(self) -> list[Alert] | None:
-        """Returns the history's alerts when the draft has just become the live engine."""
+        """Score a few of the draft's bars. Returns all its alerts when it has just become the live engine."""
         if not (draft := self._draft):
             return None
         if not draft.backlog.busy:
@@ -106,6 +110,7 @@ class Engines:
         return list(draft.found)
 
     def _scored_meanwhile(self, draft: _Draft) -> Prices:
+        """The bars that the live engine has and the draft lacks."""
         if not self.live:
             return draft.prices[:0]
         history = self.live.snapshot.history

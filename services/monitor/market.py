@@ -25,7 +25,10 @@ from services.store.store import Store
 
 
 class MarketWatch:
-    """Without a store, as in a replay, nothing is saved and nothing falls due to any channel."""
+    """Scores a watchlist's bars, and records, saves and queues their alerts.
+
+    Without a store, as in a replay, nothing is saved and nothing falls due to any channel.
+    """
 
     def __init__(
         self, source: Source, settings: Settings, choices: Choices, store: Store | None, saved: Saved
@@ -62,6 +65,7 @@ class MarketWatch:
             self.engines.draft(saved.candles, self._settings)
 
     def apply(self, settings: Settings) -> None:
+        """Begin to score the history again under these settings."""
         if settings == self._settings or not self.trusted:
             return
         self._settings = settings
@@ -159,14 +163,14 @@ class MarketWatch:
         self.save()
 
     def _carry_acknowledgements(self, before: Snapshot, after: Snapshot) -> None:
-        """Other settings can find the same break at another bar, and so under another id."""
+        """Acknowledge again by asset, since other settings can find the same break under another id."""
         seen = {each.asset for each in before.open_incidents if each.id in self._choices.acknowledged}
         for incident in after.open_incidents:
             if incident.asset in seen:
                 self._choices.acknowledge(incident.id)
 
     def _marked(self, alert: Alert) -> Alert:
-        """Trouble with the whole feed concerns whatever is held."""
+        """Mark the alert if it concerns a held asset, as trouble with the whole feed always does."""
         whole_feed = alert.kind is Kind.DATA and not alert.assets
         held = bool(self.held) if whole_feed else any(asset in self.held for asset in alert.assets)
         return replace(alert, held=True) if held else alert

@@ -32,6 +32,8 @@ class QueueOwner(Protocol):
 
 
 class Messenger:
+    """Sends one owner's queue of deliveries, and remembers which are on their way."""
+
     def __init__(self, notifier: Notifier, owner: QueueOwner, origin: str, settled: Settled) -> None:
         """`settled` is called from the notifier's threads. It must lead to `settle` in the monitor's."""
         self._notifier, self._owner, self._origin, self._settled = notifier, owner, origin, settled
@@ -100,10 +102,8 @@ def _add_summary(queue: DeliveryQueue, channel: Channel, summary: Callable[[], A
 def _reminders(queue: DeliveryQueue, channel: Channel, calling: Sequence[Incident]) -> list[Delivery]:
     """The reminders that are due. An incident's clock starts when it is first seen here, or escalates."""
     now_s, prefix, due = time.time(), f"{channel.id} ", []
-    before, queue.told_s = (
-        queue.told_s,
-        {key: at for key, at in queue.told_s.items() if not key.startswith(prefix)},
-    )
+    before = queue.told_s
+    queue.told_s = {key: at for key, at in before.items() if not key.startswith(prefix)}
     for incident in calling:
         hours = channel.remind_hours
         if incident.is_stop and incident.latest.held:

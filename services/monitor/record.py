@@ -12,6 +12,8 @@ _OUTAGE_EVENTS = (FeedDied, MonitoringFailed, FeedRecovered)
 
 
 class Record:
+    """A watchlist's alerts, in memory. Decides which are news, so that none is told twice."""
+
     def __init__(self, saved: Saved) -> None:
         self._raised, self._found = saved.raised, saved.found
         self._other_coverage = saved.other_coverage

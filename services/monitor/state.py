@@ -38,14 +38,18 @@ class MonitorState:
     @property
     def newest_ms(self) -> int:
         """The bar by which to judge which incidents are open now."""
-        if self.snapshot and len(self.snapshot.history):
-            return int(self.snapshot.history.times[-1])
-        return max((review.bar_ms for review in self.book.reviews), default=0)
+        return newest_bar_ms(self.snapshot, self.book)
 
     @cached_property
     def calling(self) -> list[Incident]:
         """The incidents that ask for attention now, the most urgent first."""
         now_ms = self.newest_ms
-        return sorted((each for each in self.incidents if each.calls(now_ms)), key=lambda each: each.rank)[
-            ::-1
-        ]
+        calling = [each for each in self.incidents if each.calls(now_ms)]
+        return sorted(calling, key=lambda each: each.rank)[::-1]
+
+
+def newest_bar_ms(snapshot: Snapshot | None, book: BookView) -> int:
+    """The watchlist's newest bar, or else the book's, or else 0."""
+    if snapshot and len(snapshot.history):
+        return int(snapshot.history.times[-1])
+    return max((review.bar_ms for review in book.reviews), default=0)

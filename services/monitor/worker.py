@@ -10,7 +10,7 @@ from services.core.alerts import Alert, Severity
 from services.core.deliveries import Delivery
 from services.core.errors import UserError
 from services.core.events.feed import FeedRecovered, MonitoringFailed
-from services.core.incidents import Incident, IncidentMarks, incidents_of
+from services.core.incidents import IncidentMarks
 from services.core.logs import explain
 from services.core.prices import Prices
 from services.core.progress import Stopped
@@ -21,9 +21,10 @@ from services.monitor.bookkeeper import Bookkeeper
 from services.monitor.commands import Acknowledge, ApplySettings, Command, Mute, Settle
 from services.monitor.digest import digest
 from services.monitor.inbox import Inbox
+from services.monitor.incident_list import IncidentList
 from services.monitor.market import MarketWatch
 from services.monitor.messenger import Messenger
-from services.monitor.state import MonitorState
+from services.monitor.state import MonitorState, newest_bar_ms
 from services.notify.notifier import Notifier
 from services.sources.feed import Caution, Feed, FeedState, FeedStatus, HeldBars, MarketTerms, Quoted, Update
 from services.sources.spec import ExchangeSource, Source, length_ms, title
@@ -40,6 +41,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Wiring:
+    """What a `Monitor` was given, for its worker."""
+
     source: Source
     inbox: Inbox[Command]
     publish: Callable[[MonitorState], None]
@@ -51,13 +54,11 @@ class Wiring:
 
 
 class Worker:
+    """The loop of one monitor. Its methods run in the monitor's thread, unless they name another."""
+
     def __init__(self, wiring: Wiring, settings: Settings) -> None:
-        self._wiring, self._source, self._inbox, self._settings = (
-            wiring,
-            wiring.source,
-            wiring.inbox,
-            settings,
-        )
+        self._wiring, self._settings = wiring, settings
+        self._source, self._inbox = wiring.source, wiring.inbox
         self._notifier = wiring.notifier if isinstance(self._source, ExchangeSource) else None
         self._choices = Choices(self._source)
         self._book = Bookkeeper(self._source)
@@ -70,9 +71,7 @@ class Worker:
         self._was_live = False
         self._terms: MarketTerms | None = None
         self._problem = self._caution = ""
-        self._alerts: tuple[Alert, ...] = ()
-        self._incidents: tuple[Incident, ...] = ()
-        self._folded: tuple[object, ...] = ()
+        self._list = IncidentList()
         self._published: MonitorState | None = None
 
     def run(self, afresh: bool) -> None:
@@ -85,22 +84,22 @@ class Worker:
                 self._book.release()
 
     def _watch(self, afresh: bool) -> None:
-        """Until stopped, or until a guest can take over."""
+        """Run until stopped, or until a guest can take over."""
         with ExitStack() as ending:
             with self._fatal():
                 self._open(afresh, ending)
             ending.callback(self._finish)
             while not (self._inbox.stopped.is_set() or (self._awaited and self._awaited.is_free())):
-                self._obey()
+                self._take_commands()
                 self._follow_book()
                 with self._fatal():
                     self._follow_market()
-                self._tell()
-                self._publish()
+                self._report()
                 if not (self._book.busy or (self._market.trusted and self._market.engines.busy)):
                     self._inbox.wait(_IDLE_S if self._market.engines.backfilled is None else _BACKFILL_S)
 
     def _open(self, afresh: bool, ending: ExitStack) -> None:
+        """Open the store, start the feed, and go on from what was saved."""
         store, saved, self._awaited = None, Saved(), None
         if isinstance(self._source, ExchangeSource):
             store = ending.enter_context(closing(Store(self._source)))
@@ -142,15 +141,14 @@ class Worker:
         self._inbox.command(Settle(deliveries))
 
     def _progress(self, doing: str, share: float) -> None:
-        """The book does not wait while the engine warms up."""
+        """Show how far the engine has warmed up, and follow the book meanwhile."""
         if self._inbox.stopped.is_set():
             raise Stopped
         self._status = FeedStatus(FeedState.LOADING, doing, share)
         self._follow_book()
-        self._tell()
-        self._publish()
+        self._report()
 
-    def _obey(self) -> None:
+    def _take_commands(self) -> None:
         for command in self._inbox.take_commands():
             if not isinstance(command, Settle):
                 self._problem = ""
@@ -210,11 +208,11 @@ class Worker:
                 self._market.receive(update)
 
     def _set_status(self, status: FeedStatus) -> None:
-        """Whoever relies on the phone must hear when its silence no longer means calm."""
+        """Take the feed's status. A failure is an alert, since silence would otherwise read as calm."""
         if status.state is not self._status.state:
             _log.info("%s: %s. %s", title(self._source), status.state, status.message)
         self._status, newest_ms = status, self._newest_ms()
-        if newest_ms is None or not isinstance(self._source, ExchangeSource):
+        if not (newest_ms and isinstance(self._source, ExchangeSource)):
             return
         if status.state is FeedState.FAILED:
             self._market.receive(Alert(newest_ms, MonitoringFailed(status.message), severity=Severity.MAJOR))
@@ -224,58 +222,57 @@ class Worker:
             )
         self._was_live |= status.state is FeedState.LIVE
 
-    def _newest_ms(self) -> int | None:
-        """The newest bar that anything has been watched through."""
-        snapshot = self._market.engines.snapshot()
-        if snapshot:
-            return int(snapshot.history.times[-1])
-        return max((review.bar_ms for review in self._book.view.reviews), default=None)
+    def _newest_ms(self) -> int:
+        return newest_bar_ms(self._market.engines.snapshot(), self._book.view)
 
-    def _tell(self) -> None:
-        self._fold_incidents()
-        now_ms, market = self._newest_ms() or 0, self._market
-        calling = [each for each in self._incidents if each.is_open(now_ms) and each.calls(now_ms)]
+    def _report(self) -> None:
+        self._update_list()
+        self._notify()
+        self._announce()
+        self._publish()
+
+    def _notify(self) -> None:
+        """Send what is due to the channels, and remind them of open incidents."""
+        now_ms, market, book = self._newest_ms(), self._market, self._book
+        calling = [each for each in self._list.incidents if each.is_open(now_ms) and each.calls(now_ms)]
         with self._survivable():
             if self._book_messenger:
                 self._book_messenger.send(
-                    [each for each in calling if each.id in self._book.followed], self._summary
+                    [each for each in calling if each.id in book.followed], self._summary
                 )
         with self._survivable():
             # Not in the middle of catching up, which would ring once for each step.
             if self._market_messenger and (market.engines.wants_bars or not market.trusted):
                 news = [each for each in calling if market.record.was_news(each.latest)]
                 self._market_messenger.send(
-                    [each for each in news if each.id not in self._book.followed], book=self._book.view
+                    [each for each in news if each.id not in book.followed], book=book.view
                 )
-        news_from_ms = 0 if isinstance(self._source, ExchangeSource) else market.news_from_ms
-        told = [
-            each
-            for each in self._book.take_news()
-            if news_from_ms is not None and each.time_ms >= news_from_ms
-        ]
-        if (told := told + market.take_news()) and self._wiring.announce:
-            self._wiring.announce(sorted(told, key=lambda alert: alert.time_ms))
+
+    def _announce(self) -> None:
+        """Hand over the news. In a replay, the book's alerts within the loaded history are none."""
+        from_ms = 0 if isinstance(self._source, ExchangeSource) else self._market.news_from_ms
+        news = [each for each in self._book.take_news() if from_ms is not None and each.time_ms >= from_ms]
+        news += self._market.take_news()
+        if news and self._wiring.announce:
+            self._wiring.announce(sorted(news, key=lambda alert: alert.time_ms))
 
     def _summary(self) -> Alert | None:
-        """Of the last day, once the monitor is up to date."""
+        """The digest of the last day, once the monitor is up to date."""
         state = self._published
         if state is None or state.status.state is not FeedState.LIVE or state.scoring is not None:
             return None
         return digest(state, state.newest_ms - DAY_MS)
 
-    def _fold_incidents(self) -> None:
+    def _update_list(self) -> None:
         market, book, choices = self._market, self._book, self._choices
         marks = IncidentMarks(
             market.followed | book.followed, book.stops, choices.acknowledged, choices.muted
         )
         snapshot = market.engines.snapshot()
         interval_ms = length_ms(self._source.interval) if isinstance(self._source, ExchangeSource) else 0
-        inputs = market.alerts, book.alerts, marks, snapshot.history.interval_ms if snapshot else interval_ms
-        if inputs != self._folded:
-            if inputs[:2] != self._folded[:2]:
-                alerts = dict.fromkeys((*market.alerts, *book.alerts))
-                self._alerts = tuple(sorted(alerts, key=lambda alert: alert.time_ms))
-            self._incidents, self._folded = incidents_of(self._alerts, marks, inputs[3]), inputs
+        self._list.update(
+            market.alerts, book.alerts, marks, snapshot.history.interval_ms if snapshot else interval_ms
+        )
 
     def _publish(self) -> None:
         market = self._market
@@ -296,8 +293,8 @@ class Worker:
             status,
             market.engines.snapshot(),
             share,
-            self._alerts,
-            self._incidents,
+            self._list.alerts,
+            self._list.incidents,
             market.news_from_ms,
             self._choices.muted,
             self._book.view,
@@ -306,25 +303,25 @@ class Worker:
             self._book.quoted_view,
             self._terms,
         )
-        if not self._inbox.stopped.is_set() and not (
-            self._published and _parts(state) == _parts(self._published)
-        ):
+        is_unchanged = self._published and _parts(state) == _parts(self._published)
+        if not (is_unchanged or self._inbox.stopped.is_set()):
             self._published = state
             self._wiring.publish(state)
 
     def _finish(self) -> None:
+        """Wait briefly for notifications on their way, and save."""
         if self._notifier:
             self._notifier.recall(
                 self._settled, _LAST_WORDS_S if self._status.state is FeedState.FAILED else _PARTING_S
             )
-        self._obey()
+        self._take_commands()
         self._book_messenger = self._messenger_for(self._book)
         self._market.save(cache=True)
         self._market.engines.close()
 
     @contextmanager
     def _survivable(self) -> Iterator[None]:
-        """The error is shown until the user's next command."""
+        """Catch an error, and show it until the user's next command."""
         try:
             yield
         except Exception as error:
@@ -332,7 +329,7 @@ class Worker:
 
     @contextmanager
     def _fatal(self) -> Iterator[None]:
-        """Scoring ends, as the engine can no longer be trusted. The user's choices are still saved."""
+        """Catch an error, and end the feed and the scoring. The user's choices are still saved."""
         try:
             yield
         except Stopped:

@@ -4,12 +4,15 @@ import sys
 from pathlib import Path
 
 KERNEL = """
+import numpy as np
 from models.compiled import kernel
 from sample.limits import LIMIT
 
 @kernel
 def limit():
-    return LIMIT
+    values = np.empty(1, np.int64)
+    values[0] = LIMIT
+    return values
 """
 REPORT = """
 from numba.core.event import install_recorder
@@ -18,7 +21,7 @@ from sample.kernel import limit
 
 cached = is_cached(limit)
 with install_recorder("numba:compile") as compiled:
-    print(limit(), cached, bool(compiled.buffer))
+    print(limit()[0], cached, bool(compiled.buffer))
 """
 
 

@@ -209,6 +209,19 @@ def test_the_alarm_needs_no_kl_scores(prices, whole):
     assert np.isnan(engine.snapshot().history.score).all()
 
 
+def test_deferred_scores_reach_their_rows_after_the_oldest_have_gone(prices):
+    settings = Settings(reference_bars=200)
+    engine = run(prices[:400], settings, keep_bars=1, kl_scores=False)[0]
+    engine.backfill()
+    engine.advance(prices[400:750])
+    engine.advance(prices[750:760])
+    while engine.backfill() is not None:
+        pass
+    kept, expected = engine.snapshot().history, run(prices[:760], settings)[0].snapshot().history
+    assert 200 < kept.number[0] < 380
+    np.testing.assert_array_equal(kept.score, expected.score[-len(kept) :])
+
+
 def test_volumes_are_recorded_beside_the_closes(prices):
     volumes = np.arange(prices.closes.size, dtype=float).reshape(prices.closes.shape)
     reversed_prices = replace(prices, volumes=volumes).select(prices.assets[::-1])

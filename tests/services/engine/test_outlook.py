@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.outcomes import find_outcomes
 from benchmarks.recompute import figures, forecasts, wrong_figures
+from models import arrays
 from services.commands.scanning import scan, summary
 from services.core.settings import Settings
 from services.engine.engine import Engine
@@ -94,6 +95,13 @@ def test_the_track_record_of_a_scan_is_that_of_the_whole_history(prices, run):
     assert f"followed {record.alerts_followed} of {record.alerts} loud" in summary(
         "", prices, Settings(), result
     )
+
+
+@pytest.mark.parametrize("block_bars", [5, 100])
+def test_a_track_record_in_small_blocks_is_that_of_one_block(monkeypatch, run, block_bars):
+    whole = track_record(*run)
+    monkeypatch.setattr(arrays, "_BLOCK_CELLS", block_bars * len(run[0].assets))
+    assert track_record(*run) == whole
 
 
 def test_own_moves_are_those_of_the_outcome_trial_and_the_range_holds_on_a_plain_market():

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from models import arrays
 from services.core.alerts import Severity
 from services.core.events.market import BadClose, Split
 from services.core.settings import Settings
@@ -117,3 +118,16 @@ def test_a_change_of_price_counts_no_split_and_no_bad_close(rows, factor):
     start = 409 if rows == 410 else 410
     expected = np.log(prices.closes[-1, 4] / prices.closes[start, 4])
     assert log_changes(history, prices.times[410])[4] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("block_bars", [1, 7])
+def test_cleaning_in_small_blocks_gives_what_one_block_gives(monkeypatch, block_bars):
+    prices = scaled(scaled(stocks(), 139, 0.55, asset=1), slice(420, None), 0.25)
+    prices = scaled(scaled(prices, slice(300, None), 1_000, asset=2), [50, -1], np.nan, asset=slice(None))
+    whole = clean_prices(prices)
+    monkeypatch.setattr(arrays, "_BLOCK_CELLS", block_bars * len(prices.assets))
+    cut = clean_prices(prices)
+    assert cut.repairs == whole.repairs
+    assert [repair.asset for repair in cut.repairs] == ["A01", "A02", "A04"]
+    np.testing.assert_equal((cut.prices.closes, cut.returns), (whole.prices.closes, whole.returns))
+    assert cut.prices.closes[0, 4] == pytest.approx(prices.closes[0, 4] / 4)
