@@ -162,6 +162,9 @@ def clean_prices(prices: Prices) -> CleanPrices:
     adjustment[-1:] = cleaner.state.adjustment
     # Without a repair, which is usual, the closes need no copy.
     closes = in_newest_shares(prices.closes, adjustment) if adjustment.any() or bad.any() else prices.closes
+    volumes = prices.volumes
+    if volumes is not None and adjustment.any():
+        volumes = in_newest_shares(volumes, -adjustment)  # So that close times volume stays the value traded.
     repairs = [
         Repair(each.time_ms, each.assets[0], each.event)
         for each in notices
@@ -177,7 +180,7 @@ def clean_prices(prices: Prices) -> CleanPrices:
             closes[row, column] = np.sqrt(earlier * closes[after, column])
         repairs.append(Repair(int(prices.times[row]), prices.assets[column], event))
     return CleanPrices(
-        prices=replace(prices, closes=closes),
+        prices=replace(prices, closes=closes, volumes=volumes),
         returns=returns,
         starts=restarts & ~bad,
         bad=bad,

@@ -83,8 +83,8 @@ def test_the_words_show_the_numbers_of_the_json_line(run):
     line = json.loads(json_line(next(alert for alert in run[1] if alert.asset == "A02" and is_loud(alert))))
     (level, *_), outlook = line["event"]["symptoms"], line["event"]["outlook"]
     gap, own, theirs, multiple, either_way = map(float, re.findall(r"-?\d+\.\d+", line["reason"]))
-    changes = 100 * np.expm1([level["after"] - level["before"], level["after"], level["before"]])
-    expected = [*changes, outlook["times_usual"], 100 * outlook["range"]]
+    after, before = 100 * np.expm1([level["after"], level["before"]])
+    expected = [after - before, after, before, outlook["times_usual"], 100 * outlook["range"]]
     assert [-gap, own, theirs, multiple, either_way] == pytest.approx(expected, abs=0.051)
 
 

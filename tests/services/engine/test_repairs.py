@@ -131,3 +131,9 @@ def test_cleaning_in_small_blocks_gives_what_one_block_gives(monkeypatch, block_
     assert [repair.asset for repair in cut.repairs] == ["A01", "A02", "A04"]
     np.testing.assert_equal((cut.prices.closes, cut.returns), (whole.prices.closes, whole.returns))
     assert cut.prices.closes[0, 4] == pytest.approx(prices.closes[0, 4] / 4)
+
+
+def test_adjusting_for_a_split_keeps_the_value_traded():
+    split = scaled(stocks(), slice(420, None), 0.25)
+    cleaned = clean_prices(replace(split, volumes=1e6 / split.closes)).prices
+    np.testing.assert_allclose(cleaned.closes * cleaned.volumes, 1e6, rtol=1e-5)
