@@ -72,10 +72,9 @@ def grade(grader: Grader, line: float, trouble: Floats, jump: Floats, fresh: Mas
             # Breaks have a budget of their own, so a long watchlist need not make them quieter.
             needed = min(line, USUAL_LINE) if is_fresh or leaps[bar, asset] else line
             wait = _JUMP_RENEWAL_BARS if jump[bar, asset] >= needed else _RENEWAL_BARS
-            grown = score >= alert_score[asset] + _GROWTH or jump[bar, asset] > max(
-                alert_score[asset], critical
-            )
-            is_news = np.isnan(alert_score[asset]) or grown or since_alert[asset] >= wait
+            last = alert_score[asset]
+            grown = score >= last + _GROWTH or jump[bar, asset] > max(last, critical)
+            is_news = np.isnan(last) or grown or since_alert[asset] >= wait
             if score >= needed and (is_fresh or is_news):
                 alert_score[asset], since_alert[asset] = score, 0
                 severity[bar, asset] = CRITICAL if score >= critical else MAJOR

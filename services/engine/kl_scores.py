@@ -51,11 +51,8 @@ class KlScorer:
     def __init__(self, references: References, history: History, row: int) -> None:
         """Takes the reference that serves `row`."""
         self.coverage = AssetCoverage(references, history, row)
-        self._settings, self._window, self._known = (
-            references.settings,
-            self.coverage.window,
-            self.coverage.known,
-        )
+        self._settings = references.settings
+        self._window, self._known = self.coverage.window, self.coverage.known
         self._corr: Floats | None = None
         self._last: BarFits | None = None
 

@@ -21,7 +21,5 @@ class IncidentList:
             self.alerts = tuple(sorted(dict.fromkeys((*market, *book)), key=lambda alert: alert.time_ms))
             self._sources, self._grouping = (market, book), None
         if (marks, interval_ms) != self._grouping:
-            self.incidents, self._grouping = (
-                incidents_of(self.alerts, marks, interval_ms),
-                (marks, interval_ms),
-            )
+            self.incidents = incidents_of(self.alerts, marks, interval_ms)
+            self._grouping = marks, interval_ms
