@@ -12,7 +12,7 @@ from services.monitor.monitor import Monitor
 from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
 from services.sources.feed import Feed, FeedState, FeedStatus
-from services.sources.spec import ExchangeSource, Source, market_id
+from services.sources.spec import ExchangeSource, Source, market_id, title
 from ui.base.bridge import Bridge
 from ui.base.session import Session
 
@@ -30,8 +30,16 @@ class Watching(QObject):
         """The last one chosen, even if it was cancelled."""
         self._session, self._notifier, self._open_feed = session, notifier, open_feed
         self._last: Monitor | None = None
+        self._left: dict[object, str] = {}
+        """By market: the open positions that were left there."""
         self._bridge = Bridge(self)
         self._bridge.arrived.connect(session.show_state)
+
+    @property
+    def unwatched(self) -> str:
+        """A warning of the open positions on markets that the window has left, or nothing."""
+        left = "; ".join(self._left.values())
+        return left and f"This window no longer watches your open positions, or their stops: {left}."
 
     def watch(self, source: Source, refresh_top: bool = False) -> None:
         self.stop()
@@ -40,6 +48,7 @@ class Watching(QObject):
         if _market(earlier) != _market(self._session.preferences.value.source):
             self._unpin()
         self.source = source
+        self._left.pop(market_id(source), None)
         monitor = Monitor(
             source,
             self.settings,
@@ -58,6 +67,9 @@ class Watching(QObject):
         self._session.send(ApplySettings(settings))
 
     def stop(self) -> None:
+        state = self._session.state
+        if state and isinstance(state.source, ExchangeSource) and (held := state.book.held_count):
+            self._left[market_id(state.source)] = f"{held:,} on {title(state.source)}"
         self._bridge.close()
         if self._session.monitor:
             self._session.monitor.stop()

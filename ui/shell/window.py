@@ -220,6 +220,7 @@ class Window(QMainWindow):
         # In every other state, the banner has the feed's message.
         if not state or state.status.state == FeedState.LIVE:
             report("feed", state.status.message if state else "")
+        report("unwatched", self.watching.unwatched)
         report("preferences", self.session.preferences.problem)
         trouble = self.notifier.problem()
         report("notifier", trouble and f"{trouble} See Alerts > Notifications.")

@@ -3,7 +3,7 @@ import sys
 
 from PySide6.QtCore import QCoreApplication
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QLabel, QMessageBox
 
 from services.book.changes import Add
 from services.book.recording import open_position
@@ -52,3 +52,18 @@ def test_quitting_asks_first_while_live_positions_are_watched(app):
     app.window.menus.actions["quit"].trigger()
     with app.qtbot.waitSignal(app.window.closed, timeout=60_000):
         answer("Quit")
+
+
+def test_leaving_a_market_with_open_positions_warns_until_it_is_watched_again(app):
+    def warnings():
+        return [each.text() for each in app.window.problems.findChildren(QLabel) if each.isVisible()]
+
+    source = app.server.source(history=200)
+    app.window.watching.watch(source)
+    app.wait(lambda: app.session.history and app.session.state.scoring is None)
+    app.session.send(Add((open_position(app.session.prices, [Order("ETH", 1)]),)))
+    app.wait(lambda: app.session.book.reviews)
+    app.window.menus.actions["demo"].trigger()
+    app.wait(lambda: any("no longer watches your open positions" in each for each in warnings()))
+    app.window.watching.watch(source)
+    app.wait(lambda: not any("no longer watches" in each for each in warnings()))
