@@ -38,7 +38,7 @@ def board_rows(history: History, funding: Funding | None, held: frozenset[str]) 
     changes = (
         np.expm1(log_changes(history, day_ago_ms)) if day_ago_ms >= history.times[0] else turnover * np.nan
     )
-    recent = history.closes[-max(len(day) + 1, _FEWEST_SPARK_BARS) :]
+    recent = history[-max(len(day) + 1, _FEWEST_SPARK_BARS) :].repaired().closes
     sparks = recent[np.unique(np.linspace(0, len(recent) - 1, _SPARK_POINTS).round().astype(int))].T
     edges_ms = np.array([day_ago_ms, history.times[-1]]) + history.interval_ms
     paid = funding.sums(edges_ms)[0] if funding else turnover * np.nan

@@ -30,7 +30,7 @@ HOLDING_INPUTS = ("coint_stat", "own_correlation", "held_earlier")
 Columns = dict[str, NDArray[Any]]
 
 
-class Remark(Enum):
+class ScanRemark(Enum):
     """Why an asset or a pair was left out, or was tested on older or repaired bars."""
 
     NO_RECENT_PRICE = auto()
@@ -50,7 +50,7 @@ class PairScan:
 
     `time` is the pair's last bar. `held_earlier` is 1, 0, or NaN where that window could not be tested.
     """
-    remarks: dict[Remark, list[str]]
+    remarks: dict[ScanRemark, list[str]]
     """Names, by what the user must know about them."""
 
     def __len__(self) -> int:
@@ -116,9 +116,9 @@ class PairScreen:
         will_hold = desk_fit().holding.probabilities(holding_inputs(columns))[:, 1]
         tested = np.isfinite(columns["coint_stat"])
         same = zip(columns["a"][~tested], columns["b"][~tested], strict=True)
-        remarks = {**self._remarks, Remark.ONE_SERIES: [f"{assets[a]}/{assets[b]}" for a, b in same]}
+        remarks = {**self._remarks, ScanRemark.ONE_SERIES: [f"{assets[a]}/{assets[b]}" for a, b in same]}
         first_ms = prices.times[self._rows[-self.market.bars :][0]]
-        remarks[Remark.REPAIRED] = sorted(
+        remarks[ScanRemark.REPAIRED] = sorted(
             {each.asset for each in self.market.repairs if each.time_ms >= first_ms}
         )
         order = np.lexsort((columns["coint_stat"], -will_hold, columns["obstacle"] != Obstacle.NONE))
@@ -172,22 +172,24 @@ def _last_runs(logs: Floats) -> tuple[Ints, Ints]:
     return (rows * (~known & (rows < ends))).max(axis=0, initial=0), ends
 
 
-def _usable(assets: tuple[str, ...], logs: Floats, bars_behind: Ints) -> tuple[Ints, dict[Remark, list[str]]]:
+def _usable(
+    assets: tuple[str, ...], logs: Floats, bars_behind: Ints
+) -> tuple[Ints, dict[ScanRemark, list[str]]]:
     """The columns that can be tested, in the order of their names, and what to say of the assets."""
     usable: list[int] = []
-    remarks: dict[Remark, list[str]] = {}
+    remarks: dict[ScanRemark, list[str]] = {}
     for column, (first, end) in enumerate(zip(*_last_runs(logs), strict=True)):
         if not end or bars_behind[end - 1] > MOST_BARS_BEHIND:
-            remark = Remark.NO_RECENT_PRICE
+            remark = ScanRemark.NO_RECENT_PRICE
         elif end - first < FEWEST_BARS:
-            remark = Remark.SHORT_RUN
+            remark = ScanRemark.SHORT_RUN
         elif not np.ptp(logs[end - RECENT_BARS : end, column]):
-            remark = Remark.NO_MOVE
+            remark = ScanRemark.NO_MOVE
         else:
             usable.append(column)
             if end == len(logs):
                 continue
-            remark = Remark.BEHIND
+            remark = ScanRemark.BEHIND
         remarks.setdefault(remark, []).append(assets[column])
     return np.array(sorted(usable, key=assets.__getitem__), np.intp), remarks
 

@@ -5,16 +5,16 @@ import numpy as np
 from services.core.names import listed
 from services.desk.defaults import FEWEST_BARS, RECENT_BARS
 from services.desk.obstacles import Obstacle
-from services.desk.scanner import PairScan, Remark
+from services.desk.scanner import PairScan, ScanRemark
 
 _NAMES_SHOWN = 8
 _REMARKS = {
-    Remark.NO_RECENT_PRICE: "Left out, with no recent price",
-    Remark.SHORT_RUN: f"Left out, with a hole or a listing in the newest {FEWEST_BARS} bars",
-    Remark.NO_MOVE: f"Left out, with no move in the newest {RECENT_BARS} bars",
-    Remark.BEHIND: "Lacking the newest bar, and so tested up to their last price",
-    Remark.REPAIRED: "With a bad close left out, or earlier prices adjusted or dropped",
-    Remark.ONE_SERIES: "Left out, as one series twice",
+    ScanRemark.NO_RECENT_PRICE: "Left out, with no recent price",
+    ScanRemark.SHORT_RUN: f"Left out, with a hole or a listing in the newest {FEWEST_BARS} bars",
+    ScanRemark.NO_MOVE: f"Left out, with no move in the newest {RECENT_BARS} bars",
+    ScanRemark.BEHIND: "Lacking the newest bar, and so tested up to their last price",
+    ScanRemark.REPAIRED: "With a bad close left out, or earlier prices adjusted or dropped",
+    ScanRemark.ONE_SERIES: "Left out, as one series twice",
 }
 
 

@@ -13,6 +13,7 @@ from services.monitor.state import MonitorState
 from services.notify.notifier import Notifier
 from services.sources.feed import Feed, FeedState, FeedStatus
 from services.sources.spec import ExchangeSource, Source, market_id, title
+from services.store.names import owner_name
 from ui.base.bridge import Bridge
 from ui.base.session import Session
 
@@ -30,7 +31,7 @@ class Watching(QObject):
         """The last one chosen, even if it was cancelled."""
         self._session, self._notifier, self._open_feed = session, notifier, open_feed
         self._last: Monitor | None = None
-        self._left: dict[object, str] = {}
+        self._left: dict[str, str] = {}
         """By market: the open positions that were left there."""
         self._bridge = Bridge(self)
         self._bridge.arrived.connect(session.show_state)
@@ -48,7 +49,7 @@ class Watching(QObject):
         if _market(earlier) != _market(self._session.preferences.value.source):
             self._unpin()
         self.source = source
-        self._left.pop(market_id(source), None)
+        self._left.pop(owner_name(source), None)
         monitor = Monitor(
             source,
             self.settings,
@@ -69,7 +70,7 @@ class Watching(QObject):
     def stop(self) -> None:
         state = self._session.state
         if state and isinstance(state.source, ExchangeSource) and (held := state.book.held_count):
-            self._left[market_id(state.source)] = f"{held:,} on {title(state.source)}"
+            self._left[owner_name(state.source)] = f"{held:,} on {title(state.source)}"
         self._bridge.close()
         if self._session.monitor:
             self._session.monitor.stop()
