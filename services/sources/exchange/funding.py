@@ -39,6 +39,8 @@ class _CoinFunding:
     asked: tuple[int, int] | None = None
     """The first time needed, and the hour, at the latest try."""
     task: asyncio.Task[None] | None = None
+    level: Priority = Priority.IDLE
+    """Of the task."""
 
 
 class FundingReader:
@@ -59,7 +61,7 @@ class FundingReader:
     def table(self, assets: Sequence[str]) -> Funding | None:
         return Funding.of({name: coin.payments for name, coin in self._coins.items()}, assets)
 
-    def ask(self, name: str, first_ms: int) -> asyncio.Task[None] | None:
+    def ask(self, name: str, first_ms: int, level: Priority) -> asyncio.Task[None] | None:
         """Start fetching what is due for a coin that is needed from `first_ms`. None if nothing is."""
         if not self.is_offered or (market := self._session.downloader.market(name)) is None:
             return None
@@ -71,10 +73,15 @@ class FundingReader:
             )
         hour_ms = (self._session.clock.now_ms - GRACE_MS) // HOUR_MS * HOUR_MS
         asked_ms, asked_hour_ms = coin.asked or (first_ms, None)
+        if coin.task and level.value > coin.level.value:
+            # It may wait minutes for its share of the allowance.
+            coin.task.cancel()
+            coin.task = asked_hour_ms = None
         if coin.task or (asked_ms <= first_ms and asked_hour_ms == hour_ms and not coin.again.is_due):
             return None
-        coin.asked = min(first_ms, asked_ms), hour_ms
-        coin.task = asyncio.create_task(self._update(market, coin, *coin.asked))
+        coin.asked, coin.level = (min(first_ms, asked_ms), hour_ms), level
+        with priority(level):
+            coin.task = asyncio.create_task(self._update(market, coin, *coin.asked))
         return coin.task
 
     async def load(self, assets: Sequence[str], first_ms: int, progress: Progress) -> Funding | None:
@@ -85,7 +92,7 @@ class FundingReader:
             for done, name in queue:
                 if len(self.failures) >= PARALLEL_REQUESTS and not self.payment_count(assets):
                     return
-                if task := self.ask(name, first_ms):
+                if task := self.ask(name, first_ms, Priority.ORDINARY):
                     progress(f"Loading funding from {self._client.venue.name}", done / len(assets))
                     await task
 
@@ -101,10 +108,12 @@ class FundingReader:
             if (now := (self.payment_count(assets), self._session.lots(assets))) != told:
                 told = now
                 emit(MarketTerms(assets, self.table(assets), now[1]))
-            with priority(Priority.IDLE):
-                for name in assets:
-                    if task := self.ask(name, first_ms):
-                        await task
+            for name in assets:
+                if task := self.ask(name, first_ms, Priority.IDLE):
+                    (outcome,) = await asyncio.gather(task, return_exceptions=True)
+                    # A task that the book has taken over was cancelled, which is no `Exception`.
+                    if isinstance(outcome, Exception):
+                        raise outcome
             await asyncio.sleep(self._client.timing.clock_s)
 
     async def fetch(self, market: Market, first_ms: int, last_ms: int) -> Payments:

@@ -19,6 +19,7 @@ from services.sources.exchange.loops import run_to_end, together
 from services.sources.exchange.retries import BackOff
 from services.sources.exchange.sealed_bars import MEMORY_BARS, OVERLAP_BARS
 from services.sources.exchange.session import MAX_CATCH_UP_BARS, MarketSession, start_session
+from services.sources.exchange.throttle import Priority
 from services.sources.exchange.timing import Timing
 from services.sources.feed import Held, HeldBars, first_needed, with_typed
 from services.sources.spec import ExchangeSource
@@ -87,7 +88,7 @@ class HeldCoins:
             if not coin.busy and (coin.again.is_due or not _covers(coin.asked, needed)):
                 self._start(name, coin, needed)
         for name, coin in self._coins.items():
-            if task := self._funding.ask(name, min(coin.needed_ms, closed_ms)):
+            if task := self._funding.ask(name, min(coin.needed_ms, closed_ms), Priority.URGENT):
                 self._keep(task)
 
     async def _serve(self, emit: Callable[[HeldBars], None]) -> None:

@@ -85,6 +85,23 @@ def test_the_live_feed_keeps_the_funding_of_the_book_and_the_watchlist_up_to_dat
         )
 
 
+def test_a_coin_that_is_bought_gets_its_funding_ahead_of_the_watchlists_queue(exchange, monkeypatch):
+    refused = Event()
+
+    def spend(meter, weight, share):
+        """All but the book's reserve is used up."""
+        return 0 if share == 1 else refused.set() or 600
+
+    monkeypatch.setattr(AllowanceMeter, "spend", spend)
+    with Watch(exchange.source("binanceusdm", symbols=("BTC", "ETH"), history=100)) as watch:
+        assert refused.wait(60)
+        watch.held = {"BTC": TIMES[1150]}
+        wanted = PRICES.select(["BTC"])[1150:1200].funding_per_bar()[1:]
+        watch.until_held(lambda table: np.array_equal(table.prices.funding_per_bar()[1:], wanted))
+        exchange.advance(1)
+        watch.until_sealed(TIMES[1200])
+
+
 def test_a_payment_that_is_published_late_is_asked_for_again(exchange):
     times, rates = exchange.book.funding["SOL"]
     exchange.book.funding["SOL"] = times[:1199], rates[:1199]
