@@ -12,10 +12,12 @@ from models.arrays import Floats
 from models.pairs.spread import Reference, complete_rows
 from services.book.bars import BookBars
 from services.book.funding import accrued
+from services.book.review import Condition, Review
 from services.core.baskets import Basket
 from services.core.book import Measure, Watch
 from services.core.costs import Costs
 from services.core.errors import UserError
+from services.core.events.book import PricedLeg, Valuation
 from services.core.positions import (
     Fill,
     FrozenSpread,
@@ -97,6 +99,16 @@ def hedge_position(
         Levels(None, None, usual.levels.stop if spread else None), usual.stop_loss if whole else None
     )
     return msgspec.structs.replace(position, spread=spread, rules=rules)
+
+
+def entry_review(position: Position, prices: Prices) -> Review:
+    """How a position that is not in the book yet stands at the close of its bar of entry."""
+    then = prices.until(position.opened_ms)
+    closes = {leg.asset: _last_close(then, leg.asset, position.opened_ms) for leg in position.legs}
+    legs = tuple(PricedLeg(*leg[:3], closes[leg.asset]) for leg in position.legs)
+    profit, spread = sum(leg.profit(closes) for leg in position.legs), position.spread
+    valued = Valuation(position.id, position.name, legs, profit, spread.opened_z if spread else None)
+    return Review(position, valued, Condition.WAITING, position.opened_ms)
 
 
 def with_own_rules(position: Position, options: Mapping[str, Any]) -> Position:

@@ -4,8 +4,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+from services.core.book import Measure
 from services.core.events import AnyEvent
 from services.core.events.base import Kind
+from services.core.events.book import TargetReached, WatchMet
 from services.core.times import iso
 
 __all__ = ["Alert", "Kind", "Severity", "incident_id", "notice"]
@@ -43,6 +45,13 @@ class Alert:
     def assets(self) -> tuple[str, ...]:
         """Those that it is about."""
         return (self.asset,) if self.asset else self.related
+
+    @property
+    def is_trouble(self) -> bool:
+        """False for a target or a rule that is met, which only asks for action. A risk limit is trouble."""
+        if isinstance(self.event, WatchMet):
+            return self.event.measure is Measure.RISK and self.event.above
+        return not isinstance(self.event, TargetReached)
 
     @property
     def key(self) -> Hashable:

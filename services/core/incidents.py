@@ -58,10 +58,16 @@ class Incident:
         return self.alerts[0].time_ms
 
     @property
-    def rank(self) -> tuple[bool, bool, Severity, int]:
-        """Sorts the most urgent last: a stop, then the rest of the book, then by severity and time."""
-        mine = self.subject is Subject.POSITION and self.latest.held
-        return self.is_stop and mine, mine, self.severity, self.latest.time_ms
+    def rank(self) -> tuple[int, ...]:
+        """Sorts the most urgent last.
+
+        A stop leads, and trouble comes before good news. Then come positions, loud alerts on held assets,
+        and the rest by severity and time.
+        """
+        alert = self.latest
+        mine = self.subject is Subject.POSITION and alert.held
+        loud_and_held = alert.held and alert.severity >= Severity.MAJOR
+        return self.is_stop and mine, alert.is_trouble, mine, loud_and_held, alert.severity, alert.time_ms
 
     def is_open(self, time_ms: int) -> bool:
         return self.ends_ms is None or time_ms < self.ends_ms

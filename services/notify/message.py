@@ -30,8 +30,8 @@ TEST_MESSAGE = Message("lassowatch: test", "Alerts will arrive here.", Severity.
 
 
 def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False, preface: str = "") -> Message:
-    """One message for any number of alerts, those on what is held first, and then the gravest."""
-    ranked = sorted(alerts, key=lambda alert: (not alert.held, -alert.severity, -alert.time_ms))
+    """One message for any number of alerts: the whole market's, those on what is held, then the gravest."""
+    ranked = sorted(alerts, key=_place)
     lines = [_shorten(preface, _LINE_CHARACTERS)] if preface else []
     longest = max((_BODY_CHARACTERS - sum(map(len, lines))) // len(ranked), _LINE_CHARACTERS)
     for place, alert in enumerate(ranked):
@@ -44,6 +44,11 @@ def compose(alerts: Sequence[Alert], origin: str, reminder: bool = False, prefac
     topic = f"{len(ranked)} alerts" if len(ranked) > 1 else _topic(first)
     title = f"{_shorten(origin, _ORIGIN_CHARACTERS)}: {'still open, ' * reminder}{_shorten(topic, 40)}"
     return Message(title, "\n".join(lines), max(alert.severity for alert in alerts), tuple(alerts))
+
+
+def _place(alert: Alert) -> tuple[int, ...]:
+    # The market's alert explains the others, so it must not be among those that do not fit.
+    return alert.kind is not Kind.MARKET, not alert.held, -alert.severity, -alert.time_ms
 
 
 def _line(alert: Alert, longest: int) -> str:

@@ -27,8 +27,8 @@ _STATUS = {
     Condition.STARRED: "Starred",
     Condition.HEDGED: "Hedged",
     Condition.OUTRIGHT: "Outright, with no hedge",
-    Condition.AT_ENTRY: "At the entry",
-    Condition.AT_EXIT: "At the exit",
+    Condition.AT_ENTRY: "Past the entry",
+    Condition.AT_EXIT: "Past the exit",
     Condition.AT_TARGET: "Profit target reached",
     Condition.WAITING: "Waiting for prices",
     Condition.UNBALANCED: f"Unbalanced: one side is over {WIDEST_HEDGE:g} times the other",
@@ -98,6 +98,14 @@ def status(review: Review) -> str:
     return text
 
 
+def present_text(review: Review) -> str:
+    """Such as ``hedged, z -3.2, profit +12.17``."""
+    valued, parts = review.valuation, [_STATUS[review.condition].lower()]
+    parts += [] if valued.z is None else [f"z {valued.z:+z.1f}"]
+    parts += [] if review.position.is_star else [f"profit {money(valued.profit, signed=True)}"]
+    return ", ".join(parts)
+
+
 def problem_text(problem: PriceProblem) -> str:
     names, has = listed(problem.assets), "has" if len(problem.assets) == 1 else "have"
     match problem.cause:
@@ -130,12 +138,12 @@ def rules_text(position: Position) -> str:
     return ", ".join(parts if has_stop else ["no stop", *parts])
 
 
-def funding_text(review: Review) -> str:
-    """Such as ``funding -3.20``. Says where the flat rate stands in."""
+def funding_text(review: Review, brief: bool = False) -> str:
+    """Such as ``funding -3.20``. Unless `brief`, says where the flat rate stands in."""
     funding = to_cents(review.valuation.funding, review.position.stake)
     parts = [f"funding {money(funding, signed=True)}"] if review.funding.legs else []
     rate = 100 * review.position.costs.daily_carry
-    if review.has_flat_carry and rate:
+    if review.has_flat_carry and rate and not brief:
         parts.append(
             f"a flat carry of {rate:g}% a day stands in {'where none is known' if parts else 'for funding'}"
         )
@@ -284,7 +292,7 @@ def _position_lead(event: book.PositionEvent) -> str:
         case book.TargetReached(rule="time_limit"):
             return f"reached its time limit of {duration(round(event.level), exact=True)}"
         case book.TargetReached():
-            return f"crossed its {event.rule} level of {event.level:g}: the z-score is {valued.z:+.2f}"
+            return f"crossed its {event.rule} level of {event.level:g}, at a z-score of {valued.z:+.2f}"
 
 
 def _position_facts(valued: book.Valuation) -> str:

@@ -19,6 +19,8 @@ def headline(judgement: Judgement) -> str:
         return "The relation has broken"
     if judgement.verdict is Verdict.NOT_TRADEABLE and judgement.obstacle:
         return OBSTACLE_WORDS[judgement.obstacle].capitalize()
+    if judgement.verdict is Verdict.UNSTABLE and judgement.obstacle is Obstacle.CHANCE:
+        return f"{OBSTACLE_WORDS[judgement.obstacle].capitalize()}: {judgement.verdict}"
     return judgement.verdict.capitalize()
 
 

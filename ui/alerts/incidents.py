@@ -1,7 +1,6 @@
 """The monitor's incidents, as the panels ask for them."""
 
 from services.core.alerts import Alert, Kind, Severity
-from services.core.events.book import TargetReached, WatchMet
 from services.core.incidents import Incident, Subject
 from services.monitor.commands import Acknowledge, Mute
 from services.wording.alerts import subject
@@ -27,7 +26,7 @@ def matches(alert: Alert, typed: str, interval_ms: int) -> bool:
 
 
 def open_breaks(session: Session, newest: bool = False) -> dict[str, Alert]:
-    """By asset, gravest first: the latest alert of each incident open at the bar on show, or the newest."""
+    """By asset, most urgent first: the latest alert of each incident open at the bar on show, or now."""
     state, history = session.state, session.history
     if not state or not history:
         return {}
@@ -45,7 +44,7 @@ def is_minor_change(incident: Incident) -> bool:
 
 def graded_tone(alert: Alert) -> Role:
     """The colour of its severity. A target or a rule that is met asks for action, but is no trouble."""
-    return "accent" if isinstance(alert.event, TargetReached | WatchMet) else SEVERITY_ROLES[alert.severity]
+    return SEVERITY_ROLES[alert.severity] if alert.is_trouble else "accent"
 
 
 def incident_of(session: Session, alert: Alert | None) -> Incident | None:

@@ -28,7 +28,7 @@ _FILTERS: dict[str, Callable[[Incident], bool]] = {
     "Pairs": lambda entry: entry.latest.kind == Kind.PAIR,
     "Notices": lambda entry: entry.latest.kind in (Kind.DATA, Kind.MARKET),
 }
-_HINT = "Open loud ones first, then the newest."
+_HINT = "The most urgent are on top."
 _STEP_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 

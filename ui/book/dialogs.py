@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import QDateTime
 from PySide6.QtWidgets import QCompleter, QWidget
 
@@ -20,7 +21,7 @@ from services.core.positions import (
 )
 from services.core.prices import Prices
 from services.sources.spec import ExchangeSource
-from services.wording.book import leg_text, z_stop_text
+from services.wording.book import leg_text
 from ui.base.session import Session
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Label, Number, Part, Remark, Segments, button, icon_button, row
@@ -29,6 +30,7 @@ from ui.desk.saved import saved_plan
 from ui.dialogs.parts import Dialog, hint
 
 _NEW_POSITION_RULES = ("stop_loss", "stop", "exit", "take_profit", "time_limit")
+_RULES_WITHOUT_SPREAD = ("stop_loss", "take_profit", "time_limit")
 
 
 class BookDialog(Dialog):
@@ -109,9 +111,17 @@ class PositionDialog(BookDialog):
     """Records a position of one to ten legs, empty or from the `orders` that a pair or a hedge suggests."""
 
     def __init__(
-        self, session: Session, parent: QWidget, orders: Sequence[Order] = (), opened_ms: int | None = None
+        self,
+        session: Session,
+        parent: QWidget,
+        orders: Sequence[Order] = (),
+        opened_ms: int | None = None,
+        draft: Position | None = None,
     ) -> None:
+        """A `draft` offers its rules and its note. If it has no spread, the position gets none."""
         super().__init__("Record a position", session, parent)
+        self._has_spread = draft is None or draft.spread is not None
+        self._previewing = Task(self)
         self.legs: list[OrderRow] = []
         self._grid = order_grid("Asset", "Side", "Quantity", "Entry price")
         self._completer = QCompleter(list(session.history.assets if session.history else ()), self)
@@ -122,8 +132,6 @@ class PositionDialog(BookDialog):
             Order((selection.partner or "").partition("+")[0], 0),
         ):
             self._add_leg(order)
-        if not orders:
-            self.legs[1].side.choose(-1)
         self._newest_ms = session.state.newest_ms if session.state else 0
         self.opened, opened_line = bar_field(
             "Bar of entry", opened_ms or self._newest_ms or QDateTime.currentMSecsSinceEpoch()
@@ -131,26 +139,31 @@ class PositionDialog(BookDialog):
         self._offered = self.opened.dateTime()
         self._follows_newest = opened_ms in (None, self._newest_ms)
         self.opened.dateTimeChanged.connect(self._forget_offered_prices)
-        self.form = RulesForm(Rules(), _NEW_POSITION_RULES, lines=3)
-        self.note = note_field("")
+        self.opened.dateTimeChanged.connect(self._preview)
+        names = _NEW_POSITION_RULES if self._has_spread else _RULES_WITHOUT_SPREAD
+        self.form = RulesForm(draft.rules if draft else Rules(), names, lines=3)
+        self.form.fields["stop_loss"][0].clicked.connect(self._swap_stops)
+        self.note, self.caution = note_field(draft.note if draft else ""), Remark(tone="warning")
         promise = "The hedge ratio and the spread's usual range are frozen at entry. No order is placed."
         legs = self._grid, row(self.more, None, opened_line)
-        self.arrange(hint(promise), *legs, Label("Alert me", "strong"), self.form, self.note)
+        self.arrange(hint(promise), *legs, Label("Alert me", "strong"), self.form, self.note, self.caution)
+        if not orders:
+            self.legs[1].side.choose(-1)
+        self._show_preview(None)
+        self._preview()
 
     def save(self) -> None:
-        orders = [order for order in (leg.order() for leg in self.legs) if order.asset or order.quantity]
+        orders, opened_ms, has_spread = self._orders(), self._opened_ms(), self._has_spread
         if not all(order.asset for order in orders) or not orders:
             raise UserError("Name the asset of each leg.")
         rules, note, costs = self.form.rules(), self.note.text(), saved_plan(self.session).costs
-        # Left as it was offered, the time means now, even if bars have closed since.
-        is_now = self._follows_newest and self.opened.dateTime() == self._offered
-        opened_ms = None if is_now else self.opened.dateTime().toMSecsSinceEpoch()
 
         def change(assets: list[str], prices: Prices) -> BookChange:
             from services.book.recording import open_position
 
             named = [order._replace(asset=asset) for order, asset in zip(orders, assets, strict=True)]
             position = open_position(prices, named, opened_ms, rules, costs, note)
+            position = position if has_spread else replace(position, spread=None)
             if position.spread is None and rules.levels.stop is not None and not rules.stop_loss:
                 raise UserError(
                     f"{position.name} has no spread, so a z-score cannot be its stop. Give a loss."
@@ -165,11 +178,51 @@ class PositionDialog(BookDialog):
 
         self.save_with_prices([order.asset for order in orders], change, opened_ms)
 
+    def _orders(self) -> list[Order]:
+        return [order for order in (leg.order() for leg in self.legs) if order.asset or order.quantity]
+
+    def _opened_ms(self) -> int | None:
+        """None for now, which is what the offered time means even if bars have closed since."""
+        is_now = self._follows_newest and self.opened.dateTime() == self._offered
+        return None if is_now else self.opened.dateTime().toMSecsSinceEpoch()
+
+    def _swap_stops(self, has_stop_loss: bool) -> None:
+        """A stop loss takes the place of the offered z-score stop, as it does on the command line."""
+        if self._has_spread and not self.form.fields["stop"][1].typed:
+            self.form.fields["stop"][0].setChecked(not has_stop_loss)
+
+    def _preview(self) -> None:
+        """Work out the position as typed so far, if the watchlist has its prices."""
+        if not (snapshot := self.session.snapshot):
+            return
+        prices, orders, opened_ms = snapshot.history.prices, self._orders(), self._opened_ms()
+
+        def work(_: Job) -> Review:
+            from services.book.recording import entry_review, open_position
+
+            named = [order._replace(asset=prices.assets[prices.column(order.asset)]) for order in orders]
+            return entry_review(open_position(prices, named, opened_ms), prices)
+
+        self._previewing.start(work, self._show_preview, lambda _: self._show_preview(None))
+
+    def _show_preview(self, review: Review | None) -> None:
+        self.form.price_stop(review)
+        name = review.position.name if review else None
+        is_held = any(each.values and each.position.name == name for each in self.session.book.reviews)
+        self.caution.setText(f"Your book already has {name}. Saving adds a second." if is_held else "")
+
     def _add_leg(self, order: Order) -> None:
         leg = OrderRow(order, ("Long", "Short"))
         leg.asset.setCompleter(self._completer)
         leg.widgets.append(icon_button("close", "Remove this leg", lambda: self._remove_leg(leg)))
         leg.place(self._grid)
+        for signal in (
+            leg.asset.editingFinished,
+            leg.side.changed,
+            leg.quantity.valueChanged,
+            leg.price.valueChanged,
+        ):
+            signal.connect(self._preview)
         self.legs.append(leg)
         self.more.setEnabled(len(self.legs) < MAX_LEGS)
 
@@ -179,6 +232,7 @@ class PositionDialog(BookDialog):
             widget.hide()
             widget.deleteLater()
         self.more.setEnabled(True)
+        self._preview()
 
     def _forget_offered_prices(self) -> None:
         for leg in self.legs:
@@ -238,25 +292,12 @@ class RulesDialog(BookDialog):
         super().__init__(position.name, session, parent)
         self._position = position
         names = ["stop", "entry", "exit"] if position.spread else []
-        names += [] if position.is_star else ["stop_loss", "take_profit", "time_limit"]
+        names += [] if position.is_star else _RULES_WITHOUT_SPREAD
         self.form = RulesForm(position.rules, names if position.closed_ms is None else ())
         self.note = note_field(position.note)
-        self.in_money = Remark(tone="muted")
-        self.arrange(self.form, self.in_money, self.note, width=400)
-        if "stop" in self.form.fields:
-            on, level = self.form.fields["stop"]
-            level.setKeyboardTracking(True)
-            on.toggled.connect(self._show_stop_in_money)
-            level.valueChanged.connect(self._show_stop_in_money)
-        self._show_stop_in_money()
-
-    def _show_stop_in_money(self) -> None:
-        reviews, text = self.session.book.reviews, ""
-        review = next((each for each in reviews if each.position.id == self._position.id), None)
-        if review and "stop" in self.form.fields:
-            on, level = self.form.fields["stop"]
-            text = z_stop_text(review, level.value() if on.isChecked() else None)
-        self.in_money.setText(text and f"A stop at {text}.")
+        self.arrange(self.form, self.note, width=400)
+        reviews = session.book.reviews
+        self.form.price_stop(next((each for each in reviews if each.position.id == position.id), None))
 
     def save(self) -> None:
         self.submit(

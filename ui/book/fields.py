@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QGridLayout, QLineEdit, QWidget
 
+from services.book.review import Review
 from services.core.positions import (
     MAX_NOTE_CHARACTERS,
     Levels,
@@ -13,8 +14,9 @@ from services.core.positions import (
     Rules,
 )
 from services.core.times import HOUR_MS
+from services.wording.book import z_stop_text
 from ui.base.appearance import appearance
-from ui.base.widgets import Choice, Label, Number, Part, row
+from ui.base.widgets import Choice, Label, Number, Part, Remark, row
 
 MOST_Z = 100
 _GRID_GAP = 6
@@ -55,6 +57,23 @@ class RulesForm(QGridLayout):
             if side:
                 self.setColumnMinimumWidth(2, 2 * _GRID_GAP)
             self.fields[name] = on, level
+        self.in_money = Remark(tone="muted")
+        self.addWidget(self.in_money, self.rowCount(), 0, 1, -1)
+        self._review: Review | None = None
+        if "stop" in self.fields:
+            on, level = self.fields["stop"]
+            level.setKeyboardTracking(True)
+            for signal in (on.toggled, level.valueChanged):
+                signal.connect(lambda: self.price_stop(self._review))
+        self.price_stop(None)
+
+    def price_stop(self, review: Review | None) -> None:
+        """Say what the z-score stop stands for in money, for this position."""
+        self._review, text = review, ""
+        if review and "stop" in self.fields:
+            on, level = self.fields["stop"]
+            text = z_stop_text(review, level.value() if on.isChecked() else None)
+        self.in_money.setText(text and f"A stop at {text}.")
 
     def rules(self) -> Rules:
         chosen = {name: level.value() for name, (on, level) in self.fields.items() if on.isChecked()}

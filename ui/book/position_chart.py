@@ -20,7 +20,7 @@ from ui.base.session import Session
 from ui.base.tables import Column, Table
 from ui.base.tasks import Task
 from ui.base.theme import Role
-from ui.base.widgets import Line, Segments, column, row
+from ui.base.widgets import Line, Segments, column, row, tip
 from ui.book.page import profit_column
 
 _LEVEL_ROLES: dict[str, Role] = {"entry": "muted", "exit": "good", "stop": "danger"}
@@ -130,8 +130,12 @@ class PositionChart(QWidget):
 
     def _show_details(self, review: Review) -> None:
         priced = "" if not review.valuation.quoted_ms else STALE_LEGEND if self._is_stale(review) else LEGEND
-        details = self._worst, priced, funding_text(review), review.position.note
-        self.details.setText(" · ".join(filter(None, details)))
+        position = review.position
+        # An open position's funding has its column in the table, and the line is short.
+        funding = "" if position.closed_ms is None else funding_text(review, brief=True)
+        self.details.setText(" · ".join(filter(None, (self._worst, priced, funding, position.note))))
+        whole = self._worst, priced, funding_text(review), position.note
+        self.details.setToolTip(tip("\n".join(filter(None, whole))))
 
     def _is_stale(self, review: Review) -> bool:
         state = self._session.state

@@ -41,7 +41,9 @@ def _stop(review: Review) -> str:
         return money(-rules.stop_loss)
     if level is None:
         return "None"
-    return f"z {level:g}" if at_z is None else f"z {level:g} ≈ {rough_money(at_z, signed=True)}"
+    if at_z is None:
+        return f"z {level:g}"
+    return f"z {level:g}, in profit" if at_z > 0 else f"z {level:g} ≈ {rough_money(at_z)}"
 
 
 _COLUMNS = (
@@ -52,10 +54,14 @@ _COLUMNS = (
     profit_column(
         "Funding", _funding, "Received so far; negative if paid. Without any, a flat carry is a cost."
     ),
-    Column("Return", _return, "+z.1%", "On the value of all legs together."),
+    Column("Return", _return, "+z.2%", "On the value of all legs together."),
     Column("Z", lambda it: it.valuation.z, "+z.1f", "The z-score of the spread that was frozen at entry."),
     Column(
-        "Stop", _stop, "s", "The profit at which the nearer stop alerts. For a z-score it is an estimate."
+        "Stop",
+        _stop,
+        "s",
+        "The profit at which the nearer stop alerts. For a z-score it is an estimate, which moves with the "
+        "prices. It can be a profit, since the z-score measures the spread and not your money.",
     ),
 )
 

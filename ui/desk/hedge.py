@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QSpinBox
 
-from services.book.changes import Add, changed
 from services.core.alerts import Severity
 from services.core.costs import Costs
 from services.core.positions import Position
@@ -23,6 +22,7 @@ from ui.base.session import WHOLE_BOOK, Session
 from ui.base.tables import Column, Table
 from ui.base.tasks import Job, Task
 from ui.base.widgets import Label, Number, Remark, button, column, row, scrolling
+from ui.book.dialogs import PositionDialog
 from ui.desk.base import DeskBars, DeskPanel
 from ui.desk.saved import saved_notional, saved_plan
 from ui.desk.trade import order_of
@@ -68,8 +68,8 @@ class HedgePanel(DeskPanel):
         self.warnings, self.notes = Remark(tone="warning"), Remark("small", "muted")
         self.legs, self.risks = Table("Hedge legs", _LEG_COLUMNS), Table("Risk left", _RISK_COLUMNS)
         self.open_pair = button("Open as a pair", self._open_pair)
-        self.record = button("Record", self._record)
-        self.record.setToolTip("Put it in the book at these prices. No order is placed.")
+        self.record = button("Record…", self._record)
+        self.record.setToolTip("Give your prices and a stop, and put it in the book. No order is placed.")
         self.add_actions(self.open_pair, self.record)
         self._tables = row(self.legs, self.risks, spacing=_TABLE_GAP)
         for table in (self.legs, self.risks):
@@ -229,7 +229,7 @@ class HedgePanel(DeskPanel):
     def _record(self) -> None:
         if not (answer := self.answer) or not (snapshot := self.session.snapshot):
             return
-        book, costs = self.session.book.book, saved_plan(self.session).costs
+        costs = saved_plan(self.session).costs
         legs = filter(None, (answer.own_leg, *answer.hedge.orders))
         orders = [order_of(leg) for leg in legs if leg.quantity]
 
@@ -237,22 +237,12 @@ class HedgePanel(DeskPanel):
             from services.book.recording import hedge_position
 
             opened_ms, whole = answer.time_ms, answer.own_leg is not None
-            position = hedge_position(
-                snapshot.history.prices, orders, opened_ms, costs, answer.subject, whole
-            )
-            changed(book, Add((position,)))
-            return position
+            return hedge_position(snapshot.history.prices, orders, opened_ms, costs, answer.subject, whole)
 
-        self.record.setEnabled(False)
-        self._recording.start(work, self._add, self._refuse)
+        def ask(draft: Position) -> None:
+            PositionDialog(self.session, self, orders, answer.time_ms, draft).open()
 
-    def _refuse(self, problem: str) -> None:
-        self.record.setEnabled(True)
-        tell(self, "Not recorded", problem)
-
-    def _add(self, position: Position) -> None:
-        self.session.send(Add((position,)))
-        self.session.show_position(position.id)
+        self._recording.start(work, ask, partial(tell, self, "Not recorded"))
 
 
 def _find(

@@ -5,9 +5,8 @@ from enum import Enum
 
 import numpy as np
 
-from services.book.review import Condition
+from services.book.review import Condition, Review
 from services.core.alerts import Alert, Severity
-from services.core.events.book import TargetReached, WatchMet
 from services.core.events.market import MarketFall
 from services.core.incidents import Incident, Subject
 from services.core.names import listed
@@ -16,7 +15,7 @@ from services.monitor.state import MonitorState
 from services.sources.feed import FeedState
 from services.sources.spec import title
 from services.wording.alerts import subject, words
-from services.wording.book import money, status, totals_text
+from services.wording.book import money, present_text, status, totals_text
 from ui.alerts.incidents import is_minor_change, open_breaks
 from ui.base.appearance import time_text
 from ui.base.session import Session
@@ -80,18 +79,12 @@ def _stop(state: MonitorState) -> Headline | None:
         return None
     names = list(dict.fromkeys(subject(each.latest) for each in stops))
     crossed = f"{listed(names, 3)} crossed {'its stop' if len(names) == 1 else 'their stops'}"
-    market = [each for each in state.calling if each.subject is Subject.MARKET and not is_minor_change(each)]
     if feed := _feed_trouble(state):
         crossed += f". {feed.title}"
-    elif market:
-        crossed += f". {_name(market)}"
+    else:
+        crossed += _market_news(state)
     view, alert = state.quoted_book or state.book, stops[0].latest
-    reviews = [
-        review
-        for stop in stops
-        for review in view.reviews
-        if (stop.id or "").startswith(review.position.incident_prefix)
-    ]
+    reviews = [review for stop in stops for review in _reviews_of(stop, state)]
     profits = [f"{each.position.name} {money(each.valuation.profit, signed=True)}" for each in reviews[:3]]
     if view.held_count > 1:
         profits.append(f"the whole book {money(view.totals.net_profit, signed=True)} net")
@@ -105,10 +98,12 @@ def _stop(state: MonitorState) -> Headline | None:
 
 def _book_trouble(state: MonitorState) -> Headline | None:
     mine = [each for each in state.calling if each.latest.held and each.subject >= Subject.FEED]
-    # Good news does not stand in front of a stop that has only been acknowledged.
-    if _book_caution(state):
-        mine = [each for each in mine if not isinstance(each.latest.event, TargetReached)]
-    return _trouble(mine, state) if mine else None
+    return _foremost([each for each in mine if each.latest.is_trouble], state)
+
+
+def _good_news(state: MonitorState) -> Headline | None:
+    """Name the targets and rules that are met. They wait behind all trouble, even an acknowledged stop."""
+    return _foremost([each for each in state.calling if not each.latest.is_trouble], state)
 
 
 def _book_caution(state: MonitorState) -> Headline | None:
@@ -146,7 +141,7 @@ def _preparing(session: Session, state: MonitorState) -> Headline | None:
         )
     if snapshot.warm_up_left:
         detail = f"Scores and alerts begin in {snapshot.warm_up_left:,} more bars."
-        return _book_caution(state) or Headline("accent", "Warming up", detail)
+        return _book_caution(state) or _good_news(state) or Headline("accent", "Warming up", detail)
     return None
 
 
@@ -154,12 +149,10 @@ def _market(session: Session, state: MonitorState) -> Headline:
     assert session.snapshot
     history = session.snapshot.history
     breaks = open_breaks(session, newest=True)
-    if calling := [
-        each for each in state.calling if each.severity > Severity.INFO and not is_minor_change(each)
-    ]:
-        return _trouble(calling, state)
-    if caution := _book_caution(state):
-        return caution
+    calling = [each for each in state.calling if each.severity > Severity.INFO and not is_minor_change(each)]
+    trouble = _foremost([each for each in calling if each.latest.is_trouble], state)
+    if news := trouble or _book_caution(state) or _good_news(state):
+        return news
     if state.status.state == FeedState.ENDED:
         return Headline(
             "muted",
@@ -183,25 +176,41 @@ def _market(session: Session, state: MonitorState) -> Headline:
     return Headline("good", "All quiet", detail + (f" {idle:,} more cannot be scored now." if idle else ""))
 
 
-def _trouble(calling: list[Incident], state: MonitorState) -> Headline:
+def _foremost(calling: list[Incident], state: MonitorState) -> Headline | None:
     def is_loud(incident: Incident) -> bool:
         fresh = state.newest_ms - incident.latest.time_ms < _FRESH_MS
         return incident.severity >= (Severity.MAJOR if fresh else Severity.CRITICAL)
 
+    if not calling:
+        return None
     ranked = sorted(calling, key=lambda each: (is_loud(each), each.latest.held, each.rank))[::-1]
     gravest = ranked[0].latest
     # A break's further symptoms would not fit the line, and are one click away.
     said = words(gravest)
     detail = said.subject + said.lead.rstrip(".")
+    interval_ms = state.snapshot.history.interval_ms if state.snapshot else 0
     if gravest.since_ms is not None:
-        interval_ms = state.snapshot.history.interval_ms if state.snapshot else 0
         detail += f", since about {time_text(gravest.since_ms, interval_ms, year=False)}"
+    else:
+        detail += f" ({time_text(gravest.time_ms, interval_ms, year=False)})"
     if gravest.asset in state.book.held_assets:
         detail += f". You hold {gravest.asset}"
-    tone = SEVERITY_ROLES[max(gravest.severity, Severity.MINOR)]
-    # Reaching a target asks for action, but is no trouble.
-    tone = "accent" if isinstance(gravest.event, TargetReached | WatchMet) else tone
-    return Headline(tone, _name(ranked), detail, _ON_INCIDENT, is_loud(ranked[0]), gravest)
+    detail += "".join(f". Now: {present_text(review)}" for review in _reviews_of(ranked[0], state))
+    tone = SEVERITY_ROLES[max(gravest.severity, Severity.MINOR)] if gravest.is_trouble else "accent"
+    name = _name(ranked) + ("" if ranked[0].subject is Subject.MARKET else _market_news(state))
+    return Headline(tone, name, detail, _ON_INCIDENT, is_loud(ranked[0]), gravest)
+
+
+def _reviews_of(incident: Incident, state: MonitorState) -> list[Review]:
+    """The open position that the incident is about, if any, at its newest prices."""
+    reviews = (state.quoted_book or state.book).reviews
+    return [each for each in reviews if (incident.id or "").startswith(each.position.incident_prefix)]
+
+
+def _market_news(state: MonitorState) -> str:
+    """The sentence that ends a title while the whole market is in trouble."""
+    market = [each for each in state.calling if each.subject is Subject.MARKET and not is_minor_change(each)]
+    return f". {_name(market)}" if market else ""
 
 
 def _name(ranked: list[Incident]) -> str:

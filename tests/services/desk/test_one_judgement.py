@@ -25,6 +25,8 @@ def assert_agreement(prices, step=1):
             assert (judgement.verdict in (Verdict.IN_LINE, Verdict.STRETCHED)) == (cells["obstacle"] == 0)
             assert judgement.spread is None or judgement.obstacle == cells["obstacle"]
             assert reason(judgement).endswith(".")
+            if judgement.obstacle is Obstacle.CHANCE and judgement.verdict is Verdict.UNSTABLE:
+                assert headline(judgement).startswith("Could be chance")
         if spread := forward.spread:
             ours = spread.z, spread.reference.hedge_ratio, spread.coint_stat, spread.p_target, spread.p_stop
             theirs = [cells[name] for name in ("z", "hedge_ratio", "coint_stat", "p_target", "p_stop")]

@@ -19,7 +19,7 @@ from main import main
 from services.core.alerts import Alert, Kind, Severity
 from services.core.errors import UserError
 from services.core.events.base import StoredSentence
-from services.core.events.market import Break, Symptom
+from services.core.events.market import Break, MarketFall, Symptom
 from services.notify import desktop
 from services.notify.channels import (
     DESKTOP,
@@ -236,3 +236,10 @@ def test_the_gap_between_two_returns_is_their_difference():
     event = Break(1, (Symptom("level", math.log(1 - 0.225), math.log(1 - 0.031)),), clear=True)
     body = compose([Alert(0, event, "SOL", related=("DOGE",))], "binance").body
     assert "ran 19.4% ahead of DOGE in one bar (-3.1% against -22.5%)" in body
+
+
+def test_the_markets_fall_is_told_however_many_held_coins_have_alerts():
+    event = Break(1, (Symptom("level", -0.1, -0.3),), clear=True)
+    coins = [Alert(0, event, f"COIN{n}", Severity.CRITICAL, held=True) for n in range(24)]
+    body = compose([*coins, Alert(0, MarketFall(-0.154, 1), None, Severity.MAJOR)], "binance").body
+    assert "The whole market is falling" in body and "You hold COIN0" in body

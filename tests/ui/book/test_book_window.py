@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import msgspec
 import numpy as np
 from PySide6.QtWidgets import QMessageBox
 
@@ -166,7 +169,7 @@ def test_a_stop_is_shown_in_money_and_a_ticked_rule_takes_what_is_typed(quiet):
     titles, cells = page.table.cells()
     assert dict(zip(titles, cells, strict=True))["Stop"] == f"z 4 ≈ -{loss}"
     dialog = opened(quiet, page.edit, RulesDialog)
-    assert dialog.in_money.text() == f"A stop at z 4 is a loss of about {loss}, if ETH alone moves."
+    assert dialog.form.in_money.text() == f"A stop at z 4 is a loss of about {loss}, if ETH alone moves."
     dialog.form.fields["stop_loss"][0].click()
     quiet.qtbot.keyClicks(dialog.focusWidget(), "7")
     click(quiet, dialog.save_button)
@@ -181,3 +184,32 @@ def test_a_pair_that_is_entered_past_its_stop_is_refused(broken):
     click(broken, dialog.save_button)
     broken.wait(lambda: "already past its stop" in dialog.problem.text())
     assert not broken.session.book.reviews
+
+
+def test_the_record_dialog_prices_its_z_stop_and_a_stop_loss_takes_its_place(quiet):
+    page = record(quiet, {"ETH": 10, "BTC": -10})
+    loss = rough_money(-profit_at_z(page.table.current_row(), 4))
+    dialog = PositionDialog(quiet.session, page, [Order("eth", 5), Order("BTC", -10)])
+    dialog.open()
+    dialog.legs[0].quantity.setValue(10)
+    quiet.wait(lambda: f"z 4 is a loss of about {loss}," in dialog.form.in_money.text())
+    assert "already has ETH/BTC" in dialog.caution.text()
+    dialog.form.fields["stop_loss"][0].click()
+    type_into(quiet, dialog.form.fields["stop_loss"][1], "300")
+    assert not dialog.form.in_money.text()
+    click(quiet, dialog.save_button)
+    quiet.wait(lambda: len(page.table.rows) == 2)
+    rules = quiet.session.book.book.positions[-1].rules
+    assert (rules.stop_loss, rules.levels.stop) == (300, None)
+
+
+def test_a_small_loss_keeps_its_sign_and_a_stop_in_profit_says_so(quiet):
+    page = record(quiet, {"ETH": 10, "BTC": -10})
+    review, columns = page.table.current_row(), {each.title: each for each in page.table.model().columns}
+
+    def shown(title, share):
+        valued = msgspec.structs.replace(review.valuation, profit=share * review.position.stake)
+        return columns[title].shown(replace(review, valuation=valued))
+
+    assert (shown("Return", -0.0004), shown("Stop", 0.5)) == ("-0.04%", "z 4, in profit")
+    assert "flat carry" in page.chart.details.toolTip() and "flat carry" not in page.chart.details.text()

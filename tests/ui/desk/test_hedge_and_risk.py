@@ -8,6 +8,7 @@ from services.book.recording import open_position
 from services.core.events.book import WatchMet
 from services.core.positions import Order
 from services.wording.alerts import reason
+from ui.book.dialogs import PositionDialog
 from ui.book.watches import WatchDialog
 from ui.shell.headline import Offer
 
@@ -21,13 +22,19 @@ def hold(app, *orders):
     return position
 
 
+def recording(app, page):
+    app.qtbot.mouseClick(page.record, LEFT)
+    app.wait(lambda: page.findChild(PositionDialog))
+    return page.findChild(PositionDialog)
+
+
 def lit(app):
     app.settle()
     scene = app.window.network.canvas.scene
     return {scene.names[node] for node in scene.chosen}
 
 
-def test_a_hedge_lights_up_opens_as_a_pair_and_is_recorded_by_one_click(quiet, qtbot):
+def test_a_hedge_lights_up_opens_as_a_pair_and_is_recorded_at_the_users_prices(quiet, qtbot):
     page, pair = (quiet.window.inspector.pages[name] for name in ("hedge", "pair"))
     quiet.session.select_asset("SOL", "hedge")
     quiet.wait(lambda: page.answer)
@@ -40,12 +47,19 @@ def test_a_hedge_lights_up_opens_as_a_pair_and_is_recorded_by_one_click(quiet, q
     quiet.wait(lambda: pair.tabs.pictures and pair.tabs.pictures.window.b == basket)
     quiet.session.page_wanted.emit("hedge")
     quiet.settle()
-    qtbot.mouseClick(page.record, LEFT)
+    dialog = recording(quiet, page)
+    dialog.legs[0].price.setValue(filled := 1.001 * dialog.legs[0].price.value())
+    assert not quiet.session.book.reviews
+    qtbot.mouseClick(dialog.save_button, LEFT)
     quiet.wait(lambda: quiet.session.book.reviews)
     (review,) = quiet.session.book.reviews
     expected = {"SOL": 10_000, **{leg.asset: leg.value for leg in page.answer.hedge.orders}}
     assert review.values == pytest.approx(expected, rel=1e-3)
-    assert review.position.rules.levels.exit is None
+    assert review.position.rules.levels.exit is None and review.position.rules.levels.stop
+    assert (review.position.legs[0].entry_price, review.position.note) == (
+        pytest.approx(filled),
+        "Hedge of SOL",
+    )
 
 
 def test_find_opens_a_basket(quiet, qtbot):
@@ -95,7 +109,7 @@ def test_hedging_the_book_lowers_its_risk_and_a_limit_alerts_once(quiet, qtbot):
     assert reason(alert).startswith("The book has passed your risk limit")
     qtbot.mouseClick(risk.hedge, LEFT)
     quiet.wait(lambda: hedge.answer)
-    qtbot.mouseClick(hedge.record, LEFT)
+    qtbot.mouseClick(recording(quiet, hedge).save_button, LEFT)
     quiet.wait(lambda: len(quiet.session.book.reviews) == 2)
     quiet.settle()
     quiet.session.page_wanted.emit("risk")

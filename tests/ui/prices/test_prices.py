@@ -1,4 +1,6 @@
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +12,9 @@ from services.core.positions import Order
 from services.core.times import SECOND_MS
 from tests.services.monitor.helpers import write_file
 from tests.ui.driving import LEFT, turn_wheel
+from ui.base.appearance import time_text
 from ui.prices.series import ChartView
+from ui.shell import away
 
 
 def closes(app, asset):
@@ -92,6 +96,37 @@ def test_a_summary_greets_the_user_who_comes_back_without_a_click(app, monkeypat
     profit = app.session.book.reviews[0].valuation.profit
     assert book.startswith("Your book: lost ") and "Stop crossed: SOL/BTC" in book
     assert float(book.split()[3].replace(",", "")) == pytest.approx(-profit, rel=0.01)
+
+
+def test_a_summary_needs_an_absence_by_the_clock_and_then_stays_current(app, monkeypatch):
+    clock = SimpleNamespace(time=lambda: clock.now_s, monotonic=time.monotonic, now_s=1e9)
+    monkeypatch.setattr(away, "time", clock)
+    monkeypatch.setattr(app.window, "isActiveWindow", lambda: True)
+    app.window.watching.watch(app.server.source(history=400))
+    app.wait(lambda: app.session.state.status.state == "live" and app.session.state.scoring is None)
+    strip, times = app.window.away, app.prices.times
+
+    def pass_time(seconds, bars):
+        app.settle()
+        clock.now_s += seconds
+        strip.refresh(True)
+        wanted_ms = app.session.state.newest_ms + bars * app.prices.interval_ms
+        app.server.advance(bars)
+        app.wait(lambda: app.session.state.newest_ms == wanted_ms)
+        strip.refresh(True)
+        app.settle()
+
+    pass_time(100, 10)
+    assert not strip.isVisible()
+    for seconds, newest in ((3 * 3_600, 442), (100, 445)):
+        pass_time(seconds, 3)
+        span = " to ".join(
+            time_text(int(times[n]), app.prices.interval_ms, year=False) for n in (439, newest)
+        )
+        app.wait(lambda span=span: strip.isVisible() and strip.title.text().endswith(span))
+    strip.dismiss.click()
+    pass_time(100, 3)
+    assert not strip.isVisible()
 
 
 def test_an_alert_in_a_bar_without_a_price_is_marked_at_the_last_price(app):

@@ -28,7 +28,7 @@ from tests.ui.conftest import BY_HAND
 from tests.ui.driving import LEFT, turn_wheel
 from ui.base.panel import Panel
 from ui.base.plots import Plot
-from ui.book.dialogs import BookDialog
+from ui.book.dialogs import BookDialog, PositionDialog
 from ui.dialogs import exchange_page
 from ui.dialogs.exchange_page import ExchangePage
 from ui.dialogs.parts import Dialog
@@ -244,6 +244,9 @@ class Trader(User):
         self.app.session.select_asset(self.random.choice(self.prices.assets), "hedge")
         self.app.settle()
         self.qtbot.mouseClick(self.window.inspector.pages["hedge"].record, LEFT)
+        self.let_work_finish()
+        for dialog in self.window.inspector.pages["hedge"].findChildren(PositionDialog):
+            self.qtbot.mouseClick(dialog.save_button, LEFT)
         self.let_work_finish()
 
     def trade(self):
