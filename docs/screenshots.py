@@ -23,7 +23,7 @@ from services.sources import demo
 from services.sources.replay import ReplayFeed
 from services.sources.spec import DemoSource
 from ui.base.appearance import colour
-from ui.book.dialogs import RulesDialog
+from ui.book.dialogs import PositionDialog, RulesDialog
 from ui.shell.window import Window
 
 IMAGES = Path(__file__).parent / "images"
@@ -99,6 +99,8 @@ def take_tour(window: Window, market: SteppedDemo, alert: Alert) -> None:
     session.select_asset(demo.PAIRS[0][0], "hedge")
     save(window, "hedge")
     window.inspector.pages["hedge"].record.click()
+    wait(window, lambda: window.findChildren(PositionDialog))
+    window.findChildren(PositionDialog)[0].save_button.click()
     wait(window, lambda: session.book.reviews)
     dialog = RulesDialog(session, session.book.reviews[0].position, window)
     ticked, level = dialog.form.fields["stop_loss"]

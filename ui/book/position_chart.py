@@ -25,6 +25,8 @@ from ui.book.page import profit_column
 
 _LEVEL_ROLES: dict[str, Role] = {"entry": "muted", "exit": "good", "stop": "danger"}
 _FEWEST_BARS_SHOWN = 12
+_SPECK = 1e-8
+"""As a share of the stake: the loss from a price that a dialog has rounded to nine digits."""
 _LEG_COLUMNS = (
     Column("Leg", lambda it: leg_text(it.asset, it.quantity) + ", closed" * it.is_closed),
     Column("Entry", lambda it: it.entry_price, "g", "The average price.", figure=price_text),
@@ -194,7 +196,7 @@ class PositionChart(QWidget):
 
 def _worst_loss(position: Position, times: np.ndarray, profit: np.ndarray) -> str:
     """Name the lowest profit at a close. Empty without a loss, or if the first bars are not loaded."""
-    if not (profit < 0).any() or times[0] > position.opened_ms + position.interval_ms:
+    if not (profit < -_SPECK * position.stake).any() or times[0] > position.opened_ms + position.interval_ms:
         return ""
     bar = np.nanargmin(profit)
     lowest = money(to_cents(profit[bar], position.stake), signed=True)
