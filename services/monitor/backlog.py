@@ -10,8 +10,9 @@ KEPT_BARS = 5_000
 KEPT_PRICES = 5_000_000
 """A price takes 70 to 78 bytes of history, so these take up to 390 MB."""
 
-_STEP_WORK, _STEP_BARS = 200_000, (2, 250)  # A bar costs about assets squared: a step lasts near 0.1 s.
-_ALERTS_ONLY_SPEED = 50
+_STEP_WORK, _STEP_BARS = 200_000, (2, 384)  # A bar costs about assets squared: a step lasts near 0.1 s.
+# Steps for alerts alone last up to a second. In shorter ones, the cores would often wait for each other.
+_ALERTS_ONLY_SCALE = 160
 
 
 class Backlog:
@@ -42,7 +43,7 @@ class Backlog:
             return []
         fewest, most = _STEP_BARS
         start = self._done
-        work = _STEP_WORK * (1 if self.engine.kl_scores else _ALERTS_ONLY_SPEED)
+        work = _STEP_WORK * (1 if self.engine.kl_scores else _ALERTS_ONLY_SCALE)
         self._done += min(max(work // len(prices.assets) ** 2, fewest), most)
         if self._done >= len(prices):
             self._prices = None
