@@ -14,6 +14,7 @@ from services.wording.alerts import reason, subject
 from services.wording.market import TROUBLE_WORDS, track_record_words
 from ui.alerts.cards import CardPainter, EntryList
 from ui.alerts.incidents import acknowledge, incident_of, matches, toggle_mute
+from ui.base.appearance import appearance
 from ui.base.panel import Panel
 from ui.base.session import Session
 from ui.base.tasks import Task
@@ -69,6 +70,7 @@ class AlertsPanel(Panel):
         self.record.setToolTip(tip(TROUBLE_WORDS))
         self._counting = Task(self)
         self._counted: tuple[object, ...] = ()
+        self._painted: tuple[object, ...] = ()
         self.acknowledge = button("Acknowledge", self._acknowledge)
         self.mute = button("Mute", lambda: toggle_mute(session, self._alert.asset if self._alert else None))
         self.tools.addWidget(self.kinds)
@@ -106,7 +108,10 @@ class AlertsPanel(Panel):
         self._count_record()
         self._follow_cursor()
         self._mark_selected()
-        self.cards.viewport().update()
+        # Most bars change no card.
+        if (painted := (self.inputs()[:-1], appearance().utc)) != self._painted:
+            self._painted = painted
+            self.cards.viewport().update()
         self.show_content()
 
     def show_no_prices(self) -> None:

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -26,7 +26,8 @@ from ui.base.widgets import tip
 _Index = QModelIndex | QPersistentModelIndex
 Rows = Sequence[Any] | np.ndarray[Any, Any]
 _Data = Qt.ItemDataRole
-_ONE_LINE = Qt.TextFlag.TextSingleLine
+# Looked up once, since Qt's enums are slow in Python.
+_SELECTED, _ELIDED = QStyle.StateFlag.State_Selected.value, Qt.TextElideMode.ElideMiddle
 ROW_HEIGHT = 22
 _ROWS_MEASURED = 25
 _FEWEST_ROWS = 3
@@ -60,6 +61,10 @@ class Column:
         numeric = isinstance(self.text, str) and self.text
         side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
         return side | Qt.AlignmentFlag.AlignVCenter
+
+    @cached_property
+    def text_flags(self) -> int:
+        return int(self.alignment | Qt.TextFlag.TextSingleLine)
 
 
 class _Model(QAbstractTableModel):
@@ -104,13 +109,17 @@ class _CellPainter(QStyledItemDelegate):
         self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        column, row, box = self._model.columns[index.column()], self._model.rows[index.row()], option.rect
-        if option.state & QStyle.StateFlag.State_Selected:
+        column, row, box = (
+            self._model.columns[index.column()],
+            self._model.rows[index.row()],
+            QRect(option.rect),
+        )
+        if option.state.value & _SELECTED:
             painter.fillRect(box, option.palette.highlight())
-        box = box.adjusted(_CELL_PADDING // 2, 0, -(_CELL_PADDING // 2), 0)
-        text = option.fontMetrics.elidedText(column.shown(row), Qt.TextElideMode.ElideMiddle, box.width())
+        box.adjust(_CELL_PADDING // 2, 0, -(_CELL_PADDING // 2), 0)
         painter.setPen(colour(column.tone(row) if column.tone else "text"))
-        painter.drawText(box, column.alignment | _ONE_LINE, text)
+        text = option.fontMetrics.elidedText(column.shown(row), _ELIDED, box.width())
+        painter.drawText(box, column.text_flags, text)
 
 
 class Table(QTableView):

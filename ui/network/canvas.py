@@ -50,6 +50,7 @@ class NetworkCanvas(QWidget):
         self.zoom = 1.0
         self._describe = describe
         self.arrangement: Arrangement | None = None
+        self._regions: tuple[object, Regions] | None = None
         self._places: Floats = np.empty((0, 2))
         self._middle = np.array([0.5, 0.5])
         self._hovered: Target = ()
@@ -77,7 +78,10 @@ class NetworkCanvas(QWidget):
     def regions(self) -> Regions:
         assert self.arrangement
         boxes = (self.arrangement.layout.boxes - self._middle) * self._scale() + np.array(self._area()) / 2
-        return Regions(boxes, self.arrangement.clusters, self._spacing(), self._font_px())
+        inputs = boxes.tobytes(), self.arrangement.clusters, self._spacing(), self._font_px()
+        if self._regions is None or self._regions[0] != inputs:
+            self._regions = inputs, Regions(boxes, *inputs[1:])
+        return self._regions[1]
 
     def centres(self) -> Floats:
         """The (nodes, 2) centres, in pixels."""

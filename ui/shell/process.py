@@ -17,7 +17,7 @@ from ui.libraries import WITHOUT_WINDOW
 from ui.shell.watching import OpenFeed
 from ui.shell.window import Window
 
-_SWITCH_INTERVAL_S = 0.0005
+_SWITCH_INTERVAL_S = 0.00002
 _COLLECT_MS = 500
 _ROUNDS_BETWEEN_FULL_COLLECTIONS = 10
 _log = logging.getLogger(__name__)
