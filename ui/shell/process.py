@@ -14,6 +14,7 @@ from services.core.settings import Settings
 from services.sources import opening
 from ui.base.session import Session
 from ui.libraries import WITHOUT_WINDOW
+from ui.shell.frames import ImportPause
 from ui.shell.watching import OpenFeed
 from ui.shell.window import Window
 
@@ -37,6 +38,7 @@ def open_window(adjust: Callable[[Settings], Settings], open_feed: OpenFeed = op
     """Painted before it returns, and so before a monitor begins its heavy imports."""
     session = Session()
     window = Window(session, adjust(session.preferences.value.settings), open_feed)
+    session.changed.connect(ImportPause(window).begin_frame)
     window.closed.connect(lambda: QApplication.exit(0))
     sys.excepthook = lambda kind, error, trace: window.show_error(error)
     for number in (signal.SIGINT, signal.SIGTERM):
