@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.arrays import Floats
+from models.arrays import Floats, row_blocks
 from models.pairs.trading import last_prices
 from services.engine.quality import CleanPrices
 
@@ -12,7 +12,10 @@ def held_moves(cleaned: CleanPrices) -> Floats:
 
     A move across a hole counts in the bar that ends it. A bad close, a split or a new series is no move.
     """
-    closes = last_prices(cleaned.tradeable.closes)
-    moves = np.vstack([np.full(closes.shape[1], np.nan), closes[1:] / closes[:-1] - 1])
+    closes, moves = cleaned.prices.closes, np.full(cleaned.bad.shape, np.nan)
+    # A few assets at a time, to spare memory.
+    for assets in row_blocks(len(cleaned.prices.assets), len(closes)):
+        last = last_prices(np.where(cleaned.bad[:, assets], np.nan, closes[:, assets]))
+        moves[1:, assets] = last[1:] / last[:-1] - 1
     moves[cleaned.starts] = 0.0
     return moves

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Mask
+from models.arrays import Floats, Ints, Mask, row_blocks
 from models.median import row_medians
 from models.portfolio.covariance import MOST_RETURNS, MarketCovariance, market_covariance
 from models.portfolio.hedges import slopes
@@ -89,7 +89,8 @@ class RiskModel:
     def __init__(self, prices: Prices) -> None:
         cleaned = clean_prices(prices)
         self.prices, self.repairs, self._moves = prices, cleaned.repairs, held_moves(cleaned)
-        self._market = row_medians(self._moves)
+        blocks = row_blocks(len(prices), len(prices.assets))
+        self._market = np.concatenate([row_medians(self._moves[rows]) for rows in blocks])
 
     def track(self, values: Mapping[str, float]) -> RiskTrack:
         """The risk of these fixed values at every bar, each from the past alone."""

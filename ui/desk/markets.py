@@ -1,12 +1,15 @@
 """Work on the bars on show that several panels and clicks share. Call it off the GUI thread."""
 
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from services.desk.hedges import HedgeFinder
-from services.desk.risk import RiskModel
 from services.desk.scanner import PairScreen
 from services.desk.windows import RecentMarket
 from ui.desk.base import DeskBars
+
+if TYPE_CHECKING:
+    from services.desk.risk import RiskModel
 
 
 @lru_cache(maxsize=1)
@@ -20,5 +23,8 @@ def hedge_finder(bars: DeskBars) -> HedgeFinder:
 
 
 @lru_cache(maxsize=1)
-def risk_model(bars: DeskBars) -> RiskModel:
+def risk_model(bars: DeskBars) -> "RiskModel":
+    # It brings pandas, which no other page needs.
+    from services.desk.risk import RiskModel
+
     return RiskModel(bars.prices)
