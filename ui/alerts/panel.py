@@ -86,7 +86,8 @@ class AlertsPanel(Panel):
         state, snapshot = self.session.state, self.session.snapshot
         assert state and snapshot
         marks = state.incidents, state.calling, state.book.held_assets
-        return marks, self.session.selection.alert, self.session.cursor_ms, self.session.history
+        is_scored = state.scoring is None
+        return marks, self.session.selection.alert, self.session.cursor_ms, is_scored, self.session.history
 
     def draw(self) -> None:
         state = self.model.state = self.session.state
@@ -159,7 +160,8 @@ class AlertsPanel(Panel):
     def _count_record(self) -> None:
         """The track record as it stood at the bar on show."""
         history, state = self.session.history, self.session.state
-        if not (history and state and state.news_from_ms):
+        # Not while all cores are scoring.
+        if not (history and state and state.scoring is None):
             return
         if (counted := (history.times[-1], state.alerts)) != self._counted:
             self._counted, say = counted, self.record.setText
