@@ -13,7 +13,7 @@ from models.arrays import Floats, Ints
 from models.compiled import kernel
 
 # More at once saves passes over the covariance, but most of the extra ones leave again.
-_JOINING_AT_ONCE = 4
+_JOINING_AT_ONCE = 14
 # Dropping all links of the wrong sign at once saves solves, but can cycle. Later passes drop one at a time.
 _FULL_STEPS = 12
 _ROUNDING = 1e-9

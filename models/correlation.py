@@ -45,10 +45,14 @@ def _is_enough(present: Floats | Ints, moves: Floats | Ints, bars: Ints | int) -
 def normal_scores(returns: Floats) -> Floats:
     """Each column's ranks, over its count plus one, through the normal quantile. Ties share; NaN stays."""
     series = np.ascontiguousarray(returns.T)
-    scores, counts = _doubled_ranks(series, series.argsort())
-    if counts.min() == len(returns):
-        return _quantiles(len(returns))[scores].T
-    return ndtri(np.where(scores > 0, scores / (2.0 * counts[:, None] + 2), np.nan)).T
+    ranks, counts = _doubled_ranks(series, series.argsort())
+    # A table serves the series without holes, which are most.
+    scores, short = _quantiles(len(returns))[ranks], np.flatnonzero(counts < len(returns))
+    if len(short):
+        scores[short] = ndtri(
+            np.where(ranks[short] > 0, ranks[short] / (2.0 * counts[short, None] + 2), np.nan)
+        )
+    return scores.T
 
 
 @lru_cache(maxsize=8)

@@ -24,7 +24,7 @@ from services.engine.track_record import TrackRecord, is_loud, track_record
 from services.wording.alerts import sentence
 from services.wording.market import TROUBLE_WORDS, track_record_words
 
-_CHUNK_BARS = 384
+_CHUNK_BARS = 768
 _LATEST_SHOWN = 10
 
 

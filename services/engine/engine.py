@@ -28,7 +28,7 @@ from services.engine.snapshot import Snapshot
 from services.engine.threads import mapping_ahead, useful_threads
 from services.engine.windows import References, last_refit
 
-_BATCH_BARS = 16 * REFIT_BARS
+_BATCH_BARS = 32 * REFIT_BARS
 
 
 class _Block(NamedTuple):
