@@ -1,7 +1,5 @@
 """The theme and time zone in force, for the whole application. GUI thread only."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -50,13 +48,6 @@ class Appearance(QObject):
     def choose_utc(self, utc: bool) -> None:
         self.utc = utc
         self.changed.emit()
-
-    @contextmanager
-    def building(self) -> Iterator[None]:
-        """Set the style sheet aside while many widgets are made, as Qt restyles each at every new parent."""
-        cast(QApplication, QApplication.instance()).setStyleSheet("")
-        yield
-        self._apply_theme(self.theme)
 
     def _chosen_theme(self) -> Theme:
         if self.choice == "system":

@@ -75,9 +75,8 @@ class Window(QMainWindow):
         self.notifier = Notifier(desktop=self.tray.show_notice)
         self.watching = Watching(session, settings, self.notifier, open_feed, self)
         self.commands = Commands(session, self.watching, self.notifier, self)
-        with appearance().building():
-            self._build_panels()
-            self._build_frame()
+        self._build_panels()
+        self._build_frame()
         self._connect()
         self.problems.report("launch", session.preferences.problem)
         self._restore(saved.geometry, saved.layout)
