@@ -107,6 +107,8 @@ class User:
 
     def visible(self, kind):
         found = [each for each in self.within.findChildren(kind) if each.isVisible() and each.isEnabled()]
+        # Qt's file dialog answers an unknown name with a box that blocks until somebody closes it.
+        found = [each for each in found if not isinstance(each.window(), QFileDialog)]
         return self.random.sample(found, min(len(found), 1))
 
     def canvas(self):
