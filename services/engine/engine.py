@@ -201,9 +201,9 @@ class Engine:
         threads = min(self._threads, len(blocks))
         # Without KL scores, this thread has half of the work, and needs a core to itself.
         with mapping_ahead(threads if self.kl_scores and threads > 1 else threads - 1) as each:
-            # The longest tasks first, so that the threads end together.
-            scores = each(lambda block: block.score(history), blocks if self.kl_scores else ())
+            # The predictors first, so that this thread's work runs beside the scores and not after them.
             self._estimators.expect(history, rows, each)
+            scores = each(lambda block: block.score(history), blocks if self.kl_scores else ())
             for block in blocks:
                 own_bars = bars.cut(slice(block.rows.start - rows.start, block.rows.stop - rows.start))
                 for part in _isolate_suspects(own_bars.suspect):
